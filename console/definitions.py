@@ -1,0 +1,163 @@
+"""Reads and writes definitions. Forms and definitions files both come through here, so both get the same checks."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+from django.db import connection, transaction
+
+from console.errors import RefusedError
+from console.kinds import KINDS, Kind, S
+from console.models import Definition
+from console.references import references, rewritten
+
+
+def parse(kind: Kind[S], data: object) -> S:
+    """A spec from plain data, in which numbers and booleans may be spelled as text."""
+    try:
+        spec = msgspec.convert(data, kind.spec, strict=False)
+    except msgspec.ValidationError as error:
+        raise _in_plain_words(str(error)) from None
+    if re.search(rb"(?<!\\)(\\\\)*\\u0000", msgspec.json.encode(spec)):
+        raise RefusedError("A value holds a NUL character, which PostgreSQL cannot store.")
+    return spec
+
+
+def read(kind: Kind[S], definition: Definition) -> S:
+    return msgspec.convert(definition.body, kind.spec)
+
+
+def find(kind: Kind[S], name: str) -> Definition:
+    try:
+        return Definition.objects.get(kind=kind.name, name=name)
+    except Definition.DoesNotExist:
+        raise RefusedError(f'There is no {kind.name} named "{name}".') from None
+
+
+def get(kind: Kind[S], name: str) -> S:
+    return read(kind, find(kind, name))
+
+
+def names(kind: Kind[Any]) -> list[str]:
+    return list(Definition.objects.filter(kind=kind.name).values_list("name", flat=True))
+
+
+def save(kind: Kind[S], spec: S, replacing: Definition | None = None) -> Definition:
+    """Creates a definition, or changes `replacing`. A new name is passed on to all that refer to it."""
+    with _editing():
+        name = kind.name_of(spec)
+        if Definition.objects.filter(kind=kind.name, name=name).exclude(pk=replacing and replacing.pk).exists():
+            raise RefusedError(f'Another {kind.name} is already named "{name}".', kind.identity)
+        stored = _store(kind, spec, replacing and Definition.objects.get(pk=replacing.pk))
+        if replacing and replacing.name != name:
+            _pass_on_name(stored, replacing.name)
+        _link(stored)
+        _check_users([stored])
+        return stored
+
+
+def change(kind: Kind[S], definition: Definition, edit: Callable[[S], S]) -> Definition:
+    """Edits the latest version of a definition, so that edits to different parts of it all survive."""
+    with _editing():
+        definition.refresh_from_db()
+        return save(kind, edit(read(kind, definition)), definition)
+
+
+def save_all(specs: Sequence[tuple[Kind[Any], Any]]) -> None:
+    """Creates or replaces each by name: all of them, or none."""
+    with _editing():
+        stored = []
+        for kind, spec in specs:
+            name = kind.name_of(spec)
+            with about(f'{kind.name} "{name}"'):
+                stored.append(_store(kind, spec, Definition.objects.filter(kind=kind.name, name=name).first()))
+        for definition in stored:
+            with about(str(definition)):
+                _link(definition)
+        _check_users(stored)
+
+
+def delete(definition: Definition) -> None:
+    with _editing():
+        if users := list(definition.used_by.all()):
+            raise RefusedError(f"The {definition} is used by {', '.join(map(str, users))}.")
+        definition.delete()
+
+
+@contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Makes a refusal say which definition it is about."""
+    try:
+        yield
+    except RefusedError as refusal:
+        where = f"{subject}, {refusal.field}" if refusal.field else subject
+        raise RefusedError(f"In {where}: {refusal}") from None
+
+
+@contextmanager
+def _editing() -> Iterator[None]:
+    # One editor at a time, so that a reference cannot be added while what it names is being deleted.
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("select pg_advisory_xact_lock(hashtext('splitdeck definitions'))")
+        yield
+
+
+def _store(kind: Kind[S], spec: S, definition: Definition | None) -> Definition:
+    name = kind.name_of(spec)
+    if name != name.strip() or not name.isprintable():
+        raise RefusedError("A name cannot hold line breaks, or start or end with a space.", kind.identity)
+    prepared = kind.prepare(spec, read(kind, definition) if definition else None)
+    definition = definition or Definition(kind=kind.name)
+    definition.name, definition.body = name, msgspec.to_builtins(prepared)
+    definition.save()
+    return definition
+
+
+def _link(definition: Definition) -> None:
+    kind = KINDS[definition.kind]
+    spec = read(kind, definition)
+    definition.uses.set([find(KINDS[used], name) for used, name in references(spec)])
+    kind.check(spec)
+
+
+def _check_users(changed: list[Definition]) -> None:
+    for user in Definition.objects.filter(uses__in=changed).distinct():
+        kind = KINDS[user.kind]
+        with about(str(user)):
+            kind.check(read(kind, user))
+
+
+def _pass_on_name(renamed: Definition, old_name: str) -> None:
+    def rename(kind: str, name: str) -> str:
+        return renamed.name if (kind, name) == (renamed.kind, old_name) else name
+
+    for user in renamed.used_by.all():
+        user.body = msgspec.to_builtins(rewritten(read(KINDS[user.kind], user), rename))
+        user.save()
+
+
+_PLAIN_WORDS = {
+    r"Object contains unknown field `(.*)`": r'"\1" is not a known key.',
+    r"Object missing required field `(.*)`": r'The key "\1" is missing.',
+    r"Invalid (?:enum )?value '?(.*?)'?": r'"\1" is not one of the allowed values.',
+    r"Expected `str` of length >= 1": "This cannot be empty.",
+    r"Expected `str` of length <= (\d+)": r"This can be at most \1 characters long.",
+    r"Expected `int` >= (\d+)": r"This must be at least \1.",
+    r"Expected `int` <= (\d+)": r"This must be at most \1.",
+    r"Expected `int.*": "This must be a whole number.",
+    r"Expected `bool.*": "This must be true or false.",
+    r"Expected `array.*`, got .*": "This must be a list.",
+    r"Expected `object.*": "This must be a set of keys and values.",
+    r"Expected `str( \| null)?`, got .*": "This must be one value.",
+}
+
+
+def _in_plain_words(message: str) -> RefusedError:
+    reason, _, path = message.partition(" - at `$")
+    for pattern, words in _PLAIN_WORDS.items():
+        if found := re.fullmatch(pattern, reason, re.DOTALL):
+            reason = found.expand(words)
+            break
+    return RefusedError(reason, path.strip(".`"))

@@ -1,0 +1,6 @@
+class RefusedError(Exception):
+    """A request that is turned down before anything changes. The text is for the administrator."""
+
+    def __init__(self, reason: str, field: str = "") -> None:
+        super().__init__(reason)
+        self.field = field  # the path of the key at fault, such as `target.key`, so that a form can mark it

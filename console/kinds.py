@@ -1,0 +1,51 @@
+"""The kinds of definition. Each app registers its own, and storage, YAML and references work for all of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, TypeVar
+
+from msgspec import Meta, Struct
+
+
+class Spec(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A definition, or a part of one. Its fields are the public YAML keys."""
+
+
+S = TypeVar("S", bound=Spec)
+
+Name = Annotated[str, Meta(min_length=1, max_length=200)]
+Positive = Annotated[int, Meta(ge=1, le=2**31 - 1)]
+
+
+def refers_to(kind: str) -> Meta:
+    """Marks a text field as the name of another definition, which must exist and may be renamed."""
+    return Meta(extra={"refers_to": kind})
+
+
+def _unchanged(spec: S, *_: object) -> S:
+    return spec
+
+
+@dataclass(frozen=True)
+class Kind(Generic[S]):
+    name: str
+    section: str  # its key in a definitions file, and the namespace of its pages
+    spec: type[S]
+    identity: str = "name"
+    # Checks a spec by itself and returns what to store; gets the stored spec that it replaces, if any.
+    prepare: Callable[[S, S | None], S] = _unchanged
+    # Checks a stored spec against the definitions that it refers to.
+    check: Callable[[S], object] = _unchanged
+    # What a definitions file shows of it, or None to leave it out.
+    exported: Callable[[S], S | None] = _unchanged
+
+    def name_of(self, spec: S) -> str:
+        return str(getattr(spec, self.identity))
+
+
+KINDS: dict[str, Kind[Any]] = {}
+
+
+def register(kind: Kind[S]) -> Kind[S]:
+    KINDS[kind.name] = kind
+    return kind

@@ -1,0 +1,38 @@
+"""Finds files under the inbox, and nowhere else."""
+
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from engine.errors import LoadError
+
+
+def check_path(path: str) -> None:
+    parts = PurePosixPath(path).parts
+    if not parts or path.startswith("/") or ".." in parts or "\0" in path:
+        raise LoadError(f'"{path}" is not a path inside the inbox.')
+
+
+def find_file(inbox: Path, path: str) -> Path:
+    """The one file that a path or pattern means, whatever its letter case."""
+    check_path(path)
+    found = [inbox]
+    for part in PurePosixPath(path).parts:
+        found = [entry for folder in found if folder.is_dir() for entry in _matching(folder, part)]
+    found = sorted(entry for entry in found if entry.is_file())
+    if not found:
+        raise LoadError(f'The inbox has no file "{path}".')
+    if len(found) > 1:
+        listed = ", ".join(str(entry.relative_to(inbox)) for entry in found[:3])
+        raise LoadError(f'"{path}" matches {len(found)} files in the inbox ({listed}), and a load reads one.')
+    if not found[0].resolve().is_relative_to(inbox.resolve()):
+        raise LoadError(f'"{path}" is a link that leads out of the inbox.')
+    return found[0]
+
+
+def _matching(folder: Path, part: str) -> list[Path]:
+    entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
+    # Brackets are common in file names, so only * and ? are wildcards.
+    pattern = part.casefold().replace("[", "[[]")
+    return [entry for entry in entries if entry.name == part] or [
+        entry for entry in entries if fnmatchcase(entry.name.casefold(), pattern)
+    ]

@@ -1,0 +1,34 @@
+"""What a publish did to the target. It is stored with the marker, so that recovery can still tell."""
+
+from decimal import Decimal
+
+from msgspec import Struct, field
+
+
+class Outcome(Struct, frozen=True):
+    rows: int  # before equal keys are summed
+    inserted: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    cleared: int = 0
+    created: bool = False
+    # The amounts as the target database summed them. Empty where rows were copied unchanged, without staging.
+    totals: dict[str, Decimal] = field(default_factory=dict)
+
+    @property
+    def folded(self) -> int:
+        """Rows that went into another with the same key."""
+        return self.rows - self.inserted - self.updated - self.unchanged
+
+    def __str__(self) -> str:
+        counts = {
+            "cleared": self.cleared,
+            "inserted": self.inserted,
+            "updated": self.updated,
+            "unchanged": self.unchanged,
+            "combined with a row of the same key": self.folded,
+        }
+        done = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+        if not done:
+            return "The source had no rows, so nothing was loaded."
+        return f"Created the table. Rows: {done}." if self.created else f"Rows: {done}."

@@ -1,0 +1,71 @@
+"""The one predicate type behind filters and splits.
+
+Values are text, and the column's own type gives them meaning. A predicate is true or false for every row, never
+unknown, so a slice and its `Not` always cover the source.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from msgspec import Struct
+
+
+class _Predicate(Struct, frozen=True, omit_defaults=True, tag=str.lower):
+    pass
+
+
+class Members(_Predicate, frozen=True):
+    """The column has one of these values; None stands for NULL."""
+
+    column: str
+    values: tuple[str | None, ...]
+
+
+class Range(_Predicate, frozen=True):
+    """The column is not NULL and lies between the bounds; a missing bound is open."""
+
+    column: str
+    low: str | None = None
+    high: str | None = None
+    includes_low: bool = True
+    includes_high: bool = True
+
+
+class Pattern(_Predicate, frozen=True):
+    """The column's whole text matches: `*` or `%` is any run, `?` one character, and `\\` makes the next one plain."""
+
+    column: str
+    pattern: str
+
+    def pieces(self) -> Iterator[tuple[str, bool]]:
+        """Each character, and whether it is a wildcard (then `*` or `?`)."""
+        for escaped, plain in re.findall(r"\\(.)|(.)", self.pattern, re.DOTALL):
+            yield (plain.replace("%", "*"), True) if plain in ("*", "%", "?") else (escaped or plain, False)
+
+
+class And(_Predicate, frozen=True):
+    parts: tuple["Slice", ...] = ()
+
+
+class Or(_Predicate, frozen=True):
+    parts: tuple["Slice", ...] = ()
+
+
+class Not(_Predicate, frozen=True):
+    part: "Slice"
+
+
+Slice: TypeAlias = Members | Range | Pattern | And | Or | Not
+
+EVERYTHING = And()
+
+
+def columns_of(predicate: Slice) -> list[str]:
+    match predicate:
+        case And(parts) | Or(parts):
+            return list(dict.fromkeys(column for part in parts for column in columns_of(part)))
+        case Not(part):
+            return columns_of(part)
+        case _:
+            return [predicate.column]

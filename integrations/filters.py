@@ -1,0 +1,80 @@
+"""Filters on a source's columns. As in SQL, only `is null` admits a row whose value is missing."""
+
+from collections.abc import Sequence
+
+from console.errors import RefusedError
+from console.kinds import Name, Spec
+from engine.slices import And, Members, Not, Or, Pattern, Range, Slice
+
+OPERATORS = {
+    "=": "is",
+    "<>": "is not",
+    "<": "is less than",
+    "<=": "is at most",
+    ">": "is more than",
+    ">=": "is at least",
+    "between": "is between",
+    "in": "is one of",
+    "not in": "is none of",
+    "like": "matches",
+    "not like": "does not match",
+    "is null": "is missing",
+    "is not null": "is not missing",
+}
+_OPPOSITES = {"<>": "=", "not in": "in", "not like": "like"}
+
+
+class Condition(Spec, frozen=True, kw_only=True):
+    op: str
+    value: str | tuple[str, ...] | None = None
+
+
+class Filter(Spec, frozen=True, kw_only=True):
+    """One condition on a column, or `any` of several. Filters join by AND."""
+
+    column: Name
+    op: str | None = None
+    value: str | tuple[str, ...] | None = None
+    any: tuple[Condition, ...] = ()
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return self.any or (Condition(op=self.op or "=", value=self.value),)
+
+
+def predicate(filters: Sequence[Filter]) -> Slice:
+    parts = []
+    for number, each in enumerate(filters):
+        try:
+            if each.any and (each.op or each.value is not None):
+                raise ValueError('takes either "op" and "value", or "any"')
+            parts.append(Or(tuple(_condition(each.column, one.op.lower(), one.value) for one in each.conditions)))
+        except ValueError as error:
+            raise RefusedError(f'The filter on "{each.column}" {error}.', f"source.filters[{number}]") from None
+    return And(tuple(parts))
+
+
+def _condition(column: str, op: str, value: str | tuple[str, ...] | None) -> Slice:
+    values = () if value is None else (value,) if isinstance(value, str) else value
+    missing = Members(column, (None,))
+    if op in _OPPOSITES:
+        return Not(Or((missing, _condition(column, _OPPOSITES[op], value))))
+    match op, values:
+        case "is null", ():
+            return missing
+        case "is not null", ():
+            return Not(missing)
+        case ("=", (_,)) | ("in", (_, *_)):
+            return Members(column, values)
+        case "<" | "<=", (high,):
+            return Range(column, high=high, includes_high=op == "<=")
+        case ">" | ">=", (low,):
+            return Range(column, low=low, includes_low=op == ">=")
+        case "between", (low, high):
+            return Range(column, low, high)
+        case "like", (pattern,):
+            return Pattern(column, pattern)
+    if op not in OPERATORS:
+        raise ValueError(f'has the unknown operator "{op}". Use one of: {", ".join(OPERATORS)}')
+    needed = {"between": "two values", "in": "at least one value", "is null": "no value", "is not null": "no value"}
+    raise ValueError(f"needs {needed.get(op, 'one value')}")

@@ -1,0 +1,45 @@
+"""Turns a pipeline into the steps of a run."""
+
+from collections.abc import Mapping
+
+from console import definitions
+from console.errors import RefusedError
+from engine.plan import LoadPlan, Split
+from integrations.plans import check_variables, load_plan
+from integrations.spec import INTEGRATION
+from pipelines.spec import PIPELINE, Job, Stage
+from runs.runnables import Runnable, StepPlan, register
+
+
+def stage_key(stage: Stage) -> str:
+    return f"stage {stage.name}"
+
+
+def job_plan(job: Job, variables: Mapping[str, str]) -> LoadPlan:
+    split = None
+    if job.dimension and job.method:
+        split = Split(job.dimension, job.method, job.groups, serial=job.processing == "serial")
+    integration = definitions.get(INTEGRATION, job.integration)
+    with definitions.about(f'job "{job.shown_title}"'):
+        return load_plan(integration, job.export_mode or variables.get("EXPORTMODE"), split)
+
+
+def _steps(code: str, variables: Mapping[str, str]) -> StepPlan:
+    check_variables(variables)
+    pipeline = definitions.get(PIPELINE, code)
+    stages = tuple(
+        StepPlan(
+            stage_key(stage),
+            stage.shown_title,
+            steps=tuple(StepPlan(job.id, job.shown_title, job_plan(job, variables)) for job in stage.jobs),
+            parallel=stage.parallel,
+        )
+        for stage in pipeline.stages
+        if stage.jobs
+    )
+    if not stages:
+        raise RefusedError(f'The pipeline "{code}" has no jobs yet.')
+    return StepPlan("pipeline", pipeline.name or code, steps=stages)
+
+
+register(Runnable(PIPELINE, _steps, lambda code: definitions.get(PIPELINE, code).variables))

@@ -1,0 +1,134 @@
+"""A pipeline: stage cards that hold job cards. A card's sequence is its place in its list."""
+
+import re
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Annotated, Literal
+
+from msgspec import field, structs
+
+from console import definitions
+from console.errors import RefusedError
+from console.kinds import Kind, Name, Positive, Spec, refers_to, register
+from engine.splitting import MAX_CHILDREN, METHODS
+from integrations.modes import export_mode
+from integrations.plans import check_variables
+from integrations.spec import INTEGRATION, check_mode
+
+JOB_TYPES = {"integration": "Integration", "smart_split": "Integration with Smart Split"}
+
+
+class Job(Spec, frozen=True, kw_only=True):
+    type: Literal["integration", "smart_split"]
+    title: str = ""
+    integration: Annotated[str, refers_to("integration")]
+    dimension: Name | None = None
+    method: str | None = None
+    groups: Positive | None = None
+    processing: Literal["parallel", "serial"] = "parallel"
+    export_mode: str | None = None
+    id: str = ""  # given when stored and never exported; ties the card to its step in a run
+
+    @property
+    def shown_title(self) -> str:
+        return self.title or self.integration
+
+
+class Stage(Spec, frozen=True, kw_only=True):
+    name: Name
+    title: str = ""
+    parallel: bool = False
+    jobs: tuple[Job, ...] = ()
+
+    @property
+    def shown_title(self) -> str:
+        return self.title or self.name
+
+
+class Pipeline(Spec, frozen=True, kw_only=True):
+    code: Name
+    name: str = ""
+    variables: dict[str, str] = field(default_factory=dict)
+    stages: tuple[Stage, ...] = ()
+
+    def cards(self) -> Iterator[tuple[Stage, Job]]:
+        return ((stage, job) for stage in self.stages for job in stage.jobs)
+
+    def with_jobs(self, changed: Callable[[Stage, Job], Job]) -> "Pipeline":
+        stages = (
+            structs.replace(stage, jobs=tuple(changed(stage, job) for job in stage.jobs)) for stage in self.stages
+        )
+        return structs.replace(self, stages=tuple(stages))
+
+
+def check_job(job: Job) -> None:
+    if job.export_mode:
+        export_mode(job.export_mode)
+    if job.type == "integration":
+        if job.dimension or job.method or job.groups or job.processing != "parallel":
+            raise RefusedError("Only a smart_split job takes dimension, method, groups and processing.", "type")
+    elif not job.dimension:
+        raise RefusedError("Smart Split needs a split dimension.", "dimension")
+    elif job.method not in METHODS:
+        raise RefusedError(f"Smart Split needs one of these methods: {', '.join(METHODS)}.", "method")
+    elif job.method == "group" and not (job.groups and job.groups <= MAX_CHILDREN):
+        raise RefusedError(f"The Group method needs a number of groups from 1 to {MAX_CHILDREN:,}.", "groups")
+    elif job.method != "group" and job.groups:
+        raise RefusedError("Only the Group method takes a number of groups.", "groups")
+
+
+def _prepared(pipeline: Pipeline, previous: Pipeline | None) -> Pipeline:
+    if not re.fullmatch(r"\w[\w.-]*", pipeline.code):
+        raise RefusedError("A code holds only letters, digits, underscores, dots and hyphens.", "code")
+    check_variables(pipeline.variables)
+    if mode := pipeline.variables.get("EXPORTMODE"):
+        export_mode(mode)
+    for name, count in Counter(stage.name for stage in pipeline.stages).items():
+        if count > 1:
+            raise RefusedError(f'Two stages are named "{name}".', "stages")
+    for stage, job in pipeline.cards():
+        with definitions.about(_card(stage, job)):
+            check_job(job)
+    return _with_ids(pipeline, previous)
+
+
+def _with_ids(pipeline: Pipeline, previous: Pipeline | None) -> Pipeline:
+    """A card from a file has no id, so it takes that of the stored card that it most resembles."""
+    cards = list(pipeline.cards())
+    ids = [job.id if [other.id for _, other in cards].index(job.id) == at else "" for at, (_, job) in enumerate(cards)]
+    likenesses: list[Callable[[Stage, Job], object]] = [
+        lambda stage, job: (stage.name, structs.replace(job, id="")),
+        lambda stage, job: (stage.name, job.integration),
+        lambda _, job: job.integration,
+    ]
+    for likeness in likenesses:
+        unclaimed: dict[object, list[str]] = {}
+        for stage, job in previous.cards() if previous else ():
+            if job.id not in ids:
+                unclaimed.setdefault(likeness(stage, job), []).append(job.id)
+        for at, card in enumerate(cards):
+            if not ids[at] and (alike := unclaimed.get(likeness(*card))):
+                ids[at] = alike.pop(0)
+    given = iter(ids)
+    return pipeline.with_jobs(lambda _, job: structs.replace(job, id=next(given) or uuid.uuid4().hex[:12]))
+
+
+def _check_modes(pipeline: Pipeline) -> None:
+    for stage, job in pipeline.cards():
+        if mode := job.export_mode or pipeline.variables.get("EXPORTMODE"):
+            with definitions.about(_card(stage, job)):
+                check_mode(definitions.get(INTEGRATION, job.integration).target, export_mode(mode))
+
+
+def _card(stage: Stage, job: Job) -> str:
+    return f'job "{job.shown_title}" of stage "{stage.name}"'
+
+
+def _exported(pipeline: Pipeline) -> Pipeline:
+    return pipeline.with_jobs(lambda _, job: structs.replace(job, id=""))
+
+
+PIPELINE = register(
+    Kind("pipeline", "pipelines", Pipeline, identity="code", prepare=_prepared, check=_check_modes, exported=_exported)
+)

@@ -1,0 +1,224 @@
+"""The run tree: run, step, load, child load; and the tasks and attempts that do a load's work."""
+
+import uuid
+
+import msgspec
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models.functions import Now
+from django.urls import reverse
+from django.utils import timezone
+
+from console.statuses import ACTIVE, Status
+from engine.plan import LoadPlan
+from engine.tally import Tally
+from runs.sealed_plans import thaw
+
+
+class Tracked(models.Model):
+    """Anything that has a status and takes time."""
+
+    status = models.CharField(max_length=12, choices=Status, default=Status.WAITING)
+    message = models.TextField(default="")  # why it waits, what went wrong, or what it did
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in ACTIVE
+
+    @property
+    def seconds(self) -> float | None:
+        return ((self.finished_at or timezone.now()) - self.started_at).total_seconds() if self.started_at else None
+
+    def move_to(self, status: str, message: str = "") -> None:
+        if (self.status, self.message) == (status, message):
+            return
+        self.status, self.message = status, message
+        if status == Status.RUNNING:
+            self.started_at = self.started_at or timezone.now()
+        self.finished_at = None if self.is_active else timezone.now()
+        self.save(update_fields=("status", "message", "started_at", "finished_at"))
+
+
+class Run(Tracked):
+    """Its row is the lock for its whole tree."""
+
+    definition = models.ForeignKey("console.Definition", models.SET_NULL, null=True, related_name="runs")
+    kind = models.CharField(max_length=40)
+    name = models.CharField(max_length=200)
+    variables = models.JSONField(default=dict)
+    started_by = models.CharField(max_length=200)
+    cancelling = models.BooleanField(default=False)
+    loaded = models.BigIntegerField(default=0)  # rows published so far, kept here for lists
+
+    class Meta:
+        ordering = ("-id",)
+        indexes = (models.Index(fields=("status", "-id")), models.Index(fields=("definition", "-id")))
+
+    def __str__(self) -> str:
+        return f"Run {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("runs:detail", args=[self.pk])
+
+    def log(self, text: str, load: "Load | None" = None, task: "Task | None" = None, is_error: bool = False) -> None:
+        LogLine.objects.create(run=self, load=load, task=task, text=text, is_error=is_error)
+
+
+class Step(Tracked):
+    """A pipeline, a stage or a job in a run. A step has either steps or a load."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="steps")
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="steps")
+    key = models.TextField()
+    title = models.TextField()
+    position = models.PositiveIntegerField()  # in the whole tree, depth first
+    parallel = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ("position",)
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class Load(models.Model):
+    step = models.OneToOneField(Step, models.CASCADE, related_name="load")
+    key = models.UUIDField(default=uuid.uuid4, unique=True)  # names its fence, marker and staging in the target
+    sealed_plan = models.JSONField()
+    integration = models.CharField(max_length=200)
+    target = models.TextField(db_index=True)  # server, database and table
+    # Moves on with each plan and each cancel. The target's fence refuses any attempt from an earlier epoch.
+    epoch = models.PositiveIntegerField(default=0)
+    restarts = models.PositiveIntegerField(default=0)
+    chosen = ArrayField(models.TextField(), default=list)  # the children that a retry was limited to
+    prepared = models.JSONField(null=True)  # an engine.loading.Prepared
+    offered_snapshot = models.TextField(default="")  # for the coordinator to take over
+    snapshot = models.TextField(default="")  # held by the coordinator
+    may_have_staging = models.BooleanField(default=False)
+    may_have_published = models.BooleanField(default=False)  # only the marker in the target knows
+    published_at = models.DateTimeField(null=True)
+    outcome = models.JSONField(null=True)  # an engine.outcome.Outcome
+
+    class Meta:
+        ordering = ("step__position",)
+        indexes = (
+            models.Index(fields=("id",), condition=models.Q(may_have_staging=True), name="loads_with_staging"),
+            models.Index(fields=("id",), condition=~models.Q(offered_snapshot=""), name="loads_with_snapshots"),
+        )
+
+    def __str__(self) -> str:
+        return self.integration
+
+    @property
+    def plan(self) -> LoadPlan:
+        return thaw(self.sealed_plan)
+
+
+class ChildLoad(Tracked):
+    load = models.ForeignKey(Load, models.CASCADE, related_name="children")
+    position = models.PositiveIntegerField()
+    name = models.TextField()
+    members = ArrayField(models.TextField(null=True))  # noqa: DJ001 (NULL is a member)
+    planned = models.BigIntegerField(default=0)
+    read = models.BigIntegerField(default=0)
+    rejected = models.BigIntegerField(default=0)
+    ignored = models.BigIntegerField(default=0)
+    totals = models.JSONField(default=dict)  # amount column to its sum in the source, as text
+
+    class Meta:
+        ordering = ("position",)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def loaded(self) -> int:
+        """Rows count as loaded only once they are published."""
+        return self.read - self.rejected - self.ignored if self.status == Status.SUCCEEDED else 0
+
+    @property
+    def tally(self) -> Tally:
+        return msgspec.convert(
+            {"read": self.read, "rejected": self.rejected, "ignored": self.ignored, "totals": self.totals}, Tally
+        )
+
+
+class Task(models.Model):
+    """One RQ job. The queue may lose or repeat it; this row says whether it is still to do."""
+
+    class Kind(models.TextChoices):
+        PLAN = "plan"  # goes on to copy and publish where one job is enough
+        BUNDLE = "bundle"
+        PUBLISH = "publish"
+
+    load = models.ForeignKey(Load, models.CASCADE, related_name="tasks")
+    kind = models.CharField(max_length=12, choices=Kind)
+    epoch = models.PositiveIntegerField()
+    children = ArrayField(models.BigIntegerField(), default=list)  # ids of the child loads that it carries
+    status = models.CharField(max_length=12, choices=Status, default=Status.WAITING)
+    attempt = models.PositiveIntegerField(default=0)
+    due_at = models.DateTimeField(null=True)  # None while it waits its turn in a Serial split
+    queued_at = models.DateTimeField(null=True)
+    lease_until = models.DateTimeField(null=True)
+    rows_done = models.BigIntegerField(default=0)
+    rows_expected = models.BigIntegerField(default=0)  # for a file, estimated from the share that has been read
+
+    class Meta:
+        ordering = ("id",)
+        indexes = (models.Index(fields=("status",), condition=models.Q(status__in=ACTIVE), name="open_tasks"),)
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} {self.pk}"
+
+
+class Attempt(Tracked):
+    task = models.ForeignKey(Task, models.CASCADE, related_name="attempts")
+    number = models.PositiveIntegerField()
+    worker = models.TextField()
+
+    class Meta:
+        ordering = ("id",)
+
+    def __str__(self) -> str:
+        return f"Attempt {self.number}"
+
+
+class LogLine(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="log_lines")
+    load = models.ForeignKey(Load, models.CASCADE, null=True, related_name="log_lines")
+    task = models.ForeignKey(Task, models.CASCADE, null=True, related_name="log_lines")
+    at = models.DateTimeField(default=timezone.now)
+    text = models.TextField()
+    is_error = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ("id",)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Process(models.Model):
+    """A worker or coordinator, as its heartbeat last described it. `runs.health` says which are alive."""
+
+    class Role(models.TextChoices):
+        WORKER = "worker"
+        COORDINATOR = "coordinator"
+
+    role = models.CharField(max_length=12, choices=Role)
+    host = models.TextField()
+    pid = models.PositiveIntegerField()
+    started_at = models.DateTimeField(db_default=Now())
+    seen_at = models.DateTimeField(db_default=Now())
+    task = models.ForeignKey(Task, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        ordering = ("host", "pid")
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.pid}"
