@@ -48,7 +48,7 @@ def save(kind: Kind[S], spec: S, replacing: Definition | None = None) -> Definit
     """Creates a definition, or changes `replacing`. A new name is passed on to all that refer to it."""
     with _editing():
         name = kind.name_of(spec)
-        if Definition.objects.filter(kind=kind.name, name=name).exclude(pk=replacing and replacing.pk).exists():
+        if Definition.objects.filter(kind=kind.name, name=name).exclude(pk=replacing.pk if replacing else 0).exists():
             raise RefusedError(f'Another {kind.name} is already named "{name}".', kind.identity)
         stored = _store(kind, spec, replacing and Definition.objects.get(pk=replacing.pk))
         if replacing and replacing.name != name:

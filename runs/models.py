@@ -123,7 +123,7 @@ class ChildLoad(Tracked):
     load = models.ForeignKey(Load, models.CASCADE, related_name="children")
     position = models.PositiveIntegerField()
     name = models.TextField()
-    members = ArrayField(models.TextField(null=True))  # noqa: DJ001 (NULL is a member)
+    members = ArrayField(models.TextField(null=True))
     planned = models.BigIntegerField(default=0)
     read = models.BigIntegerField(default=0)
     rejected = models.BigIntegerField(default=0)
