@@ -1,4 +1,7 @@
 from django.db import models
+from django.urls import reverse
+
+from console.kinds import KINDS
 
 
 class Definition(models.Model):
@@ -16,3 +19,6 @@ class Definition(models.Model):
 
     def __str__(self) -> str:
         return f'{self.kind} "{self.name}"'
+
+    def get_absolute_url(self) -> str:
+        return reverse(f"{KINDS[self.kind].section}:detail", args=[self.pk])

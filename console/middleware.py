@@ -1,0 +1,17 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib.auth import middleware
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponseBase
+from django_htmx.http import HttpResponseClientRedirect
+from django_htmx.middleware import HtmxDetails
+
+
+class LoginRequiredMiddleware(middleware.LoginRequiredMiddleware):
+    """When a login expires under an open page, leads to the login page and then back to that page."""
+
+    def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., HttpResponseBase]) -> Any:
+        if htmx := HtmxDetails(request):
+            return HttpResponseClientRedirect(redirect_to_login(htmx.current_url_abs_path or "/").url)
+        return super().handle_no_permission(request, view_func)

@@ -1,0 +1,31 @@
+"""The sidebar. Each app adds its entries from its `urls` module."""
+
+from dataclasses import dataclass
+
+from django.urls import reverse
+
+
+@dataclass(frozen=True, order=True)
+class Entry:
+    position: int
+    label: str
+    url_name: str
+    icon: str
+
+    @property
+    def url(self) -> str:
+        return reverse(self.url_name)
+
+    def covers(self, path: str) -> bool:
+        return path == self.url or (self.url != "/" and path.startswith(self.url))
+
+
+_ENTRIES: set[Entry] = set()
+
+
+def register(label: str, url_name: str, icon: str, position: int) -> None:
+    _ENTRIES.add(Entry(position, label, url_name, icon))
+
+
+def entries() -> list[Entry]:
+    return sorted(_ENTRIES)

@@ -1,0 +1,56 @@
+"""What all lists share: their look, their search box, and the columns of any definition."""
+
+from typing import Any
+
+import django_filters
+import django_tables2 as tables
+from django import forms
+from django.db.models import Q, QuerySet
+
+from console.models import Definition
+
+PAGE_SIZE = 50
+
+
+class Table(tables.Table):  # type: ignore[misc]
+    class Meta:
+        template_name = "console/_table.html"
+        per_page = PAGE_SIZE
+
+
+class TimeColumn(tables.TemplateColumn):  # type: ignore[misc]
+    def __init__(self, **options: Any) -> None:
+        super().__init__(template_name="console/_time_cell.html", **options)
+
+
+class ActionsColumn(tables.TemplateColumn):  # type: ignore[misc]
+    def __init__(self, template_name: str) -> None:
+        super().__init__(
+            template_name=template_name, verbose_name="Actions", orderable=False, attrs={"cell": {"class": "actions"}}
+        )
+
+
+class DefinitionTable(Table):
+    name = tables.TemplateColumn(template_name="console/_name_cell.html")
+    updated_at = TimeColumn(verbose_name="Changed")
+
+    class Meta(Table.Meta):
+        sequence = ("name", "...", "updated_at")
+
+
+class SearchFilters(django_filters.FilterSet):  # type: ignore[misc]
+    """A search box over the `searched` fields. Each further filter shows beside it."""
+
+    searched: tuple[str, ...] = ("name",)
+    q = django_filters.CharFilter(method="search", label="Search", widget=forms.SearchInput)
+
+    def search(self, rows: QuerySet[Any], _: str, text: str) -> QuerySet[Any]:
+        return rows.filter(Q(*((f"{name}__icontains", text) for name in self.searched), _connector=Q.OR))
+
+
+class DefinitionFilters(SearchFilters):
+    searched: tuple[str, ...] = ("name", "body__description")
+
+    class Meta:
+        model = Definition
+        fields = ()

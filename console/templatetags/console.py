@@ -1,0 +1,64 @@
+"""What the components need from Python."""
+
+import re
+from functools import cache
+
+from django import forms, template
+from django.conf import settings
+from django.http import HttpRequest
+from django.utils.safestring import SafeString, mark_safe
+
+from console import navigation
+from console.statuses import Status
+from engine.sample import Sample
+from engine.types import ColumnType
+
+register = template.Library()
+
+
+@register.simple_tag
+def navigation_entries(request: HttpRequest) -> list[tuple[navigation.Entry, bool]]:
+    return [(entry, entry.covers(request.path)) for entry in navigation.entries()]
+
+
+@register.simple_tag
+@cache
+def icon_shapes(name: str) -> SafeString:
+    svg = (settings.ASSETS / "static" / "vendor" / "tabler-icons" / f"{name}.svg").read_text()
+    return mark_safe(re.sub(r"</?svg[^>]*>|\n *", "", svg))
+
+
+@register.filter
+def as_status(value: str) -> Status:
+    return Status(value)
+
+
+@register.simple_tag
+def control(field: forms.BoundField, **attributes: str) -> SafeString:
+    """A field's widget in Tabler's style. Underscores in `attributes` become hyphens."""
+    widget = field.field.widget
+    if isinstance(widget, forms.CheckboxInput):
+        style = "form-check-input"
+    else:
+        style = "form-select" if isinstance(widget, forms.Select) else "form-control"
+    classes = (style, widget.attrs.get("class"), attributes.pop("class", ""), field.errors and "is-invalid")
+    named = {name.replace("_", "-"): value for name, value in attributes.items()}
+    return field.as_widget(attrs={**named, "class": " ".join(str(name) for name in classes if name)})
+
+
+@register.filter
+def is_number_type(name: str) -> bool:
+    """For a declared type or a PostgreSQL one."""
+    return name.startswith("decimal") or ColumnType.from_sql(name).kind in ("integer", "decimal", "float")
+
+
+@register.filter
+def headings(sample: Sample) -> list[tuple[str, str]]:
+    return list(zip(sample.columns, sample.types, strict=True))
+
+
+@register.filter
+def cells(sample: Sample) -> list[list[tuple[str | None, bool]]]:
+    """Each row as its values, and whether each is a number."""
+    numbers = [is_number_type(name) for name in sample.types]
+    return [list(zip(row, numbers, strict=True)) for row in sample.rows]

@@ -1,0 +1,14 @@
+// Shows each <time> in the reader's own time zone.
+const short = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
+const long = new Intl.DateTimeFormat("en-GB", { dateStyle: "full", timeStyle: "long" });
+
+function localise(root) {
+  for (const time of root.querySelectorAll("time[datetime]")) {
+    const moment = new Date(time.dateTime);
+    time.textContent = short.format(moment);
+    time.title = long.format(moment);
+  }
+}
+
+localise(document);
+document.addEventListener("htmx:afterSwap", () => localise(document));
