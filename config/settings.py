@@ -1,21 +1,36 @@
+"""Django's settings. They read the home and the environment, and change nothing."""
+
+import os
+import zlib
 from pathlib import Path
 
-import environ
+from config.database_url import database_settings
+from config.home import Home
 
-env = environ.Env()
 _ROOT = Path(__file__).resolve().parent.parent
 # A wheel carries the templates and static files inside this package.
 ASSETS = _ROOT if (_ROOT / "manage.py").exists() else _ROOT / "config" / "assets"
 
-HOME = Path(env.str("SPLITDECK_HOME", "~/.splitdeck")).expanduser()
-INBOX = HOME / "inbox"
-SECRET_KEY = env.str("SPLITDECK_SECRET_KEY", "")
-WAREHOUSE_URL = env.str("SPLITDECK_WAREHOUSE_URL", "")
-DATABASES = {"default": env.db("DATABASE_URL", "postgresql:///splitdeck") | {"CONN_MAX_AGE": 600}}
-DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
+_home = Home.from_environment()
+_embedded = _home.addresses()
+HOME = _home.folder
+INBOX = _home.inbox
+SECRET_KEY = os.environ.get("SPLITDECK_SECRET_KEY") or _home.secret_key()
+
+WAREHOUSE_URL = ""
+if _database_url := os.environ.get("DATABASE_URL"):
+    _database = database_settings(_database_url)
+elif _embedded:
+    _database = database_settings(_embedded.postgres_url("splitdeck", "splitdeck"))
+    WAREHOUSE_URL = _embedded.postgres_url("warehouse", "warehouse")
+else:  # no server listens there, but tools that need only the models still work
+    _database = {"NAME": "splitdeck", "HOST": str(HOME)}
+DATABASES = {
+    "default": {"ENGINE": "django.db.backends.postgresql", "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True} | _database
+}
 RQ_QUEUES = {
     "default": {
-        "URL": env.str("REDIS_URL", "redis://127.0.0.1"),
+        "URL": os.environ.get("REDIS_URL") or (_embedded.valkey_url if _embedded else f"unix://{HOME}/none"),
         "SERIALIZER": "rq.serializers.JSONSerializer",
         "DEFAULT_TIMEOUT": -1,
     }
@@ -33,7 +48,6 @@ INSTALLED_APPS = [
     "django_filters",
     "django_htmx",
     "django_tables2",
-    "config",
     "console",
     "connections",
     "runs",
@@ -78,3 +92,27 @@ WHITENOISE_USE_FINDERS = True
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False
+
+LOGIN_URL = "console:login"
+LOGIN_REDIRECT_URL = "/"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+]
+# Browsers share cookies among the ports of a host, so each home names its own.
+_home_tag = f"{zlib.crc32(bytes(HOME)):08x}"
+SESSION_COOKIE_NAME = f"splitdeck_session_{_home_tag}"
+CSRF_COOKIE_NAME = f"splitdeck_csrf_{_home_tag}"
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+
+# `serve` sends each process's standard error to a file in the home's logs.
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"line": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django": {"level": "WARNING"}, "runs": {"level": "INFO"}},
+}

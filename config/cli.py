@@ -1,0 +1,92 @@
+"""The `splitdeck` command. Each subcommand is a module in `commands` with `add_arguments` and `run`."""
+
+import gc
+import os
+import signal
+import sys
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from collections.abc import Sequence
+from importlib import import_module
+
+from config.home import NotRunningError
+from console.errors import RefusedError
+
+COMMANDS = {
+    "serve": "start the console, its workers and its embedded servers",
+    "status": "say whether the console can run loads",
+    "apply": "create or replace definitions from a YAML file",
+    "export": "print every definition as YAML",
+    "run": "run an integration or a pipeline, and wait for it",
+    "retry": "run the unfinished part of a run again, and wait for it",
+    "cancel": "stop a run",
+}
+REFUSED = 2
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+    try:
+        code = _dispatch(sys.argv[1:] if words is None else words)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more on its way out
+        return 128 + signal.SIGPIPE
+    except RefusedError as error:
+        print(error, file=sys.stderr)
+        return REFUSED
+    except OSError as error:
+        print(f"{error.filename}: {error.strerror}" if error.filename else error, file=sys.stderr)
+        return REFUSED
+    return code
+
+
+def _dispatch(words: Sequence[str]) -> int:
+    name = _overview().parse_args(words[:1]).command
+    gc.disable()  # imports make no garbage, and looking for it is a tenth of a short command's time
+    if name != "serve":  # it sets Django up itself, once the home exists
+        import django
+
+        django.setup()
+    command = import_module(f"config.commands.{name}")
+    gc.freeze()
+    gc.enable()
+    parser = ArgumentParser(prog=f"splitdeck {name}", description=COMMANDS[name])
+    command.add_arguments(parser)
+    options = parser.parse_args(words[1:])
+    if name == "serve":
+        return int(command.run(options))
+
+    from django.db import OperationalError
+
+    _connect()
+    try:
+        return int(command.run(options))
+    except OperationalError as error:
+        raise RefusedError(f"The console's database stopped answering: {error}") from error
+
+
+def _connect() -> None:
+    from django.conf import settings
+    from django.db import OperationalError, connection
+
+    from config.home import Home
+
+    if not Home(settings.HOME).url():
+        raise NotRunningError(settings.HOME)
+    try:
+        connection.ensure_connection()
+    except OperationalError as error:
+        raise RefusedError(f"The console's database does not answer: {error}") from error
+
+
+def _overview() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="splitdeck",
+        description="commands:\n" + "\n".join(f"  {name:<8} {summary}" for name, summary in COMMANDS.items()),
+        epilog="A console's data is in $SPLITDECK_HOME (default: ~/.splitdeck).",
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="add --help to see its options")
+    return parser

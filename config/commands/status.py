@@ -1,0 +1,49 @@
+import json
+from argparse import ArgumentParser, Namespace
+from http import HTTPStatus
+
+from django.conf import settings
+from runs.health import health
+
+from config.home import Home, NotRunningError
+from config.serving.probe import web_status
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(options: Namespace) -> int:
+    url = Home(settings.HOME).url()
+    if not url:
+        raise NotRunningError(settings.HOME)
+    state = health()
+    answer = web_status(url, seconds=5)
+    web_is_up = answer is not None and answer < HTTPStatus.INTERNAL_SERVER_ERROR
+    is_ready = web_is_up and state.is_ready
+    if options.json:
+        report = {
+            "ready": is_ready,
+            "url": url,
+            "home": str(settings.HOME),
+            "inbox": str(settings.INBOX),
+            "web_is_up": web_is_up,
+            "coordinator_is_up": state.coordinator_is_up,
+            "queue_is_up": state.queue_is_up,
+            "queue_depth": state.queue_depth,
+            "workers": [{"pid": worker.pid, "host": worker.host} for worker in state.workers],
+        }
+        print(json.dumps(report, indent=2))
+    else:
+        print("Splitdeck is ready to run loads." if is_ready else "Splitdeck cannot run loads at the moment.")
+        lines = {
+            "Web": url if web_is_up else f"down ({url})",
+            "Coordinator": "up" if state.coordinator_is_up else "down",
+            "Queue": f"{state.queue_depth} waiting" if state.queue_is_up else "down",
+            "Workers": len(state.workers),
+            "Inbox": settings.INBOX,
+            "Logs": Home(settings.HOME).logs,
+        }
+        for label, value in lines.items():
+            print(f"  {label:<12} {value}")
+    return 0 if is_ready else 1

@@ -1,0 +1,26 @@
+"""The web server: gunicorn, on a socket that `serve` keeps open across its restarts."""
+
+from django.core.handlers.wsgi import WSGIHandler
+from gunicorn.app.base import BaseApplication
+
+
+class WebServer(BaseApplication):  # type: ignore[misc]
+    def __init__(self, listener: int) -> None:
+        self._listener = listener
+        super().__init__()
+
+    def load_config(self) -> None:
+        options = {
+            "bind": f"fd://{self._listener}",
+            "workers": 2,
+            "worker_class": "gthread",
+            "threads": 8,
+            "preload_app": True,
+            "graceful_timeout": 3,
+            "control_socket_disable": True,
+        }
+        for name, value in options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> WSGIHandler:
+        return WSGIHandler()

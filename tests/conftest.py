@@ -1,0 +1,96 @@
+"""Fixtures on real embedded servers, which start when the first test needs them."""
+
+import shutil
+
+import pytest
+import redis
+from django.core.management import call_command
+from django.db import connections
+
+from config.home import Home
+from config.serving.embedded import start_servers
+from config.serving.supervisor import supervising
+from tests.support.consoles import Console
+from tests.support.databases import ScratchDatabase
+
+
+@pytest.fixture(scope="session")
+def home():
+    """The scratch home that this process's Django settings, and those of its subprocesses, point at."""
+    return Home.from_environment()
+
+
+@pytest.fixture(scope="session")
+def servers(home):
+    with supervising(home) as supervisor:
+        start_servers(home, home.addresses(), supervisor)
+        yield home.addresses()
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(servers, django_db_blocker):
+    with django_db_blocker.unblock():
+        call_command("migrate", verbosity=0, skip_checks=True)
+    yield
+    connections.close_all()
+
+
+@pytest.fixture(autouse=True)
+def _quick_password_hashes(settings):
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+
+@pytest.fixture(autouse=True)
+def _empty_inbox(home):
+    shutil.rmtree(home.inbox)
+    home.inbox.mkdir()
+
+
+@pytest.fixture(autouse=True)
+def _empty_queue(request):
+    if {"db", "transactional_db"} & set(request.fixturenames) or request.node.get_closest_marker("django_db"):
+        with redis.Redis.from_url(request.getfixturevalue("servers").valkey_url) as valkey:
+            valkey.flushall()
+
+
+@pytest.fixture(scope="session")
+def scratch_databases(servers):
+    return {name: ScratchDatabase(name, servers) for name in ("erp", "dw")}
+
+
+@pytest.fixture
+def erp(scratch_databases):
+    scratch_databases["erp"].empty()
+    return scratch_databases["erp"]
+
+
+@pytest.fixture
+def dw(scratch_databases):
+    scratch_databases["dw"].empty()
+    return scratch_databases["dw"]
+
+
+@pytest.fixture(scope="session")
+def console(scratch_databases):
+    """A running console that knows the connections `erp` and `dw`. Definitions and runs stay from test to test."""
+    console = Console()
+    try:
+        console.start()
+        console.apply({"connections": [{"name": name, "url": each.url} for name, each in scratch_databases.items()]})
+        yield console
+    finally:
+        console.remove()
+
+
+@pytest.fixture
+def new_console():
+    """Makes consoles with empty homes, which have no user yet. Takes the arguments of `Console`."""
+    made = []
+
+    def make(*, start=True, **options):
+        made.append(console := Console(**options))
+        return console.start() if start else console
+
+    yield make
+    for console in made:
+        console.remove()

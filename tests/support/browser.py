@@ -1,0 +1,86 @@
+"""Fixtures that drive the console in Chromium."""
+
+import secrets
+import shutil
+from pathlib import Path
+
+import pytest
+
+SCREENSHOTS = Path(__file__).parents[2] / "test-results"
+
+_SIGN_IN = """
+from django.contrib.auth.models import User
+from django.test import Client
+client = Client()
+client.force_login(User.objects.create_superuser({username!r}, password={password!r}))
+for cookie in client.cookies.values():
+    print(cookie.key, cookie.value)
+"""
+
+
+@pytest.fixture(scope="session")
+def browser(servers):  # installing the servers needs an event loop, so it must come before Playwright's
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        path = shutil.which("chromium") or shutil.which("chromium-browser")
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def browser_errors():
+    """Must be empty when the test ends. A test that provokes an error checks it and clears the list."""
+    errors = []
+    yield errors
+    assert not errors, f"the browser reported errors: {errors}"
+
+
+@pytest.fixture
+def new_page(browser, browser_errors):
+    """Opens a page that nobody is logged in to. Paths given to `goto` are relative to the console."""
+    contexts = []
+
+    def note(message):
+        if message.type == "error":
+            browser_errors.append(f"{message.text} ({message.location['url']})")
+
+    def open_page(console):
+        contexts.append(context := browser.new_context(base_url=console.url, viewport={"width": 1440, "height": 900}))
+        context.set_default_timeout(15_000)
+        context.on("console", note)
+        context.on("weberror", lambda failure: browser_errors.append(str(failure.error)))
+        return context.new_page()
+
+    yield open_page
+    for context in contexts:
+        context.close()
+
+
+@pytest.fixture(scope="session")
+def administrator():
+    return {"username": "admin", "password": secrets.token_urlsafe()}
+
+
+@pytest.fixture(scope="session")
+def administrator_cookie(console, administrator):
+    name, value = console.manage("shell", "--no-imports", "-c", _SIGN_IN.format(**administrator)).split()
+    return {"name": name, "value": value, "url": console.url}
+
+
+@pytest.fixture
+def page(console, new_page, administrator_cookie):
+    """A blank page, logged in to `console`. All tests share the session: to log out, use `new_page`."""
+    page = new_page(console)
+    page.context.add_cookies([administrator_cookie])
+    return page
+
+
+@pytest.fixture
+def screenshot():
+    def save(page, name):
+        for scheme in ("dark", "light"):
+            page.emulate_media(color_scheme=scheme)
+            page.evaluate("scheme => { document.documentElement.dataset.bsTheme = scheme }", scheme)
+            page.screenshot(path=SCREENSHOTS / f"{name}-{scheme}.png", full_page=True, animations="disabled")
+
+    return save
