@@ -29,10 +29,18 @@ def find_file(inbox: Path, path: str) -> Path:
     return found[0]
 
 
+def matches(pattern: str, path: str) -> bool:
+    """Whether a source's path or pattern can mean this file."""
+    wanted, parts = PurePosixPath(pattern).parts, PurePosixPath(path).parts
+    return len(wanted) == len(parts) and all(map(_fits, parts, wanted))
+
+
 def _matching(folder: Path, part: str) -> list[Path]:
     entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
+    exact = [entry for entry in entries if entry.name == part]
+    return exact or [entry for entry in entries if _fits(entry.name, part)]
+
+
+def _fits(name: str, part: str) -> bool:
     # Brackets are common in file names, so only * and ? are wildcards.
-    pattern = part.casefold().replace("[", "[[]")
-    return [entry for entry in entries if entry.name == part] or [
-        entry for entry in entries if fnmatchcase(entry.name.casefold(), pattern)
-    ]
+    return fnmatchcase(name.casefold(), part.casefold().replace("[", "[[]"))

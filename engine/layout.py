@@ -18,7 +18,6 @@ class TargetColumn(Struct, frozen=True):
     type: ColumnType
     required: bool = False
     generated: bool = False
-    has_default: bool = False
 
 
 class Field(Struct, frozen=True):

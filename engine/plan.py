@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from engine.slices import EVERYTHING, Slice
+from engine.slices import EVERYTHING, Slice, columns_of
 from engine.types import ColumnType
 
 ExportMode = Literal["merge", "replace", "append", "accumulate", "subtract"]
@@ -84,3 +84,9 @@ class LoadPlan(Struct, frozen=True):
     columns: tuple[Column, ...] = ()  # none means all of the source's
     filter: Slice = EVERYTHING
     split: Split | None = None
+
+    @property
+    def source_columns(self) -> list[str]:
+        """Those that it names, whether to load, to filter or to split."""
+        named = [column.source for column in self.columns] + columns_of(self.filter)
+        return list(dict.fromkeys(named + ([self.split.dimension] if self.split else [])))

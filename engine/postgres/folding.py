@@ -1,0 +1,104 @@
+"""Makes one row of all those that share a key: amounts are summed, and the other columns must agree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from psycopg import sql
+
+from engine.errors import DataError
+from engine.layout import LINE, Field
+from engine.postgres.session import Session, compose, each
+
+COMMA = sql.SQL(", ")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table of rows that are ready to publish."""
+
+    session: Session
+    table: sql.Identifier
+    count: int
+    fields: Sequence[Field]
+    key: tuple[str, ...]
+    amounts: tuple[str, ...]
+    file: str | None  # if they come from one, they carry their lines
+
+    @property
+    def names(self) -> list[str]:
+        return [field.name for field in self.fields]
+
+    @property
+    def others(self) -> list[Field]:
+        return [field for field in self.fields if field.name not in self.key + self.amounts]
+
+    def repeated_key(self) -> tuple[str, ...] | None:
+        query = "select {} from {} s group by {} having count(*) > 1 limit 1"
+        key = compose(query, each("s.{0}::text", self.key), self.table, each("s.{0}", self.key))
+        return self.session.execute(key).fetchone()
+
+
+def folded(rows: Rows) -> Rows:
+    """In a file the later line decides the other columns. A table has no order, so there they must not differ."""
+    others = [comparable(field) for field in rows.others]
+    columns = [each("{0}", rows.key)]
+    columns += [_typed(value, field) for value, field in zip(others, rows.others, strict=True)]
+    columns += _sums(rows, "sum({0})")
+    columns += [each("max({0}) as {0}", [LINE])] if rows.file else []
+    groups = COMMA.join([each("{0}", rows.key), *others])
+    rows = _stored(rows, "grouped", compose("select {} from {} group by {}", COMMA.join(columns), rows.table, groups))
+    if not others or not (key := rows.repeated_key()):
+        return rows
+    if not rows.file:
+        raise _disagreement(rows, key)
+    columns = [
+        each("{0}", [*rows.key, *(field.name for field in rows.others), LINE]),
+        *_sums(rows, "sum({0}) over same_key"),
+    ]
+    latest = compose(
+        "select distinct on ({key}) {} from {} window same_key as (partition by {key}) order by {key}, {} desc",
+        COMMA.join(columns),
+        rows.table,
+        sql.Identifier(LINE),
+        key=each("{0}", rows.key),
+    )
+    return _stored(rows, "latest", latest)
+
+
+def comparable(field: Field, alias: str = "") -> sql.Composable:
+    """The column in a form that has an equality, under which different spellings differ."""
+    column = sql.Identifier(alias, field.name) if alias else sql.Identifier(field.name)
+    return compose('({}::text collate "C")', column) if field.type.kind in ("text", "other") else column
+
+
+def key_text(names: Sequence[str], values: Sequence[object]) -> str:
+    return ", ".join(
+        f'{name} = "{value}"' if value is not None else f"{name} = NULL"
+        for name, value in zip(names, values, strict=True)
+    )
+
+
+def _typed(value: sql.Composable, field: Field) -> sql.Composed:
+    return compose("({})::{} as {}", value, sql.SQL(field.type.sql), sql.Identifier(field.name))
+
+
+def _sums(rows: Rows, template: str) -> list[sql.Composed]:
+    return [_typed(each(template, [field.name]), field) for field in rows.fields if field.name in rows.amounts]
+
+
+def _stored(rows: Rows, name: str, query: sql.Composed) -> Rows:
+    table = sql.Identifier("pg_temp", f"splitdeck_{name}")
+    count = rows.session.execute(compose("create temp table {} on commit drop as {}", table, query)).rowcount
+    return replace(rows, table=table, count=count)
+
+
+def _disagreement(rows: Rows, key: tuple[str, ...]) -> DataError:
+    names = [field.name for field in rows.others]
+    is_key = compose("({}) = ({})", each("{0}", rows.key), COMMA.join(map(sql.Literal, key)))
+    query = compose("select {} from {} where {} limit 2", each("{0}::text", names), rows.table, is_key)
+    one, other = rows.session.execute(query).fetchall()
+    at = next(at for at in range(len(names)) if one[at] != other[at])
+    return DataError(
+        f"Rows with the key {key_text(rows.key, key)} disagree: {key_text([names[at]] * 2, [one[at], other[at]])}. "
+        f'Add "{names[at]}" to the key, mark it as an amount, or leave it out.'
+    )

@@ -1,0 +1,129 @@
+"""What each export mode does to an existing table. In the SQL, `t` is the target and `s` the staged rows."""
+
+from collections.abc import Sequence
+
+from psycopg import sql
+
+from engine.errors import DataError, LoadError
+from engine.outcome import Outcome
+from engine.plan import ExportMode, LoadPlan
+from engine.postgres.catalog import Table, unique_keys
+from engine.postgres.folding import COMMA, Rows, comparable, key_text
+from engine.postgres.session import Session, compose, each
+
+_SIGNS = {"accumulate": "+", "subtract": "-"}
+
+
+def apply_mode(plan: LoadPlan, rows: Rows, target: Table) -> Outcome:
+    """`rows` has each key once."""
+    session, region = rows.session, plan.target.clear_region
+    was_empty = is_empty(session, target)
+    cleared, keys_are_free = 0, was_empty or not rows.key
+    if not was_empty and region != "all" and (joined := {*rows.key, *region}):
+        session.execute(compose("analyze {} ({})", rows.table, each("{0}", joined)))
+    if plan.mode == "replace" and not was_empty:
+        cleared = clear(session, plan, target, rows.table, rows.count)
+        keys_are_free = keys_are_free or region == "all" or set(region) <= set(rows.key)
+    if plan.mode == "append" and not keys_are_free:
+        _refuse_known_keys(rows, target)
+    elif not keys_are_free:
+        return _merge(plan.mode, rows, target, cleared)
+    inserted = session.execute(_insert(plan.mode, rows, target)).rowcount
+    if inserted != rows.count:
+        raise LoadError(
+            f"The table {plan.target.table} took {inserted:,} of {rows.count:,} rows. "
+            "A trigger or rule on it leaves rows out, so they could not be accounted for."
+        )
+    return Outcome(rows.count, inserted=inserted, cleared=cleared)
+
+
+def is_empty(session: Session, table: Table) -> bool:
+    return not session.value(compose("select true from {} limit 1", table.identifier))
+
+
+def clear(session: Session, plan: LoadPlan, target: Table, staged: sql.Composable | None, incoming: int) -> int:
+    # DELETE, not TRUNCATE: readers keep seeing the old rows until the commit, and nothing waits for them.
+    if not incoming and not plan.target.allow_empty and not is_empty(session, target):
+        raise empty_source(plan)
+    query = compose("delete from {} t", target.identifier)
+    if plan.target.clear_region != "all" and staged:
+        query += compose(" where {}", in_region(session, plan.target.clear_region, staged))
+    return session.execute(query).rowcount
+
+
+def empty_source(plan: LoadPlan) -> LoadError:
+    return LoadError(
+        f"The source came back empty, so Replace left {plan.target.table} as it was. "
+        "If that is expected, allow an empty source in the integration's target."
+    )
+
+
+def in_region(session: Session, region: Sequence[str], staged: sql.Composable) -> sql.Composed:
+    """Whether the row `t` has a combination of the region's columns that the staged rows hold. NULL is a value."""
+    has_nulls = session.row(compose("select {} from {} s", each("bool_or({0} is null)", region), staged))
+    # Arrays compare NULL as equal, and unlike IS NOT DISTINCT FROM they can be hashed.
+    same = sql.SQL(" and ").join(
+        each("array[t.{0}] = array[s.{0}]" if nulls else "t.{0} = s.{0}", [name])
+        for name, nulls in zip(region, has_nulls, strict=True)
+    )
+    return compose("exists (select from {} s where {})", staged, same)
+
+
+def _merge(mode: ExportMode, rows: Rows, target: Table, cleared: int) -> Outcome:
+    session = rows.session
+    if not any(set(unique) <= set(rows.key) for unique in unique_keys(session, target)):
+        _refuse_ambiguous_keys(rows, target)
+    changing = [field for field in rows.fields if field.name not in rows.key]
+    updated = 0
+    if changing:
+        added = f"coalesce(t.{{0}}, 0) {_SIGNS.get(mode)} coalesce(s.{{0}}, 0)"
+        values = {
+            field.name: each(added, [field.name]) for field in changing if mode in _SIGNS and field.name in rows.amounts
+        }
+        updated = session.execute(
+            compose(
+                "update {} t set {} from {} s where {} and row({}) is distinct from row({})",
+                target.identifier,
+                COMMA.join(each("{0} = ", [f.name]) + values.get(f.name, each("s.{0}", [f.name])) for f in changing),
+                rows.table,
+                _same_key(rows),
+                COMMA.join(comparable(field, "t") for field in changing),
+                COMMA.join(values.get(field.name, comparable(field, "s")) for field in changing),
+            )
+        ).rowcount
+    absent = compose(" where not exists (select from {} t where {})", target.identifier, _same_key(rows))
+    inserted = session.execute(_insert(mode, rows, target) + absent).rowcount
+    return Outcome(rows.count, inserted, updated, rows.count - inserted - updated, cleared)
+
+
+def _insert(mode: ExportMode, rows: Rows, target: Table) -> sql.Composed:
+    values = COMMA.join(
+        each("-s.{0}" if mode == "subtract" and name in rows.amounts else "s.{0}", [name]) for name in rows.names
+    )
+    query = "insert into {} ({}) overriding system value select {} from {} s"
+    return compose(query, target.identifier, each("{0}", rows.names), values, rows.table)
+
+
+def _same_key(rows: Rows) -> sql.Composed:
+    return each("t.{0} = s.{0}", rows.key, " and ")
+
+
+def _known_key(rows: Rows, target: Table, rest: sql.Composable) -> str | None:
+    query = "select {} from {} t join {} s on {} {} limit 1"
+    found = rows.session.execute(
+        compose(query, each("t.{0}::text", rows.key), target.identifier, rows.table, _same_key(rows), rest)
+    ).fetchone()
+    return key_text(rows.key, found) if found else None
+
+
+def _refuse_known_keys(rows: Rows, target: Table) -> None:
+    if key := _known_key(rows, target, sql.SQL("")):
+        raise DataError(f"Append cannot add the key {key}, which {target.name} already has. Use Merge or Replace.")
+
+
+def _refuse_ambiguous_keys(rows: Rows, target: Table) -> None:
+    if key := _known_key(rows, target, compose("group by {} having count(*) > 1", each("t.{0}", rows.key))):
+        raise DataError(
+            f"The table {target.name} has the key {key} more than once, so each copy would get the new values. "
+            "Add columns to the key, or remove the repeated rows."
+        )

@@ -1,0 +1,194 @@
+"""The one transaction in which a load becomes visible. Readers see all of it or none."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from decimal import Decimal
+
+import psycopg
+from msgspec import structs
+from psycopg import sql
+
+from engine.errors import DataError, LoadError, StartOverError
+from engine.layout import BATCH, LINE, Field
+from engine.outcome import Outcome
+from engine.plan import FileSource, LoadPlan
+from engine.postgres.catalog import Table, find_table, sequences, split_name
+from engine.postgres.fence import Fence, ensure_schema
+from engine.postgres.folding import Rows, folded, key_text
+from engine.postgres.modes import apply_mode
+from engine.postgres.session import Session, compose, each
+from engine.postgres.staging import Staging
+from engine.tally import Tally
+
+WORK_MEMORY = "128MB"  # for the hashes and index builds of one publish
+
+Note = Callable[[str], None]  # says what the load is waiting for; an empty text when it goes on
+
+
+def find_target(session: Session, plan: LoadPlan) -> Table | None:
+    table = find_table(session, plan.target.table)
+    if table and not table.is_writable:
+        raise LoadError(f'The target {plan.target.table} in "{session.name}" is a view or foreign table, not a table.')
+    return table
+
+
+def publish(fence: Fence, plan: LoadPlan, fields: Sequence[Field], expected: Tally, note: Note) -> Outcome:
+    """Publishes the staged rows, unless an earlier attempt did."""
+    session, staging = fence.session, Staging(fence)
+    with session.transaction():
+        if outcome := fence.hold(exclusively=True):
+            return outcome
+        file = plan.source.path if isinstance(plan.source, FileSource) else None
+        rows = Rows(session, staging.table, expected.loaded, fields, plan.target.key, plan.target.amounts, file)
+        target = locked_target(session, plan, fields, note)
+        totals = _verified_totals(staging, rows, expected)
+        if target:
+            rows = folded(rows) if rows.key and rows.repeated_key() else rows
+            with _checks_explained(rows, target):
+                outcome = apply_mode(plan, rows, target)
+            advance_sequences(session, target, fields)
+        else:
+            outcome = _create_target(staging, plan, rows)
+        outcome = structs.replace(outcome, rows=expected.loaded, totals=totals)
+        staging.drop()
+        fence.mark_published(outcome)
+    return outcome
+
+
+def locked_target(session: Session, plan: LoadPlan, fields: Sequence[Field], note: Note) -> Table | None:
+    """Waits until this transaction is the table's only writer, even if the table is yet to be created."""
+    session.execute(compose("set local work_mem = {0}; set local maintenance_work_mem = {0}", sql.Literal(WORK_MEMORY)))
+    name = [f"splitdeck table {split_name(plan.target.table)[1]}"]
+    if not session.value("select pg_try_advisory_xact_lock(hashtextextended(%s, 0))", name):
+        note(f"Waiting for another load to publish to {plan.target.table}.")
+        session.execute("select pg_advisory_xact_lock(hashtextextended(%s, 0))", name)
+        note("")
+    if not (table := find_target(session, plan)):
+        return None
+    # Adding rows without a key cannot clash with other writers, and should need no right beyond INSERT.
+    mode = "row exclusive" if plan.mode == "append" and not plan.target.key else "share row exclusive"
+    lock = compose("lock table {} in {} mode", table.identifier, sql.SQL(mode))
+    try:
+        with session.transaction():
+            session.execute(lock + sql.SQL(" nowait"))
+    except psycopg.errors.LockNotAvailable:
+        note(f"Waiting for another session to release its lock on {plan.target.table}.")
+        session.execute(lock)
+        note("")
+    table = find_target(session, plan)
+    if not table or any(f.name not in table.columns or table.columns[f.name].type != f.type for f in fields):
+        raise StartOverError(f"The columns of {plan.target.table} changed while the load was running.")
+    return table
+
+
+def advance_sequences(session: Session, target: Table, fields: Sequence[Field]) -> None:
+    """Moves a serial column's sequence past the loaded values, so that later inserts by others still work."""
+    fed = sequences(session, target)
+    for field in fields:
+        if field.name in fed and field.type.kind == "integer":
+            session.execute(
+                compose(
+                    """select setval({}, highest) from {}, (select max({}) as highest from {}) loaded
+                       where highest > last_value or (highest = last_value and not is_called)""",
+                    sql.Literal(fed[field.name].as_string(session)),
+                    fed[field.name],
+                    sql.Identifier(field.name),
+                    target.identifier,
+                )
+            )
+
+
+def _verified_totals(staging: Staging, rows: Rows, expected: Tally) -> dict[str, Decimal]:
+    if not staging.exists():
+        raise StartOverError("The staging table is gone from the target database.")
+    count, *sums = rows.session.row(
+        compose("select count(*) {} from {}", each(", coalesce(sum({0}), 0)::numeric", rows.amounts, ""), rows.table)
+    )
+    if count != expected.loaded:  # a crash of the database empties unlogged tables
+        raise StartOverError(f"The staging table holds {count:,} rows where {expected.loaded:,} were written.")
+    totals: dict[str, Decimal] = dict(zip(rows.amounts, sums, strict=True))
+    for name, staged in totals.items():
+        read = expected.totals.get(name, Decimal(0))
+        if not staged.is_finite():
+            raise DataError(f'The amount "{name}" holds {staged}, so it has no total. Nothing was published.')
+        if staged != read:
+            raise DataError(
+                f'"{name}" adds up to {read:,} in the source but {staged:,} in staging. Nothing was published.'
+            )
+    return totals
+
+
+def _create_target(staging: Staging, plan: LoadPlan, rows: Rows) -> Outcome:
+    session = rows.session
+    schema, name = split_name(plan.target.table)
+    schema = schema or session.value("select current_schema()")
+    if not schema:
+        raise LoadError(f'"{session.name}" has no default schema. Name the target table as schema.table.')
+    if not session.value("select true from pg_namespace where nspname = %s", [schema]):
+        ensure_schema(session, schema)
+    table = sql.Identifier(schema, name)
+    add_key = compose("alter table {} add primary key ({})", table, each("{0}", rows.key))
+    if plan.mode != "subtract" and _can_become_target(staging, schema):
+        try:
+            with session.transaction():
+                moved = sql.Identifier(schema, staging.name)
+                session.execute(
+                    compose("alter table {} drop column {}", rows.table, sql.Identifier(LINE if rows.file else BATCH))
+                )
+                session.execute(compose("alter table {} set schema {}", rows.table, sql.Identifier(schema)))
+                session.execute(compose("alter table {} rename to {}", moved, sql.Identifier(name)))
+                if rows.key:
+                    session.execute(add_key)
+            return Outcome(rows.count, inserted=rows.count, created=True)
+        except psycopg.errors.UniqueViolation:
+            pass  # building the index was also the cheapest way to learn that keys repeat
+    rows = folded(rows) if rows.key else rows
+    columns = sql.SQL(", ").join(compose("{} {}", sql.Identifier(f.name), sql.SQL(f.type.sql)) for f in rows.fields)
+    session.execute(compose("create table {} ({})", table, columns))
+    created = find_table(session, plan.target.table)
+    assert created
+    outcome = apply_mode(plan, rows, created)
+    if rows.key:
+        session.execute(add_key)
+    return structs.replace(outcome, created=True)
+
+
+def _can_become_target(staging: Staging, schema: str) -> bool:
+    """A table that is moved into a schema misses the default privileges that one created there would get."""
+    return bool(
+        staging.session.value(
+            """
+            select relpersistence = 'p' and not exists (
+                select from pg_default_acl join pg_namespace n on n.oid = defaclnamespace where nspname = %s)
+            from pg_class where oid = %s::regclass
+            """,
+            [schema, staging.table.as_string(staging.session)],
+        )
+    )
+
+
+@contextmanager
+def _checks_explained(rows: Rows, target: Table) -> Iterator[None]:
+    """Finds the line of the file that one of the table's CHECK constraints refused."""
+    session = rows.session
+    try:
+        with session.transaction():
+            yield
+    except psycopg.errors.CheckViolation as error:
+        check = session.execute(
+            "select pg_get_expr(conbin, conrelid), conkey from pg_constraint where conrelid = %s and conname = %s",
+            [target.oid, error.diag.constraint_name],
+        ).fetchone()
+        names = [name for name, column in target.columns.items() if check and column.number in (check[1] or ())]
+        if not (rows.file and check and names and set(names) <= set(rows.names)):
+            raise
+        query = "select {0}, {1} from {2} where not ({3}) order by {0} limit 1"
+        found = session.execute(
+            compose(query, sql.Identifier(LINE), each("{0}::text", names), rows.table, sql.SQL(check[0]))
+        ).fetchone()
+        if not found:
+            raise
+        raise DataError(
+            f"{rows.file}, line {found[0]}: {key_text(names, found[1:])} breaks the rule "
+            f'"{error.diag.constraint_name}" of {target.name}, which is {check[0]}.'
+        ) from None

@@ -1,0 +1,112 @@
+"""Connections that behave alike on every server, and whose errors say which database spoke."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from psycopg import sql
+from psycopg.conninfo import make_conninfo
+from psycopg.rows import TupleRow
+
+from engine.errors import DataError, LoadError, TransientError
+from engine.plan import Database
+
+OLDEST_SERVER = 13
+_DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
+# A value must have the same text whatever the server's or the role's settings, and a snapshot may idle for long.
+_SETTINGS = """
+    set timezone = 'UTC'; set datestyle = 'ISO, YMD'; set intervalstyle = 'postgres'; set extra_float_digits = 3;
+    set bytea_output = 'hex'; set idle_in_transaction_session_timeout = 0; set jit = off;
+    set default_transaction_isolation = 'read committed'
+"""
+_TRANSIENT = ("08", "40", "53", "55P03", "57P")  # connection, deadlock, resources, lock timeout, shutdown
+_ABOUT_DATA = ("22", "23", "P0")  # a bad value, a constraint, an exception raised by a trigger or view
+# libpq reports no error code for a refused login.
+_REFUSALS = ("authentication failed", "does not exist", "no pg_hba.conf", "no password supplied", "permission denied")
+
+
+class Session(psycopg.Connection[TupleRow]):
+    name = ""
+
+    def wait(self, *args: Any, **kwargs: Any) -> Any:
+        # Every exchange with the server passes here. With two sessions open, only this knows which one failed.
+        with self.blamed():
+            return super().wait(*args, **kwargs)
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.Error as error:
+            vars(error).setdefault("session", self)
+            raise
+
+    def row(self, query: sql.Composed | str, params: Any = None) -> TupleRow:
+        """The one row that a query always has."""
+        [found] = self.execute(query, params).fetchall()
+        return found
+
+    def value(self, query: sql.Composed | str, params: Any = None) -> Any:
+        """The first value of the first row, or None."""
+        found = self.execute(query, params).fetchone()
+        return found and found[0]
+
+
+@contextmanager
+def connect(database: Database, label: str = "splitdeck") -> Iterator[Session]:
+    """An autocommit session. Database errors leave the block as the engine's own."""
+    session = _opened(database, label)
+    try:
+        with translated(session):
+            session.execute(_SETTINGS)
+            yield session
+    finally:
+        session.close()
+
+
+@contextmanager
+def translated(session: Session) -> Iterator[None]:
+    try:
+        yield
+    except psycopg.Error as error:
+        said = " ".join(filter(None, (error.diag.message_primary or _one_line(error), error.diag.message_detail)))
+        text = f'The database "{vars(error).get("session", session).name}" reported: {said}'
+        state = error.sqlstate or ""
+        if state.startswith(_TRANSIENT) or (not state and isinstance(error, psycopg.OperationalError)):
+            raise TransientError(text) from error
+        raise (DataError if state.startswith(_ABOUT_DATA) else LoadError)(text) from error
+
+
+def _opened(database: Database, label: str) -> Session:
+    # Without `passfile`, a connection with no password would borrow one from the server account's ~/.pgpass.
+    fixed = {"application_name": label, "client_encoding": "UTF8", "passfile": "/nonexistent"}
+    try:
+        session = Session.connect(
+            make_conninfo(**_DEFAULTS | database.address | fixed, password=database.password.text),
+            autocommit=True,
+            prepare_threshold=None,
+        )
+    except psycopg.Error as error:
+        said = _one_line(error)
+        is_final = any(words in said for words in _REFUSALS) or not isinstance(error, psycopg.OperationalError)
+        raise (LoadError if is_final else TransientError)(f'Cannot connect to "{database.name}": {said}') from None
+    session.name = database.name
+    if session.info.server_version < OLDEST_SERVER * 10_000:
+        session.close()
+        raise LoadError(f'"{database.name}" is older than PostgreSQL {OLDEST_SERVER}, the oldest that is supported.')
+    return session
+
+
+def _one_line(error: Exception) -> str:
+    return str(error).strip().splitlines()[0].removeprefix("connection failed: ")
+
+
+def compose(template: str, *parts: sql.Composable, **named: sql.Composable) -> sql.Composed:
+    """Run the result without parameters: a name in it may hold a percent sign."""
+    return sql.SQL(template).format(*parts, **named)
+
+
+def each(template: str, names: Iterable[str], joiner: str = ", ") -> sql.Composed:
+    """The template once for every column, with {0} as its name."""
+    return sql.SQL(joiner).join(compose(template, sql.Identifier(name)) for name in names)

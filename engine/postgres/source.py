@@ -1,0 +1,141 @@
+"""Reads a table or view under one snapshot, which other sessions can join."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from decimal import Decimal
+
+import psycopg
+from psycopg import sql
+
+from engine.errors import LoadError, StartOverError
+from engine.layout import RESERVED_PREFIX, Field
+from engine.plan import Split, TableSource
+from engine.postgres.catalog import Table, find_table
+from engine.postgres.predicates import one_of, where
+from engine.postgres.session import Session, compose, connect, each
+from engine.slices import Slice
+from engine.splitting import METHODS, Member, check_member_count
+from engine.tally import Tally
+from engine.types import ColumnType
+
+MEMBER = f"{RESERVED_PREFIX}member"
+# Someone who waits to truncate or alter the table queues behind the snapshot's holder, and the children behind them.
+LOCK_TIMEOUT = "5s"
+
+
+@dataclass(frozen=True)
+class Census:
+    tallies: dict[Member, Tally]
+    changed: set[Member]  # members with a row that is not provably older than the horizon that was asked about
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    session: Session
+    table: Table
+    source: TableSource
+
+    @property
+    def can_be_shared(self) -> bool:
+        """A foreign table's rows live outside this server's snapshots, also when a view stands in front of it."""
+        return not self.session.value(
+            """select exists (select from pg_locks join pg_foreign_table on ftrelid = relation
+                              where pid = pg_backend_pid())"""
+        )
+
+    def export(self) -> str:
+        return str(self.session.value("select pg_export_snapshot()"))
+
+    def horizon(self) -> str:
+        """Every transaction before this one had ended when the snapshot was taken."""
+        return str(self.session.value("select pg_snapshot_xmin(pg_current_snapshot())::xid::text"))
+
+    def types(self, wanted: Iterable[str]) -> dict[str, ColumnType]:
+        for name in wanted:
+            if name not in self.table.columns:
+                raise LoadError(
+                    f'The source {self.source.table} in "{self.session.name}" has no column "{name}". '
+                    f"It has: {', '.join(self.table.columns)}."
+                )
+        return {name: column.portable_type for name, column in self.table.columns.items()}
+
+    def census(self, predicate: Slice, split: Split | None, sums: Mapping[str, str], horizon: str | None) -> Census:
+        """One scan that counts each member's rows, and adds up the source columns in `sums` under their new names."""
+        member = self._member(split.dimension) if split else sql.SQL("null")
+        is_old = compose("bool_and(age(xmin) > age({}::xid))", sql.Literal(horizon)) if horizon else sql.SQL("false")
+        query = compose("select {}::text, count(*), {}", member, is_old) + each(", sum({0})", sums.values(), "")
+        query += self._from(predicate)
+        if split:
+            query += compose(" group by {} limit {}", member, sql.Literal(METHODS[split.method].max_members + 1))
+        rows = self.session.execute(query).fetchall()
+        if split:
+            check_member_count(split, len(rows))
+        return Census(
+            {
+                member: Tally(count, totals={name: Decimal(it or 0) for name, it in zip(sums, totals, strict=True)})
+                for member, count, _, *totals in rows
+            },
+            {member for member, _, is_old, *_ in rows if not is_old},
+        )
+
+    def select(
+        self, values: sql.Composable, predicate: Slice, dimension: str | None, members: Sequence[Member]
+    ) -> sql.Composed:
+        """Without a dimension, every row that passes the predicate."""
+        query = compose("select {}", values) + self._from(predicate)
+        return query + compose(" and {}", one_of(self._member(dimension), members)) if dimension else query
+
+    def member_text(self, dimension: str) -> sql.Composed:
+        return compose("{}::text as {}", self._member(dimension), sql.Identifier(MEMBER))
+
+    def _from(self, predicate: Slice) -> sql.Composed:
+        return compose(" from {} where {}", self.table.identifier, where(predicate))
+
+    def _member(self, dimension: str) -> sql.Composable:
+        # A member is one spelling. The bare column is used wherever that is the same, since only it can use an index.
+        column = sql.Identifier(dimension)
+        return (
+            column if self.table.columns[dimension].equal_means_same_text else compose('({}::text collate "C")', column)
+        )
+
+
+def cast_values(fields: Sequence[Field]) -> sql.Composed:
+    return sql.SQL(", ").join(compose("{}::{}", sql.Identifier(f.source), sql.SQL(f.type.sql)) for f in fields)
+
+
+@contextmanager
+def snapshot(source: TableSource, label: str = "splitdeck", joining: str | None = None) -> Iterator[Snapshot]:
+    with connect(source.database, label) as session:
+        table = _existing_table(session, source)
+        try:
+            session.execute("begin isolation level repeatable read read only")
+            session.execute(compose("set local lock_timeout = {}", sql.Literal(LOCK_TIMEOUT)))
+            # LOCK takes no snapshot, so a TRUNCATE that it has to wait for cannot leave this one seeing no rows.
+            if table.kind in "rpv" and table.is_readable:
+                session.execute(compose("lock table {} in access share mode", table.identifier))
+            if joining:
+                _join(session, joining)
+            session.execute(compose("select from {} limit 0", table.identifier))
+            if _existing_table(session, source) != table:
+                raise StartOverError(f"The source {source.table} was altered just as the load began.")
+        except psycopg.errors.LockNotAvailable:
+            raise StartOverError(f'Another session has locked the source {source.table} in "{session.name}".') from None
+        yield Snapshot(session, table, source)
+
+
+def _join(session: Session, exported: str) -> None:
+    try:
+        session.execute(compose("set transaction snapshot {}", sql.Literal(exported)))
+    except (
+        psycopg.errors.InvalidParameterValue,
+        psycopg.errors.UndefinedObject,
+        psycopg.errors.ObjectNotInPrerequisiteState,
+    ):
+        raise StartOverError("The snapshot of the source was lost.") from None
+
+
+def _existing_table(session: Session, source: TableSource) -> Table:
+    if table := find_table(session, source.table):
+        return table
+    raise LoadError(f'The connection "{session.name}" has no table or view "{source.table}". Letter case matters.')

@@ -1,0 +1,132 @@
+"""A load's staging table, and the receipts that say which children's rows are in it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from hashlib import sha256
+
+import msgspec
+import psycopg
+from msgspec import Struct
+from psycopg import sql
+
+from engine.errors import FencedError
+from engine.layout import BATCH, LINE, Field
+from engine.postgres.catalog import Table
+from engine.postgres.fence import Fence
+from engine.postgres.session import compose, each
+from engine.splitting import Child
+from engine.tally import Tally
+
+
+class Provenance(Struct, frozen=True):
+    """Where the staged rows came from, so that a later plan can prove that they are still right."""
+
+    fingerprint: str
+    horizon: str
+
+
+class Staging:
+    def __init__(self, fence: Fence) -> None:
+        self.fence, self.session = fence, fence.session
+        self.name = f"load_{fence.claim.load.hex}"
+        self.table = sql.Identifier(fence.schema, self.name)
+
+    def create(self, fields: Sequence[Field], target: Table | None, with_lines: bool) -> None:
+        """Rows that pass to an existing table get its very types and collations. A new table is this one, renamed."""
+        self.drop()
+        bookkeeping = compose(
+            "null::bigint as {}" if with_lines else "null::integer as {}", sql.Identifier(LINE if with_lines else BATCH)
+        )
+        if target:
+            shape = compose(
+                "unlogged table {} as select {}, {} from {}",
+                self.table,
+                each("{0}", [f.name for f in fields]),
+                bookkeeping,
+                target.identifier,
+            )
+        else:
+            columns = sql.SQL(", ").join(
+                compose("null::{} as {}", sql.SQL(f.type.sql), sql.Identifier(f.name)) for f in fields
+            )
+            shape = compose("table {} as select {}, {}", self.table, columns, bookkeeping)
+        self.session.execute(compose("create {} with no data", shape))
+
+    def drop(self) -> None:
+        self.session.execute(
+            self.fence.sql(
+                "drop table if exists {table}; delete from {schema}.receipts where load = {key}", table=self.table
+            )
+        )
+
+    def exists(self) -> bool:
+        return bool(self.session.value("select to_regclass(%s) is not null", [self.table.as_string(self.session)]))
+
+    def provenance(self) -> Provenance | None:
+        stored = self.session.value(self.fence.sql("select provenance from {schema}.loads where key = {key}"))
+        return msgspec.convert(stored, Provenance) if stored and self.exists() else None
+
+    def set_provenance(self, provenance: Provenance | None) -> None:
+        stored = sql.Literal(provenance and msgspec.json.encode(provenance).decode())
+        self.session.execute(
+            self.fence.sql("update {schema}.loads set provenance = {stored} where key = {key}", stored=stored)
+        )
+
+    def sign(self, batch: int, children: Sequence[Child]) -> None:
+        """Call in the transaction that wrote the children's rows, so that they arrive together and only once."""
+        self.fence.hold_unpublished()
+        tallies = msgspec.json.encode({_digest(child): child.tally for child in children}).decode()
+        try:
+            self.session.execute(
+                self.fence.sql(
+                    "insert into {schema}.receipts select {key}, key, {batch}, value from jsonb_each({tallies})",
+                    batch=sql.Literal(batch),
+                    tallies=sql.Literal(tallies),
+                )
+            )
+        except psycopg.errors.UniqueViolation:
+            raise FencedError("Another attempt has staged these children.") from None
+
+    def signed(self, children: Sequence[Child]) -> list[Child]:
+        """Those of the children that are staged, with the tallies that their receipts give."""
+        receipts = dict(
+            self.session.execute(
+                self.fence.sql("select child, tally from {schema}.receipts where load = {key}")
+            ).fetchall()
+        )
+        return [
+            Child(child.name, child.members, msgspec.convert(receipts[digest], Tally))
+            for child in children
+            if (digest := _digest(child)) in receipts
+        ]
+
+    def keep_only(self, unchanged: Collection[Child]) -> None:
+        """Drops every batch that holds another child, another number of rows, or fewer rows than were written."""
+        counts = {_digest(child): child.tally.read for child in unchanged}
+        present = dict(
+            self.session.execute(
+                compose("select {}, count(*) from {} group by 1", sql.Identifier(BATCH), self.table)
+            ).fetchall()
+        )
+        written: defaultdict[int, int] = defaultdict(int)
+        stale = set()
+        receipts = self.fence.sql("select child, batch, tally from {schema}.receipts where load = {key}")
+        for child, batch, stored in self.session.execute(receipts).fetchall():
+            tally = msgspec.convert(stored, Tally)
+            written[batch] += tally.loaded
+            if counts.get(child) != tally.read:
+                stale.add(batch)
+        stale.update(batch for batch, rows in written.items() if present.get(batch, 0) != rows)
+        self.session.execute(
+            self.fence.sql(
+                """delete from {table} where {batch} = any({stale}::integer[]);
+                   delete from {schema}.receipts where load = {key} and batch = any({stale}::integer[])""",
+                table=self.table,
+                batch=sql.Identifier(BATCH),
+                stale=sql.Literal(list(stale)),
+            )
+        )
+
+
+def _digest(child: Child) -> str:
+    return sha256(msgspec.json.encode(child.members)).hexdigest()[:32]

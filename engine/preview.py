@@ -1,0 +1,146 @@
+"""Read-only looks at sources and targets, for editors."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+from psycopg import sql
+
+from engine.files.opening import open_file
+from engine.files.proposal import proposed_types
+from engine.layout import LINE, Field
+from engine.plan import Column, Database, FileSource, Source, TableSource
+from engine.postgres import catalog
+from engine.postgres.copying import copy_out
+from engine.postgres.session import compose, connect, each
+from engine.postgres.source import Snapshot, snapshot
+from engine.rows.convert import converted
+from engine.rows.copy_text import CopyTextReader
+from engine.rows.reader import Reader
+from engine.sample import Sample
+from engine.slices import EVERYTHING, Slice, columns_of
+from engine.splitting import natural_order
+from engine.types import TEXT, ColumnType
+
+SAMPLE_ROWS = 20
+SUGGESTIONS = 200
+SEARCHED_ROWS = 1_000_000  # suggestions come from the first rows that match, so that they stay quick
+PATIENCE = "20s"
+
+
+@dataclass(frozen=True)
+class TargetInfo:
+    columns: dict[str, str]
+    primary_key: tuple[str, ...]
+
+
+def server_version(database: Database) -> str:
+    with connect(database) as session:
+        return f"PostgreSQL {session.value('show server_version').split()[0]}"
+
+
+def table_names(database: Database, writable: bool = False) -> list[str]:
+    with connect(database) as session:
+        return catalog.table_names(session, writable)
+
+
+def source_columns(source: Source, inbox: Path, wanted: Sequence[str] = ()) -> dict[str, str]:
+    """A table's columns with their types, or a file's with the types that they seem to have."""
+    if isinstance(source, FileSource):
+        with open_file(source, inbox, wanted) as reader:
+            return proposed_types(reader)
+    with _glance(source) as table:
+        return {name: type_.sql for name, type_ in table.types(wanted).items()}
+
+
+def target_columns(database: Database, table: str) -> TargetInfo | None:
+    with connect(database) as session:
+        if not (found := catalog.find_table(session, table)):
+            return None
+        columns = {name: column.type.sql for name, column in found.columns.items() if not column.generated}
+        return TargetInfo(columns, next(iter(catalog.unique_keys(session, found)), ()))
+
+
+def members(source: Source, inbox: Path, column: str, search: str = "") -> list[str]:
+    found: set[str] = set()
+    if isinstance(source, FileSource):
+        with open_file(source, inbox, [column]) as reader:
+            rows = 0
+            for package in reader.packages([column]):
+                values = package[column].drop_nulls().str.strip_chars().unique(maintain_order=True)
+                found.update(
+                    values.filter(values.str.to_lowercase().str.contains(search.lower(), literal=True))[:SUGGESTIONS]
+                )
+                rows += package.height
+                if len(found) >= SUGGESTIONS or rows >= SEARCHED_ROWS:
+                    break
+    else:
+        with _glance(source) as table:
+            table.types([column])
+            query = compose(
+                """select distinct value from (
+                       select {0}::text collate "default" as value from {1}
+                       where strpos(lower({0}::text collate "default"), lower({2})) > 0 limit {3}
+                   ) matching order by 1 limit {4}""",
+                sql.Identifier(column),
+                table.table.identifier,
+                sql.Literal(search),
+                sql.Literal(SEARCHED_ROWS),
+                sql.Literal(within_limit(source, SUGGESTIONS)),
+            )
+            found.update(value for (value,) in table.session.execute(query))
+    return sorted(found - {""}, key=natural_order)[:SUGGESTIONS]
+
+
+def source_sample(source: Source, inbox: Path, filter: Slice = EVERYTHING, columns: Sequence[Column] = ()) -> Sample:
+    wanted = list(dict.fromkeys([column.source for column in columns] + columns_of(filter)))
+    if isinstance(source, FileSource):
+        with open_file(source, inbox, wanted) as reader:
+            return _sample(reader, _fields(columns, dict.fromkeys(reader.columns)), filter)
+    with _glance(source) as table:
+        fields = _fields(columns, {**table.types(wanted)})
+        with reading(table, fields, filter, within_limit(source, SAMPLE_ROWS)) as text:
+            return _sample(text, fields, EVERYTHING)
+
+
+@contextmanager
+def reading(
+    table: Snapshot, fields: Sequence[Field], predicate: Slice, limit: int, distinct: bool = False
+) -> Iterator[Reader]:
+    names = list(dict.fromkeys(field.source for field in fields))
+    values = sql.SQL("distinct " if distinct else "") + each("{0}", names)
+    query = table.select(values, predicate, None, ()) + compose(" limit {}", sql.Literal(limit))
+    with copy_out(table.session, query, "csv", lambda _: None) as blocks:
+        yield CopyTextReader(list(blocks), names, table.source.table, ())
+
+
+def within_limit(source: TableSource, rows: int) -> int:
+    return min(rows, source.max_rows_per_query or rows)
+
+
+@contextmanager
+def _glance(source: TableSource) -> Iterator[Snapshot]:
+    with snapshot(source) as table:
+        table.session.execute(compose("set local statement_timeout = {}", sql.Literal(PATIENCE)))
+        yield table
+
+
+def _fields(columns: Sequence[Column], types: dict[str, ColumnType | None]) -> list[Field]:
+    fields = []
+    for column in columns or [Column(name, name) for name in types]:
+        type_ = column.type or types[column.source] or TEXT
+        fields.append(Field(column.name, column.source, types[column.source], type_, type_, required=False))
+    return fields
+
+
+def _sample(reader: Reader, fields: Sequence[Field], predicate: Slice) -> Sample:
+    rows: list[tuple[str | None, ...]] = []
+    problems: list[str] = []
+    for package in converted(reader, fields, amounts=(), filter=predicate):
+        rows += package.rows.drop(LINE).head(SAMPLE_ROWS - len(rows)).cast(pl.String).rows()
+        problems += [tally.problem for tally in package.tallies.values() if tally.problem]
+        if len(rows) == SAMPLE_ROWS or problems:
+            break
+    return Sample([field.name for field in fields], [field.type.sql for field in fields], rows, problems, reader.notes)

@@ -1,0 +1,43 @@
+"""What a load from a table will do, found out under its snapshot. Runs and previews share it."""
+
+from dataclasses import dataclass
+from hashlib import sha256
+
+import msgspec
+
+from engine.layout import Field, lay_out
+from engine.plan import LoadPlan
+from engine.postgres.catalog import Table
+from engine.postgres.source import Snapshot
+from engine.postgres.staging import Provenance
+from engine.splitting import Child, children_of
+
+
+@dataclass(frozen=True)
+class Survey:
+    fields: tuple[Field, ...]
+    target: Table | None
+    children: list[Child]
+    unchanged: list[Child]  # those with no row newer than the earlier plan's snapshot
+    provenance: Provenance | None  # None where a later plan could prove nothing
+
+
+def survey(plan: LoadPlan, source: Snapshot, target: Table | None, earlier: Provenance | None = None) -> Survey:
+    fields = lay_out(plan, source.types(plan.source_columns), target.target_columns() if target else None)
+    # A row that is visible now and was written before the earlier snapshot was visible then. So a child with only
+    # such rows, and as many as before, is unchanged. Views and partitions can change without writing any row.
+    provenance = (
+        Provenance(_fingerprint(plan, source, target, fields), source.horizon()) if source.table.is_plain else None
+    )
+    is_comparable = earlier and provenance and earlier.fingerprint == provenance.fingerprint
+    # Amounts that need converting are added up as they are read.
+    sums = {field.name: field.source for field in fields if field.name in plan.target.amounts and field.passes_through}
+    census = source.census(plan.filter, plan.split, sums, earlier.horizon if earlier and is_comparable else None)
+    children = children_of(plan, census.tallies)
+    unchanged = [child for child in children if census.changed.isdisjoint(child.members)]
+    return Survey(fields, target, children, unchanged, provenance)
+
+
+def _fingerprint(plan: LoadPlan, source: Snapshot, target: Table | None, fields: tuple[Field, ...]) -> str:
+    read = source.source.database.address, source.table, plan.filter, plan.split and plan.split.dimension
+    return sha256(msgspec.json.encode([read, fields, plan.target.amounts, plan.target.table, target])).hexdigest()

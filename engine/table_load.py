@@ -1,0 +1,186 @@
+"""Moves the children of a table or view into staging, or straight into the target."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+from psycopg import sql
+
+from engine.bundles import row_limit
+from engine.errors import DataError, LoadError
+from engine.layout import BATCH, LINE, Field
+from engine.monitor import Monitor
+from engine.outcome import Outcome
+from engine.plan import LoadPlan
+from engine.postgres.copying import copy_in, copy_out
+from engine.postgres.fence import Fence
+from engine.postgres.modes import clear
+from engine.postgres.publishing import advance_sequences, find_target, locked_target
+from engine.postgres.session import compose, each, translated
+from engine.postgres.source import MEMBER, Snapshot, cast_values
+from engine.postgres.staging import Staging
+from engine.rows.convert import converted
+from engine.rows.copy_text import CopyTextReader
+from engine.splitting import MAX_CHILDREN, Child, Member
+from engine.survey import Survey, survey
+from engine.tally import Tally, total
+
+MAX_NARROWED = 10  # finding a child at fault costs several scans, so a bundle gives up after this many
+
+
+class _ChildrenAtFaultError(Exception):
+    def __init__(self, problems: dict[str, str]) -> None:
+        self.problems = problems
+
+
+@dataclass
+class TableLoad:
+    plan: LoadPlan
+    source: Snapshot
+    fence: Fence
+    monitor: Monitor
+    child_count: int = MAX_CHILDREN + 1  # once known, a scan for all of the children needs no list of members
+    rows_read: int = 0
+
+    def survey(self) -> Survey:
+        target = find_target(self.fence.session, self.plan)
+        found = survey(self.plan, self.source, target, Staging(self.fence).provenance())
+        self.child_count = len(found.children)
+        return found
+
+    def can_write_directly(self, found: Survey) -> bool:
+        """Whether publishing would be nothing but a copy of the staged rows, so that staging would only cost time."""
+        plan, rows = self.plan, total(child.tally for child in found.children)
+        return (
+            found.target is not None
+            and not found.target.has_hooks
+            and not plan.target.key
+            and (plan.mode == "append" or plan.target.clear_region == "all")
+            and all(field.passes_through for field in found.fields)
+            and all(amount.is_finite() for amount in rows.totals.values())
+            and rows.read <= (row_limit(plan) or rows.read)
+            and self.source.table.kind in "rpm"  # a view may be slow enough to gain from several readers
+        )
+
+    def write_directly(self, found: Survey) -> Outcome | None:
+        """Publishes in one scan. Returns None, having changed nothing, if some row is at fault."""
+        session, plan = self.fence.session, self.plan
+        rows = sum(child.tally.read for child in found.children)
+        try:
+            with translated(session), session.transaction():
+                if outcome := self.fence.hold(exclusively=True):
+                    return outcome
+                target = locked_target(session, plan, found.fields, self.monitor.waiting)
+                assert target
+                cleared = clear(session, plan, target, None, rows) if plan.mode == "replace" else 0
+                self._pipe(cast_values(found.fields), found.children, target.identifier, [f.name for f in found.fields])
+                advance_sequences(session, target, found.fields)
+                outcome = Outcome(rows, inserted=rows, cleared=cleared)
+                Staging(self.fence).drop()
+                self.fence.mark_published(outcome)
+                return outcome
+        except DataError:
+            self.rows_read = 0
+            return None
+
+    def open_staging(self, found: Survey) -> list[Child]:
+        """Returns the children that an earlier plan staged and that are still right."""
+        staging = Staging(self.fence)
+        with self.fence.session.transaction():
+            self.fence.hold_unpublished()
+            if found.unchanged:
+                staging.keep_only(found.unchanged)
+            else:
+                staging.create(found.fields, found.target, with_lines=False)
+            staging.set_provenance(found.provenance)
+            return staging.signed(found.children)
+
+    def stage(self, fields: Sequence[Field], children: Sequence[Child]) -> None:
+        """Stages a bundle in one scan, or narrows it down to the children at fault and stages the others."""
+        if signed := Staging(self.fence).signed(children):
+            self.monitor.staged(signed)
+        done = {child.name for child in signed}
+        is_serial = bool(self.plan.split and self.plan.split.serial)
+        patience = 1 if is_serial else MAX_NARROWED
+        pending = [[child for child in children if child.name not in done]]
+        while pending and patience:
+            if not (batch := pending.pop()):
+                continue
+            rows_before = self.rows_read
+            try:
+                self.monitor.staged(self._stage_batch(fields, batch))
+                continue
+            except _ChildrenAtFaultError as fault:
+                problems = fault.problems
+            except DataError as error:
+                problems = {batch[0].name: str(error)} if len(batch) == 1 else {}
+            self.rows_read = rows_before
+            if len(batch) == 1:
+                patience -= 1
+                self.monitor.failed(problems)
+            elif problems and not is_serial:
+                self.monitor.failed(problems)
+                pending.append([child for child in batch if child.name not in problems])
+            else:
+                pending += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+
+    def _stage_batch(self, fields: Sequence[Field], children: list[Child]) -> list[Child]:
+        session, staging = self.fence.session, Staging(self.fence)
+        columns = [*(field.name for field in fields), BATCH]
+        batch = secrets.randbits(31)
+        with translated(session), session.transaction():
+            if all(field.passes_through for field in fields):
+                values = compose("{}, {}::integer", cast_values(fields), sql.Literal(batch))
+                self._pipe(values, children, staging.table, columns)
+            else:
+                children = self._convert(fields, children, batch)
+            staging.sign(batch, children)
+        return children
+
+    def _pipe(self, values: sql.Composed, children: Sequence[Child], table: sql.Identifier, columns: list[str]) -> None:
+        with copy_out(self.source.session, self._select(values, children), "binary", self._count) as blocks:
+            copied = copy_in(self.fence.session, table, columns, "binary", blocks)
+        self._check_count(copied, sum(child.tally.read for child in children))
+
+    def _convert(self, fields: Sequence[Field], children: list[Child], batch: int) -> list[Child]:
+        plan = self.plan
+        dimension = MEMBER if plan.split else None
+        names = list(dict.fromkeys(field.source for field in fields))
+        values = each("{0}", names)
+        if plan.split:
+            values = compose("{}, {}", values, self.source.member_text(plan.split.dimension))
+        key = [field.source for field in fields if field.name in plan.target.key]
+        columns = [*(field.name for field in fields), BATCH]
+        tallies: defaultdict[Member, Tally] = defaultdict(Tally)
+        with copy_out(self.source.session, self._select(values, children), "csv", self._count) as blocks:
+            reader = CopyTextReader(blocks, [*names, MEMBER] if dimension else names, self.source.source.table, key)
+            for package in converted(reader, fields, amounts=plan.target.amounts, dimension=dimension):
+                # A table's rows have no lines, so the batch takes that column's place.
+                csv = replace(package, rows=package.rows.with_columns(pl.lit(batch).alias(LINE))).csv(with_line=True)
+                copy_in(self.fence.session, Staging(self.fence).table, columns, "csv", [csv])
+                for member, tally in package.tallies.items():
+                    tallies[member] += tally
+        counted = [Child(c.name, c.members, total(tallies[member] for member in c.members)) for c in children]
+        for planned, child in zip(children, counted, strict=True):
+            self._check_count(child.tally.read, planned.tally.read)
+        if problems := {child.name: child.tally.problem for child in counted if child.tally.problem}:
+            raise _ChildrenAtFaultError(problems)
+        return counted
+
+    def _select(self, values: sql.Composed, children: Sequence[Child]) -> sql.Composed:
+        dimension = self.plan.split.dimension if self.plan.split and len(children) < self.child_count else None
+        members = [member for child in children for member in child.members]
+        return self.source.select(values, self.plan.filter, dimension, members)
+
+    def _count(self, rows: int) -> None:
+        self.rows_read += rows
+        self.monitor.progress(self.rows_read)
+
+    def _check_count(self, copied: int, planned: int) -> None:
+        if copied != planned:
+            raise LoadError(
+                f"The source {self.source.source.table} gave {copied:,} rows where it had counted {planned:,} under "
+                "the same snapshot. A view that depends on the time or on chance cannot be loaded reliably."
+            )
