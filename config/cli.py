@@ -8,7 +8,7 @@ from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
 
-from config.home import NotRunningError
+from config.home import Home, NotRunningError
 from console.errors import RefusedError
 
 COMMANDS = {
@@ -37,14 +37,16 @@ def main(words: Sequence[str] | None = None) -> int:
         print(error, file=sys.stderr)
         return REFUSED
     except OSError as error:
-        print(f"{error.filename}: {error.strerror}" if error.filename else error, file=sys.stderr)
+        if not error.filename:
+            raise
+        print(f"{error.filename}: {error.strerror}.", file=sys.stderr)
         return REFUSED
     return code
 
 
 def _dispatch(words: Sequence[str]) -> int:
     name = _overview().parse_args(words[:1]).command
-    gc.disable()  # imports make no garbage, and looking for it is a tenth of a short command's time
+    gc.disable()  # imports make little garbage, and looking for it slows every command's start
     if name != "serve":  # it sets Django up itself, once the home exists
         import django
 
@@ -64,14 +66,14 @@ def _dispatch(words: Sequence[str]) -> int:
     try:
         return int(command.run(options))
     except OperationalError as error:
-        raise RefusedError(f"The console's database stopped answering: {error}") from error
+        # Not a refusal: a run may have started, and it goes on when the database is back.
+        print(f"The console's database stopped answering: {error}", file=sys.stderr)
+        return 1
 
 
 def _connect() -> None:
     from django.conf import settings
     from django.db import OperationalError, connection
-
-    from config.home import Home
 
     if not Home(settings.HOME).url():
         raise NotRunningError(settings.HOME)

@@ -70,6 +70,7 @@ class Home:
         """Adds whatever is missing."""
         for folder in (self.inbox, self.logs):
             folder.mkdir(mode=0o700, exist_ok=True)
+        self.children_lock.touch(0o600)
         if not self.secret_key():
             _write_privately(self._secret_key, secrets.token_urlsafe(48))
 
@@ -79,6 +80,7 @@ class Home:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if self._lock.exists() and self._lock.stat().st_uid != os.geteuid():
             raise RefusedError(f"{self.folder} is another user's home. Start Splitdeck as that user.")
+        self._lock.touch(0o600)
         with self._lock.open("a") as lock:
             try:
                 os.lockf(lock.fileno(), os.F_TLOCK, 0)
@@ -86,13 +88,14 @@ class Home:
                 state = f"running at {url}" if (url := _read(self._url)) else "starting"
                 raise RefusedError(f"Splitdeck is already {state}, with the home {self.folder}.") from None
             self._url.unlink(missing_ok=True)
-            try:
-                yield
-            finally:
-                self._url.unlink(missing_ok=True)
+            yield
 
     def announce(self, url: str) -> None:
         _write_privately(self._url, url)
+
+    def announces(self, url: str) -> bool:
+        """False once the home has been deleted or moved from under its `serve`."""
+        return _read(self._url) == url
 
     def url(self) -> str:
         """Where the console answers, or nothing while no `serve` has got that far. Not for `serve` itself to ask."""

@@ -108,7 +108,7 @@ CSRF_COOKIE_NAME = f"splitdeck_csrf_{_home_tag}"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
 # `serve` sends each process's standard error to a file in the home's logs.
-LOGGING = {
+LOGGING: dict[str, object] = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"line": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},

@@ -56,9 +56,10 @@ def run(options: Namespace) -> int:
             if setup_path:
                 print(f"\nCreate the administrator with this one-time link:\n{url}{setup_path}")
             print(flush=True)
-            while True:
+            while home.announces(url):
                 supervisor.tend()
                 time.sleep(0.1)
+            raise RefusedError(f"Splitdeck has stopped, because {home.folder} was deleted or moved.")
     return 0
 
 

@@ -3,20 +3,27 @@ from argparse import ArgumentParser, Namespace
 from http import HTTPStatus
 
 from django.conf import settings
+from console.errors import RefusedError
 from runs.health import health
 
-from config.home import Home, NotRunningError
+from config.home import Home
 from config.serving.probe import web_status
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print JSON")
+    form.add_argument(
+        "--reporting-url", action="store_true", help="print a read-only address of the warehouse, with its password"
+    )
 
 
 def run(options: Namespace) -> int:
-    url = Home(settings.HOME).url()
-    if not url:
-        raise NotRunningError(settings.HOME)
+    home = Home(settings.HOME)
+    if options.reporting_url:
+        print(_reporting_url(home))
+        return 0
+    url = home.url()
     state = health()
     answer = web_status(url, seconds=5)
     web_is_up = answer is not None and answer < HTTPStatus.INTERNAL_SERVER_ERROR
@@ -42,8 +49,15 @@ def run(options: Namespace) -> int:
             "Queue": f"{state.queue_depth} waiting" if state.queue_is_up else "down",
             "Workers": len(state.workers),
             "Inbox": settings.INBOX,
-            "Logs": Home(settings.HOME).logs,
+            "Logs": home.logs,
         }
         for label, value in lines.items():
             print(f"  {label:<12} {value}")
     return 0 if is_ready else 1
+
+
+def _reporting_url(home: Home) -> str:
+    addresses = home.addresses()
+    if not (addresses and settings.WAREHOUSE_URL):
+        raise RefusedError("The built-in warehouse exists only on the embedded PostgreSQL server.")
+    return addresses.postgres_url("reporting", "warehouse")

@@ -2,6 +2,7 @@
 
 import secrets
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -23,7 +24,8 @@ def browser(servers):  # installing the servers needs an event loop, so it must 
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        path = shutil.which("chromium") or shutil.which("chromium-browser")
+        # Without either, Playwright starts its own download.
+        path = shutil.which("chromium", path=Path(sys.executable).parent) or shutil.which("chromium")
         yield playwright.chromium.launch(executable_path=path)
 
 
@@ -80,7 +82,6 @@ def screenshot():
     def save(page, name):
         for scheme in ("dark", "light"):
             page.emulate_media(color_scheme=scheme)
-            page.evaluate("scheme => { document.documentElement.dataset.bsTheme = scheme }", scheme)
             page.screenshot(path=SCREENSHOTS / f"{name}-{scheme}.png", full_page=True, animations="disabled")
 
     return save
