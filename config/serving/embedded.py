@@ -34,7 +34,9 @@ def settle_addresses(home: Home) -> Addresses:
 
 
 def start_servers(home: Home, addresses: Addresses, supervisor: Supervisor) -> None:
-    if not os.environ.get("REDIS_URL"):
+    if url := os.environ.get("REDIS_URL"):
+        valkey.check_external(url)
+    else:
         valkey.start(addresses, installed_programs(), _account(), supervisor)
     if not os.environ.get("DATABASE_URL"):
         postgres.start(home, addresses, installed_programs(), _account(), supervisor)
