@@ -1,0 +1,81 @@
+"""Reads a CSV file, or one with any other separator."""
+
+import csv
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import mode
+from typing import Any, BinaryIO
+
+import polars as pl
+from msgspec.structs import replace
+
+from engine.errors import LoadError
+from engine.files.header import HEAD_ROWS, MAX_COLUMNS, find_header
+from engine.files.records import CELL_COUNT, Records
+from engine.files.text import BadTextError, TextFile
+from engine.layout import LINE
+from engine.plan import FileSource
+from engine.rows.reader import LACKS, quoted
+
+SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+
+
+class DelimitedReader:
+    def __init__(self, file: BinaryIO, label: str, source: FileSource, wanted: Sequence[str]) -> None:
+        self.label = label
+        self.key: Sequence[str] = ()
+        self.notes: list[str] = []
+        self.progress = 0.0
+        text = TextFile(file, label, source.encoding, self.notes)
+        sample = next(text.blocks(), (b"", 0))[0][:20000].decode(errors="ignore")
+        separator = source.separator or max(SEPARATORS, key=sample.count)
+        self.source = replace(source, separator=separator)
+        self._records = Records(text, label, separator)
+        head = self._records.head(HEAD_ROWS)
+        self._header = find_header(label, head, wanted)
+        self.columns = list(self._header.positions)
+        usual = mode(len(cells) for line, cells in head if line >= self._header.line)
+        self._written = max(len(self._header.cells), min(usual, MAX_COLUMNS))
+        between = SEPARATORS.get(separator, quoted(separator))
+        self.notes.append(f"The header is on line {self._header.line}, and fields are separated by {between}.")
+
+    def packages(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        for package, self.progress in self._packages(columns):  # noqa: B020
+            yield package
+        self.progress = 1.0
+
+    def look_ahead(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        return (package for package, _ in self._packages(columns))
+
+    def place(self, row: Mapping[str, Any]) -> str:
+        return f"{self.label}, line {row[LINE]}"
+
+    def _packages(self, columns: Sequence[str]) -> Iterator[tuple[pl.DataFrame, float]]:
+        positions = {name: self._header.positions[name] for name in columns}
+        for table, share in self._records.tables(self._header.line, len(self._header.cells), self._written):
+            table = self._without_blank_rows_and_headers(table)
+            package = table.select(*(_trimmed(position).alias(name) for name, position in positions.items()), LINE)
+            if CELL_COUNT in table:
+                counts = table[CELL_COUNT].unique()
+                lacking = {count: [name for name in positions if positions[name] >= count] for count in counts}
+                lacks = table[CELL_COUNT].replace_strict(lacking, return_dtype=pl.List(pl.String))
+                package = package.with_columns(lacks.alias(LACKS))
+            if package.height:
+                yield package, share
+
+    def _without_blank_rows_and_headers(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Reports repeat the header on each page, and so do files that were joined."""
+        names = self._header.cells
+        first = table["0"].str.strip_chars().fill_null("")
+        if ((first == "") | (first == (names[0] or ""))).any():
+            cells = [_trimmed(position) for position in range(len(names))]
+            is_blank = pl.all_horizontal(cell.is_null() for cell in cells)
+            is_header = pl.all_horizontal(
+                cell.eq_missing(pl.lit(name)) for cell, name in zip(cells, names, strict=True)
+            )
+            return table.filter(~(is_blank | (is_header & (len(names) > 1))))
+        return table
+
+
+def _trimmed(position: int) -> pl.Expr:
+    return pl.col(str(position)).str.strip_chars().replace("", None)

@@ -1,0 +1,55 @@
+"""Proposes a type for each column of a file, from its first rows."""
+
+import re
+
+import polars as pl
+
+from engine.rows.reader import Reader
+from engine.rows.values import Format, read_values
+from engine.types import ColumnType
+
+SAMPLE_ROWS = 2000
+
+_CODE_NAME = re.compile(
+    r"\b(?:account|acct|code|entity|company|centre|center|cc|department|dept|ledger|segment|project|product|sku|"
+    r"zip|postcode|phone|iban|no|nr|num|number|ref|reference|\w*konto|\w*nummer|kostenstelle|compte|cuenta|\w+ id)\b"
+)
+_AMOUNT_NAME = re.compile(r"\b(?:amount|amt|balance|debit|credit|price|value|total|betrag|saldo|montant|importe)\b")
+_FORMATS = (Format("point", "day_first"), Format("comma", "month_first"))
+
+
+def proposed_types(reader: Reader) -> dict[str, str]:
+    """A name from DECLARED_TYPES for each column. When in doubt it is text, which loses nothing."""
+    samples, count = [], 0
+    for package in reader.packages(reader.columns):
+        samples.append(package[reader.columns].head(SAMPLE_ROWS - count))
+        if (count := count + package.height) >= SAMPLE_ROWS:
+            break
+    if not samples:
+        return dict.fromkeys(reader.columns, "text")
+    return {column.name: _proposed(column.name, column.drop_nulls().unique()) for column in pl.concat(samples)}
+
+
+def _proposed(name: str, texts: pl.Series) -> str:
+    if texts.is_empty():
+        return "text"
+    words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).lower()
+    is_amount = bool(_AMOUNT_NAME.search(words))
+    if _all_read_as(texts, "decimal"):
+        if is_amount:
+            return "decimal"
+        if re.search(r"\b(?:date|datum)\b", words) and _all_read_as(texts, "date"):
+            return "date"
+        if _CODE_NAME.search(words) or texts.str.contains(r"^0[0-9]|^\+[0-9]+$|^[0-9]{16,}$|^[0-9]+[eE][0-9]+$").any():
+            return "text"
+        return "integer" if texts.str.contains(r"^-?[0-9]{1,18}$").all() else "decimal"
+    if texts.str.contains(r"(?i)^(?:true|false|yes|no)$").all() and (texts != "NO").any():  # NO alone is Norway
+        return "boolean"
+    has_zone = texts.str.contains(r":[0-9]{2}(?:\.[0-9]+)?\s?(?:Z|UTC|[-+][0-9:]+)$").any()
+    kinds = ("timestamptz",) if has_zone else ("date", "timestamp")
+    return next((kind for kind in kinds if _all_read_as(texts, kind)), "text")
+
+
+def _all_read_as(texts: pl.Series, declared: str) -> bool:
+    column_type = ColumnType.declared(declared)
+    return any(read_values(texts, column_type, written).faults is None for written in _FORMATS)

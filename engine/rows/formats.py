@@ -1,0 +1,144 @@
+"""Settles a file's decimal mark and each column's date order, once for a load and only if a value depends on it.
+
+The first value in the file that can be read just one way decides, so the size of the packages makes no difference.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from engine.errors import LoadError
+from engine.layout import LINE
+from engine.plan import DateOrder, DecimalMark
+from engine.rows import dates
+from engine.rows.numbers import plain_numbers
+from engine.rows.reader import FileReader, Reader, quoted
+from engine.rows.values import DATE_KINDS, NUMBER_KINDS, PLAIN, Format, Values, read_values
+from engine.types import DECIMAL, ColumnType
+
+
+class Sighting(NamedTuple):
+    line: int
+    column: str
+    text: str
+
+    @property
+    def reason(self) -> str:
+        return f", as {quoted(self.text)} on line {self.line} is"
+
+
+class Formats:
+    def __init__(self, reader: Reader, number_columns: Mapping[str, Sequence[ColumnType]], amounts: Sequence[str]):
+        """`number_columns` gives the types that each must fit. Both it and `amounts` name source columns."""
+        self._file = reader if isinstance(reader, FileReader) else None
+        self._number_columns = number_columns
+        self._amounts = amounts
+        self._numbers: Format | None = None
+        self._dates: dict[str, Format] = {}
+
+    def read(self, package: pl.DataFrame, column: str, column_type: ColumnType) -> Values:
+        written = PLAIN
+        if self._file and column_type.kind in NUMBER_KINDS:
+            written = self._number_format(self._file, package, column)
+        elif self._file and column_type.kind in DATE_KINDS:
+            written = self._date_format(self._file, package, column)
+        return read_values(package.get_column(column), column_type, written)
+
+    def _number_format(self, file: FileReader, package: pl.DataFrame, column: str) -> Format:
+        if file.source.decimal_mark:
+            return Format(file.source.decimal_mark, reason=", which the source's decimal mark setting asks for")
+        if self._numbers:
+            return self._numbers
+        needing = _first(package, column, _marks(package.get_column(column)).is_not_null())
+        if not needing:
+            return PLAIN
+        found = self._find_mark(file, list(dict.fromkeys([*self._number_columns, column])))
+        if not found:
+            raise _two_ways(file, needing, "a whole number or as one with decimals", "decimal mark", "point or comma")
+        sighting, mark = found
+        file.notes.append(f"Numbers have a decimal {mark}, going by {quoted(sighting.text)} on line {sighting.line}.")
+        self._numbers = Format(mark, reason=sighting.reason)
+        return self._numbers
+
+    def _find_mark(self, file: FileReader, columns: list[str]) -> tuple[Sighting, DecimalMark] | None:
+        has_commas = file.source.separator == ","
+        likely: list[tuple[Sighting, DecimalMark]] = []
+        for package in file.look_ahead(columns):
+            certain: list[tuple[Sighting, DecimalMark]] = []
+            for column in columns:
+                texts = package.get_column(column)
+                marks = _marks(texts)
+                if has_commas:
+                    marks = marks.set(texts.str.contains(r"^[^,]*\.[0-9]{3}[^,]*$") & (marks == "either"), "point")
+                for mark in ("point", "comma"):
+                    if sighting := _first(package, column, marks == mark):
+                        certain.append((sighting, mark))
+                if self._has_thousands(column, has_commas) and (sighting := _first(package, column, marks == "either")):
+                    likely = [min([*likely, (sighting, "point" if "," in sighting.text else "comma")])]
+            if certain:
+                return min(certain)
+        return likely[0] if likely else None
+
+    def _has_thousands(self, column: str, has_commas: bool) -> bool:
+        """Whether `1,234` in this column can hardly have three decimals."""
+        types = self._number_columns.get(column, [DECIMAL])
+        is_coarse = any(each.kind == "integer" or (each.scale is not None and each.scale < 3) for each in types)
+        return is_coarse or (has_commas and column in self._amounts)
+
+    def _date_format(self, file: FileReader, package: pl.DataFrame, column: str) -> Format:
+        if file.source.date_order:
+            return Format(date_order=file.source.date_order, reason=", which the source's date order setting asks for")
+        if column in self._dates:
+            return self._dates[column]
+        texts = package.get_column(column)
+        needing = not dates.are_iso_days(texts) and _first(package, column, _orders(texts).is_not_null())
+        if not needing:
+            return PLAIN
+        for ahead in file.look_ahead([column]):
+            orders = _orders(ahead.get_column(column))
+            orders = orders.set(orders == "either", None)
+            if sighting := _first(ahead, column, orders.is_not_null()):
+                order: DateOrder = orders.drop_nulls()[0]
+                file.notes.append(
+                    f"Dates in {quoted(column)} have the {order.replace('_', ' ')}, "
+                    f"going by {quoted(sighting.text)} on line {sighting.line}."
+                )
+                self._dates[column] = Format(date_order=order, reason=sighting.reason)
+                return self._dates[column]
+        raise _two_ways(file, needing, "more than one date", "date order", "day first or month first")
+
+
+def _marks(texts: pl.Series) -> pl.Series:
+    """The decimal mark that each text shows: point, comma, `either` if they give two numbers, or null."""
+    if not texts.str.contains("[.,]").any():
+        return texts.clear(len(texts))
+    return _telling(plain_numbers(texts, "point"), "point", plain_numbers(texts, "comma"), "comma")
+
+
+def _orders(texts: pl.Series) -> pl.Series:
+    """Likewise for the order of day and month."""
+    days = dates.day_part(texts)
+    orders = _telling(
+        dates.iso_days(days, "day_first"), "day_first", dates.iso_days(days, "month_first"), "month_first"
+    )
+    unsure = [day for day in days.unique().drop_nulls() if dates.may_start_with_year(day) and any(dates.readings(day))]
+    return orders.set(days.is_in(unsure), "either")
+
+
+def _telling(one: pl.Series, one_way: str, other: pl.Series, other_way: str) -> pl.Series:
+    way = pl.when(other.is_null()).then(pl.lit(one_way)).when(one.is_null()).then(pl.lit(other_way))
+    return pl.select(pl.when(one.ne_missing(other)).then(way.otherwise(pl.lit("either")))).to_series()
+
+
+def _first(package: pl.DataFrame, column: str, where: pl.Series) -> Sighting | None:
+    rows = where.arg_true()
+    return Sighting(package[LINE][rows[0]], column, package[column][rows[0]]) if len(rows) else None
+
+
+def _two_ways(file: FileReader, sighting: Sighting, ways: str, setting: str, choices: str) -> LoadError:
+    return LoadError(
+        f"{file.place({LINE: sighting.line})}, column {quoted(sighting.column)}: {quoted(sighting.text)} can be read "
+        f"as {ways}, and no other value settles it. Set the source's {setting} ({setting.replace(' ', '_')}) "
+        f"to {choices}."
+    )

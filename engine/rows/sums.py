@@ -1,0 +1,40 @@
+"""Exact sums of plain numbers."""
+
+from collections.abc import Iterator, Sequence
+from decimal import MAX_PREC, Context, Decimal
+from functools import reduce
+from typing import Any, cast
+
+import polars as pl
+
+EXACT = Context(prec=MAX_PREC)
+_SAFE_DIGITS = 30  # of the 38 that Polars has, which leaves room for adding up a package
+
+
+def sums_by(groups: pl.Series, columns: Sequence[pl.Series]) -> Iterator[tuple[Any, int, Sequence[Decimal]]]:
+    """Each group in order of appearance, with its row count and the sum of each column."""
+    addends = {str(number): _addends(column) for number, column in enumerate(columns)}
+    summed = (
+        pl.DataFrame({"group": groups, **addends})
+        .group_by("group", maintain_order=True)
+        .agg(pl.len(), *(pl.sum(name) if each.dtype.is_decimal() else pl.col(name) for name, each in addends.items()))
+    )
+    totals = [
+        summed[name].to_list() if each.dtype.is_decimal() else [_long_sum(texts) for texts in summed[name].to_list()]
+        for name, each in addends.items()
+    ]
+    by_group = zip(*totals, strict=True) if totals else [()] * summed.height
+    return zip(summed["group"].to_list(), summed["len"].to_list(), by_group, strict=True)
+
+
+def _addends(numbers: pl.Series) -> pl.Series:
+    """As Polars decimals if they fit, and otherwise still as text."""
+    lengths = numbers.str.len_bytes()
+    points = numbers.str.find(".", literal=True)
+    scale = cast(int, (lengths - points - 1).max() or 0)
+    whole = cast(int, points.fill_null(lengths).max() or 0)
+    return numbers.cast(pl.Decimal(38, scale)) if whole + scale <= _SAFE_DIGITS else numbers
+
+
+def _long_sum(texts: list[str | None]) -> Decimal:
+    return reduce(EXACT.add, (Decimal(text) for text in texts if text), Decimal(0))
