@@ -1,6 +1,6 @@
 """Forms that edit definitions. They gather values; the checks are those of `console.definitions`."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from typing import Any, Generic
 
 from django import forms
@@ -10,20 +10,35 @@ from console.kinds import S
 
 
 class Picker(forms.Select):
-    """A list that can be searched. With `new`, the label of that choice, it also takes a value that is typed."""
+    """A list that can be searched."""
 
-    def __init__(self, placeholder: str = "", new: str = "", **attrs: str) -> None:
-        super().__init__({"data-picker": "", "data-placeholder": placeholder, "data-new": new, **attrs})
+    def __init__(
+        self,
+        placeholder: str = "",
+        new: str = "",  # lets a value be typed, and is the word in front of it
+        *,
+        choices: Mapping[str, str] | None = None,
+        labels: Mapping[str, str] | None = None,  # for values that are not among the choices
+        url: object = "",  # of a `console.choices` view, asked each time that the list opens
+        searches: bool = False,  # that view lists only some values, so it is asked again as one types
+        clearable: bool = False,
+        **attrs: str,
+    ) -> None:
+        options = {"placeholder": placeholder, "new": new, "url": url, "searches": searches, "clearable": clearable}
+        named = {f"data-{name}": value for name, value in options.items()}
+        super().__init__({"data-picker": True, **named, **attrs}, list((choices or {}).items()))
+        self.labels = labels or {}
 
     def optgroups(self, name: str, value: list[str], attrs: dict[str, Any] | None = None) -> Any:
         # A chosen value stays, in its order, even when the list lacks it: its source may be unreachable for now.
-        labels = dict(self.choices)
-        chosen = {each: labels.get(each, each) for each in value if each}
-        shown = chosen | labels if self.allow_multiple_selected else {"": ""} | labels | chosen
-        return forms.Select.optgroups(self._listing(shown.items()), name, value, attrs)
-
-    def _listing(self, choices: Iterable[tuple[str, str]]) -> forms.Select:
-        return (forms.SelectMultiple if self.allow_multiple_selected else forms.Select)(choices=list(choices))
+        listed = dict(self.choices)
+        chosen = {each: listed.get(each) or self.labels.get(each, each) for each in value if each}
+        shown = chosen | listed if self.allow_multiple_selected else {"": ""} | listed | chosen
+        options = [
+            self.create_option(name, each, label, each in chosen, index, attrs=attrs)
+            for index, (each, label) in enumerate(shown.items())
+        ]
+        return [(None, options, 0)]
 
 
 class MultiPicker(Picker, forms.SelectMultiple):

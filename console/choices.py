@@ -1,0 +1,30 @@
+"""Views that fill a `Picker` from a real source when it is opened."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.decorators.http import require_POST
+
+from console.errors import EXPLAINED
+
+
+def lists_choices(
+    labels: Mapping[str, str] | None = None,
+) -> Callable[[Callable[..., Iterable[str]]], Callable[..., HttpResponse]]:
+    """The view is posted the picker's form and `search`, and returns values. A refusal shows in the open list."""
+
+    def decorate(values: Callable[..., Iterable[str]]) -> Callable[..., HttpResponse]:
+        @require_POST
+        @wraps(values)
+        def view(request: HttpRequest, **route: Any) -> HttpResponse:
+            try:
+                found = [{"value": each, "text": (labels or {}).get(each, each)} for each in values(request, **route)]
+            except EXPLAINED as error:
+                return JsonResponse({"choices": [], "problem": str(error)})
+            return JsonResponse({"choices": found})
+
+        return view
+
+    return decorate
