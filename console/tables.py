@@ -35,7 +35,7 @@ class DefinitionTable(Table):
     updated_at = TimeColumn(verbose_name="Changed")
 
     class Meta(Table.Meta):
-        sequence = ("name", "...", "updated_at")
+        sequence: tuple[str, ...] = ("name", "...", "updated_at")
 
 
 class SearchFilters(django_filters.FilterSet):  # type: ignore[misc]

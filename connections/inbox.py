@@ -1,0 +1,155 @@
+"""The files in the inbox, as the console lists and stores them."""
+
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path, PurePosixPath
+from typing import Protocol
+
+from django.conf import settings
+
+from console.errors import RefusedError
+from console.models import Definition
+from engine.errors import LoadError
+from engine.inbox import check_path, find_file, matches
+
+MAX_UPLOAD_BYTES = 5 * 2**30
+MAX_FOLDER_DEPTH = 10
+_MAX_NAME_BYTES = 255
+_CHUNK_BYTES = 2**20
+
+
+class ExistsError(RefusedError):
+    """The upload would replace a file, and nobody has said that it may."""
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+@dataclass(frozen=True)
+class InboxFile:
+    path: str
+    size: int
+    changed_at: datetime
+
+    @classmethod
+    def at(cls, location: Path) -> "InboxFile":
+        stat = location.stat()
+        path = location.relative_to(settings.INBOX).as_posix()
+        return cls(path, stat.st_size, datetime.fromtimestamp(stat.st_mtime, UTC))
+
+    @property
+    def location(self) -> Path:
+        return settings.INBOX / self.path
+
+    @property
+    def folder(self) -> str:
+        return self.path.rpartition("/")[0]
+
+    def readers(self) -> list[Definition]:
+        """The definitions whose source can mean this file."""
+        reading_files = Definition.objects.filter(body__source__has_key="files")
+        return [each for each in reading_files if matches(each.body["source"]["files"], self.path)]
+
+
+def files() -> Iterator[InboxFile]:
+    for folder, folders, names in os.walk(settings.INBOX):
+        folders[:] = filter(_is_listed, folders)
+        for name in filter(_is_listed, names):
+            location = Path(folder, name)
+            try:
+                if location.is_file() and (not location.is_symlink() or _is_inside(location)):
+                    yield InboxFile.at(location)
+            except FileNotFoundError:
+                continue  # other programs also move files here
+
+
+def find(path: str) -> InboxFile | None:
+    """The file with exactly this path: a pattern must not stand for a file that is about to be deleted."""
+    try:
+        found = InboxFile.at(find_file(settings.INBOX, path))
+    except (LoadError, OSError):
+        return None
+    return found if found.path == path else None
+
+
+def destination(path: str, size: int, replace: bool) -> Path:
+    """Where an upload would go. It refuses all that can be refused before a byte is read."""
+    if size > MAX_UPLOAD_BYTES:
+        raise RefusedError(
+            f"An upload can be at most {MAX_UPLOAD_BYTES // 2**30} GB. Copy larger files into the inbox folder."
+        )
+    _check_names(path)
+    location: Path = settings.INBOX
+    location.mkdir(parents=True, exist_ok=True)
+    for part in PurePosixPath(path).parts:
+        if location.is_file():
+            raise RefusedError(f'"{location.name}" is a file, so it cannot be a folder.')
+        location /= _as_spelled_in(location, part)
+    if not _is_inside(location):
+        raise RefusedError(f'"{path}" goes through a link that leads out of the inbox.')
+    if location.is_dir():
+        raise RefusedError(f'"{path}" is a folder.')
+    if location.exists() and not replace:
+        raise ExistsError(f'The inbox already has "{InboxFile.at(location).path}".')
+    if size > shutil.disk_usage(settings.INBOX).free:
+        raise RefusedError("The disk that holds the inbox has too little free space for this file.")
+    return location
+
+
+def store(path: str, content: Readable, size: int, replace: bool) -> None:
+    """A load sees the whole new file or the whole old one, never a part."""
+    location = destination(path, size, replace)
+    location.parent.mkdir(parents=True, exist_ok=True)
+    partial = location.with_name(f".upload-{uuid.uuid4().hex}")
+    try:
+        with partial.open("xb") as written:
+            while chunk := content.read(_CHUNK_BYTES):
+                written.write(chunk)
+            if written.tell() != size:
+                raise RefusedError("The upload was cut short, so nothing was stored.")
+            written.flush()
+            os.fsync(written.fileno())
+        if replace:
+            partial.replace(location)
+        else:
+            location.hardlink_to(partial)  # unlike a rename, this fails if the name was taken meanwhile
+    except FileExistsError:
+        raise ExistsError(f'The inbox already has "{path}".') from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _check_names(path: str) -> None:
+    check_path(path)
+    parts = PurePosixPath(path).parts
+    if len(parts) > MAX_FOLDER_DEPTH + 1:
+        raise RefusedError(f"Folders can be nested at most {MAX_FOLDER_DEPTH} deep.")
+    for part in parts:
+        if part.startswith("."):
+            raise RefusedError(f'"{part}" starts with a dot, and the inbox hides such names.')
+        if re.search(r"[*?\\\x00-\x1f]", part):
+            raise RefusedError(f'"{part}" holds * ? \\ or a control character, which a name in the inbox cannot.')
+        if len(part.encode()) > _MAX_NAME_BYTES:
+            raise RefusedError(f"A file or folder name can be at most {_MAX_NAME_BYTES} bytes long.")
+
+
+def _as_spelled_in(folder: Path, name: str) -> str:
+    """Sources ignore letter case, so two names that differ only in it would be one name to them."""
+    if not folder.is_dir() or (folder / name).exists():
+        return name
+    return next((entry.name for entry in folder.iterdir() if entry.name.casefold() == name.casefold()), name)
+
+
+def _is_listed(name: str) -> bool:
+    # A name that is not valid UTF-8 arrives with surrogates, and no page or definition can hold those.
+    return not name.startswith(".") and not re.search("[\ud800-\udfff]", name)
+
+
+def _is_inside(location: Path) -> bool:
+    return location.resolve().is_relative_to(settings.INBOX.resolve())

@@ -1,0 +1,37 @@
+from typing import Any
+
+import django_tables2 as tables
+from django.template.defaultfilters import filesizeformat
+
+from connections.spec import parse_url
+from console.models import Definition
+from console.tables import ActionsColumn, DefinitionTable, Table, TimeColumn
+
+_NUMBER: dict[str, Any] = {"cell": {"class": "number"}}
+
+
+class ConnectionTable(DefinitionTable):
+    address = tables.Column(orderable=False, empty_values=())
+    users = tables.Column(verbose_name="Used by", attrs=_NUMBER)
+    actions = ActionsColumn("connections/_actions_cell.html")
+
+    class Meta(DefinitionTable.Meta):
+        sequence = ("name", "...", "updated_at", "actions")
+
+    def render_address(self, record: Definition) -> str:
+        if "url" not in record.body:
+            return "Built in"
+        return "{user}@{host}:{port}/{dbname}".format_map({"port": "5432"} | parse_url(record.body["url"]))
+
+
+class InboxTable(Table):
+    path = tables.TemplateColumn(template_name="connections/_file_cell.html", verbose_name="File")
+    size = tables.Column(attrs=_NUMBER)
+    changed_at = TimeColumn(verbose_name="Changed")
+    actions = ActionsColumn("connections/_file_actions_cell.html")
+
+    class Meta(Table.Meta):
+        order_by = ("-changed_at",)
+
+    def render_size(self, value: int) -> str:
+        return filesizeformat(value)
