@@ -28,6 +28,14 @@ class Condition(Spec, frozen=True, kw_only=True):
     op: str
     value: str | tuple[str, ...] | None = None
 
+    @property
+    def values(self) -> tuple[str, ...]:
+        return () if self.value is None else (self.value,) if isinstance(self.value, str) else self.value
+
+    @property
+    def words(self) -> str:
+        return OPERATORS[self.op.lower()]
+
 
 class Filter(Spec, frozen=True, kw_only=True):
     """One condition on a column, or `any` of several. Filters join by AND."""
@@ -48,17 +56,16 @@ def predicate(filters: Sequence[Filter]) -> Slice:
         try:
             if each.any and (each.op or each.value is not None):
                 raise ValueError('takes either "op" and "value", or "any"')
-            parts.append(Or(tuple(_condition(each.column, one.op.lower(), one.value) for one in each.conditions)))
+            parts.append(Or(tuple(_condition(each.column, one.op.lower(), one.values) for one in each.conditions)))
         except ValueError as error:
             raise RefusedError(f'The filter on "{each.column}" {error}.', f"source.filters[{number}]") from None
     return And(tuple(parts))
 
 
-def _condition(column: str, op: str, value: str | tuple[str, ...] | None) -> Slice:
-    values = () if value is None else (value,) if isinstance(value, str) else value
+def _condition(column: str, op: str, values: tuple[str, ...]) -> Slice:
     missing = Members(column, (None,))
     if op in _OPPOSITES:
-        return Not(Or((missing, _condition(column, _OPPOSITES[op], value))))
+        return Not(Or((missing, _condition(column, _OPPOSITES[op], values))))
     match op, values:
         case "is null", ():
             return missing

@@ -16,8 +16,8 @@ from integrations.filters import Filter, predicate
 from integrations.modes import export_mode
 
 ConnectionName = Annotated[str, refers_to("connection")]
-_TABLE_KEYS = ("connection", "table", "max_rows_per_query")
-_FILE_KEYS = ("separator", "encoding", "decimal_mark", "date_order")
+TABLE_KEYS = ("connection", "table", "max_rows_per_query")
+FILE_KEYS = ("separator", "encoding", "decimal_mark", "date_order")
 
 
 class Source(Spec, frozen=True, kw_only=True):
@@ -75,10 +75,10 @@ def check_source(source: Source) -> None:
     if not source.files:
         if not (source.connection and source.table):
             raise RefusedError("A source needs either a connection and a table, or files.", "source")
-        if misplaced := [key for key in _FILE_KEYS if getattr(source, key)] + ["total_rows"] * (not source.total_rows):
+        if misplaced := [key for key in FILE_KEYS if getattr(source, key)] + ["total_rows"] * (not source.total_rows):
             raise RefusedError("This applies only to files.", f"source.{misplaced[0]}")
         return
-    if misplaced := [key for key in _TABLE_KEYS if getattr(source, key)]:
+    if misplaced := [key for key in TABLE_KEYS if getattr(source, key)]:
         raise RefusedError("This applies only to a database, and the source is a file.", f"source.{misplaced[0]}")
     if source.separator is not None and (len(source.separator.encode()) != 1 or source.separator in '"\r\n'):
         raise RefusedError("The separator must be one character, such as , or ;", "source.separator")

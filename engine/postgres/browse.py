@@ -1,0 +1,109 @@
+"""A target table's rows, for a page or a download."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+from psycopg import sql
+
+from engine.errors import LoadError
+from engine.postgres.catalog import Table, unique_keys
+from engine.postgres.predicates import where
+from engine.postgres.session import Session, compose
+from engine.slices import Slice, columns_of
+
+_CHUNK_BYTES = 2**17
+# What a spreadsheet would take for a formula: any of = + - @ in front, also at full width, unless it is a plain
+# negative number. Python and PostgreSQL read this pattern alike.
+_FORMULA = r"^(?!-[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?\Z)(\s*[-=+@\uFF0D\uFF1D\uFF0B\uFF20]|[\t\r\n])"
+
+
+@dataclass(frozen=True)
+class Order:
+    column: str
+    descending: bool = False
+
+
+@dataclass(frozen=True)
+class Selection:
+    session: Session
+    table: Table
+    filter: Slice
+    order: Order | None = None
+
+    def __post_init__(self) -> None:
+        for name in columns_of(self.filter) + ([self.order.column] if self.order else []):
+            if name not in self.table.columns:
+                raise LoadError(f'The table has no column "{name}".')
+
+    def count_and_totals(self, amounts: Iterable[str]) -> tuple[int, dict[str, Decimal]]:
+        summed = [
+            name for name, column in self.table.columns.items() if name in amounts and column.type.is_exact_number
+        ]
+        sums = [compose("coalesce(sum({}), 0)::numeric", sql.Identifier(name)) for name in summed]
+        count, *totals = self.session.row(self._select([sql.SQL("count(*)"), *sums]))
+        return count, dict(zip(summed, totals, strict=True))
+
+    def rows(self, offset: int, limit: int) -> list[tuple[str | None, ...]]:
+        """As text. Ties are broken, so that no row is on two pages."""
+        page = compose(
+            "{} order by {} offset {} limit {}",
+            self._select([sql.SQL("t.*")]),
+            sql.SQL(", ").join([*self._ordering(), *self._row_identity()]),
+            sql.Literal(offset),
+            sql.Literal(limit),
+        )
+        texts = sql.SQL(", ").join(map(_text, self.table.columns))
+        return self.session.execute(compose("select {} from ({}) t", texts, page)).fetchall()
+
+    def as_csv(self) -> Iterator[bytes]:
+        """In UTF-8 with the mark that Excel needs. An apostrophe goes before any text that looks like a formula."""
+        query = self._select([self._harmless(name) for name in self.table.columns])
+        if self.order:
+            query += compose(" order by {}", *self._ordering())
+        header = io.StringIO()
+        names = ["'" * bool(re.match(_FORMULA, name)) + name for name in self.table.columns]
+        csv.writer(header, lineterminator="\n").writerow(names)
+        chunk = bytearray(codecs.BOM_UTF8 + header.getvalue().encode())
+        with self.session.cursor().copy(compose("copy ({}) to stdout (format csv)", query)) as copy:
+            for line in copy:
+                chunk += line
+                if len(chunk) >= _CHUNK_BYTES:
+                    yield bytes(chunk)
+                    chunk.clear()
+        yield bytes(chunk)
+
+    def _select(self, values: list[sql.Composable]) -> sql.Composed:
+        listed = sql.SQL(", ").join(values)
+        return compose("select {} from {} t where {}", listed, self.table.identifier, where(self.filter))
+
+    def _ordering(self) -> list[sql.Composable]:
+        if not self.order:
+            return []
+        name = self.order.column
+        # Types such as json have no order of their own.
+        value = _text(name) if self.table.columns[name].type.kind == "other" else sql.Identifier("t", name)
+        return [compose("{} desc nulls last" if self.order.descending else "{}", value)]
+
+    def _row_identity(self) -> list[sql.Composable]:
+        for key in unique_keys(self.session, self.table):
+            if all(self.table.columns[name].required for name in key):
+                return [sql.Identifier("t", name) for name in key]
+        if self.table.is_writable:
+            return [sql.SQL("t.tableoid, t.ctid")]
+        return [*map(_text, self.table.columns)]
+
+    def _harmless(self, name: str) -> sql.Composable:
+        if self.table.columns[name].type.kind in ("integer", "boolean"):
+            return _text(name)
+        return compose(
+            "case when {0} collate \"C\" ~ {1} then '''' || {0} else {0} end", _text(name), sql.Literal(_FORMULA)
+        )
+
+
+def _text(name: str) -> sql.Composable:
+    return compose("{}::text", sql.Identifier("t", name))

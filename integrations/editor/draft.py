@@ -1,0 +1,82 @@
+"""What the editor holds before it is saved, put to the real source and target."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.http import QueryDict
+
+from connections.spec import database
+from console import definitions
+from console.errors import RefusedError
+from console.kinds import Kind
+from engine import plan, preview
+from engine.errors import LoadError
+from engine.sample import Sample
+from integrations.editor.form import IntegrationForm
+from integrations.filters import predicate
+from integrations.plans import column_plans, source_plan
+from integrations.spec import Column, Source, check_columns, check_source
+
+_SOURCE = Kind("source", "", Source)
+_COLUMN = Kind("column", "", Column)
+
+
+@dataclass(frozen=True)
+class Draft:
+    form: IntegrationForm
+
+    @classmethod
+    def posted(cls, data: QueryDict) -> "Draft":
+        return cls(IntegrationForm(data))
+
+    def source_database(self) -> plan.Database:
+        return _database(self.form.source.entered("connection"))
+
+    def target_database(self) -> plan.Database:
+        return _database(self.form.target.entered("connection"))
+
+    def source_columns(self) -> dict[str, str]:
+        source = source_plan(self._source())
+        if self.form.source.is_file and self.form["columns_edited"].value():
+            # A load finds a file's header by the declared names. If one is missing, list what the file does have.
+            with suppress(LoadError):
+                wanted = [row.entered("source") for row in self.form.loaded_columns]
+                return preview.source_columns(source, settings.INBOX, wanted)
+        return preview.source_columns(source, settings.INBOX)
+
+    def loaded_columns(self) -> list[str]:
+        """Under their names in the target."""
+        return [row.target_name for row in self.form.loaded_columns] or list(self.source_columns())
+
+    def members(self, column: str, search: str) -> list[str]:
+        if not column:
+            raise RefusedError("Choose the column first.")
+        return preview.members(source_plan(self._source()), settings.INBOX, column, search)
+
+    def sample(self) -> Sample:
+        """Under those filters that are complete."""
+        source = self._source(filters=[row.entered_data() for row in self.form.filters if row.is_complete])
+        columns = tuple(definitions.parse(_COLUMN, row.entered_data()) for row in self.form.loaded_columns)
+        check_columns(columns)
+        return preview.source_sample(
+            source_plan(source), settings.INBOX, predicate(source.filters), column_plans(columns)
+        )
+
+    def target(self) -> preview.TargetInfo | None:
+        if not (table := self.form.target.entered("table")):
+            raise RefusedError("Choose the target table first.")
+        return preview.target_columns(self.target_database(), table)
+
+    def _source(self, **more: object) -> Source:
+        if not self.form.source.is_chosen:
+            raise RefusedError("Choose the source first.")
+        source = definitions.parse(_SOURCE, self.form.source.entered_data() | more)
+        check_source(source)
+        return source
+
+
+def _database(connection: str) -> plan.Database:
+    if not connection:
+        raise RefusedError("Choose the connection first.")
+    return database(connection)

@@ -1,0 +1,94 @@
+from functools import cached_property
+from typing import Any, cast
+
+from django import forms
+from django.http import QueryDict
+from django.urls import reverse, reverse_lazy
+
+from console.forms import MultiPicker, Picker
+from integrations.editor.parts import Part, Text, Texts
+from integrations.filters import OPERATORS, Condition, Filter
+from integrations.members import LABELS, member_of, option_of
+
+_FIELDS_OF_OPERATOR = {
+    "in": ("values",),
+    "not in": ("values",),
+    "between": ("value", "high"),
+    "is null": (),
+    "is not null": (),
+}
+
+
+class ConditionForm(Part[Condition]):
+    op = Text(label="Operator", initial="=", widget=forms.Select(choices=OPERATORS.items()))
+    value = Text(widget=Picker("Value", new="Use", labels=LABELS, searches=True))
+    high = Text(label="Upper value", widget=Picker("Value", new="Use", labels=LABELS, searches=True))
+    values = Texts(MultiPicker("Values", new="Use", labels=LABELS, searches=True))
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.filter_prefix = str(self.prefix).rpartition("-")[0]
+        for name in ("value", "high", "values"):
+            url = reverse("integrations:members", query={"column": f"{self.filter_prefix}-column"})
+            self.fields[name].widget.attrs["data-url"] = url
+
+    @property
+    def value_fields(self) -> tuple[str, ...]:
+        return _FIELDS_OF_OPERATOR.get(self.entered("op"), ("value",))
+
+    @property
+    def is_complete(self) -> bool:
+        return all(map(self.entered, self.value_fields))
+
+    def initial_from(self, stored: Condition) -> dict[str, Any]:
+        op = stored.op.lower()
+        options = [*map(option_of, stored.values)]
+        if _FIELDS_OF_OPERATOR.get(op) == ("values",):
+            return {"op": op, "values": options}
+        return {"op": op} | dict(zip(("value", "high"), options, strict=False))
+
+    def entered_data(self) -> dict[str, Any]:
+        data = {"op": self.entered("op")}
+        match self.value_fields:
+            case ("value",):
+                data["value"] = member_of(self.entered("value"))
+            case ("values",):
+                data["value"] = [member_of(option) for option in self.entered("values")]
+            case ("value", "high"):
+                data["value"] = [member_of(self.entered(name)) for name in self.value_fields]
+        return data
+
+    def clean(self) -> None:
+        for name in self.value_fields:
+            self.require(name, "Choose a value.")
+
+
+class FilterForm(Part[Filter]):
+    column = Text(widget=Picker("Column", url=reverse_lazy("integrations:source_columns")))
+
+    @cached_property
+    def conditions(self) -> list[ConditionForm]:
+        data = cast(QueryDict, self.data) if self.is_bound else None
+        rows = ConditionForm.rows(data, str(self.prefix), self.stored.conditions if self.stored else ())
+        return rows or [ConditionForm.new_row(str(self.prefix))]
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.entered("column")) and all(condition.is_complete for condition in self.conditions)
+
+    def initial_from(self, stored: Filter) -> dict[str, Any]:
+        return {"column": stored.column}
+
+    def is_untouched(self, stored: Filter) -> bool:
+        kept = tuple(row.stored for row in self.conditions if row.stored and row.is_untouched(row.stored))
+        return super().is_untouched(stored) and kept == stored.conditions and len(kept) == len(self.conditions)
+
+    def entered_data(self) -> dict[str, Any]:
+        conditions = [condition.definition_data() for condition in self.conditions]
+        return {"column": self.entered("column")} | (conditions[0] if len(conditions) == 1 else {"any": conditions})
+
+    def is_valid(self) -> bool:
+        return super().is_valid() and all(condition.is_valid() for condition in self.conditions)
+
+    def clean(self) -> None:
+        self.require("column", "Choose a column, or remove the filter.")

@@ -1,0 +1,91 @@
+import re
+from typing import Any
+
+from django import forms
+
+from connections.spec import CONNECTION
+from console import definitions
+from console.errors import RefusedError
+from console.forms import DefinitionForm, show_refusal
+from integrations.editor import columns
+from integrations.editor.filters import FilterForm
+from integrations.editor.parts import Text, looks_same
+from integrations.editor.source import SourceForm
+from integrations.editor.target import TargetForm
+from integrations.modes import EXPORT_MODES
+from integrations.spec import Integration
+
+FILTER_ROWS = "filter"
+_LOADS = {"all": "All columns, as they are", "chosen": "Chosen columns"}
+
+
+class IntegrationForm(DefinitionForm[Integration]):
+    use_required_attribute = False
+
+    name = forms.CharField(max_length=200, error_messages={"required": "Give the integration a name."})
+    description = Text(widget=forms.Textarea({"rows": 1}))
+    loads = Text(initial="all", widget=forms.RadioSelect(choices=_LOADS.items()))
+    # Until someone edits the columns, they follow the source.
+    columns_edited = forms.BooleanField(required=False, widget=forms.HiddenInput)
+    export_mode = forms.ChoiceField(
+        choices=list(EXPORT_MODES.items()),
+        widget=forms.RadioSelect,
+        error_messages={"required": "Choose how the rows reach the target."},
+    )
+
+    def __init__(
+        self, data: Any = None, *, stored: Integration | None = None, initial: dict[str, Any] | None = None
+    ) -> None:
+        super().__init__(data, stored=stored, initial=initial)
+        self.source = SourceForm(data, "source", stored.source if stored else None, self.initial.get("source"))
+        self.filters = FilterForm.rows(data, FILTER_ROWS, stored.source.filters if stored else ())
+        self.columns = columns.ColumnForm.rows(data, columns.ROWS, stored.columns if stored else ())
+        self.target = TargetForm(data, "target", stored.target if stored else None)
+        connections = [(name, name) for name in definitions.names(CONNECTION)]
+        for part in (self.source, self.target):
+            part.fields["connection"].widget.choices = connections
+
+    @property
+    def loaded_columns(self) -> list[columns.ColumnForm]:
+        """None where all of the source's pass through."""
+        return [row for row in self.columns if row.entered("included")] if self["loads"].value() == "chosen" else []
+
+    def initial_from(self, stored: Integration) -> dict[str, Any]:
+        return {
+            "name": stored.name,
+            "description": stored.description,
+            "loads": "chosen" if stored.columns else "all",
+            "columns_edited": True,
+            "export_mode": stored.export_mode,
+        }
+
+    def definition_data(self, stored: Integration | None) -> dict[str, Any]:
+        description = self.cleaned_data["description"]
+        if stored and looks_same(description, stored.description):
+            description = stored.description
+        return {
+            "name": self.cleaned_data["name"],
+            "description": description,
+            "source": self.source.definition_data() | {"filters": [row.definition_data() for row in self.filters]},
+            "columns": [row.definition_data() for row in self.loaded_columns],
+            "target": self.target.definition_data(),
+            "export_mode": self.cleaned_data["export_mode"],
+        }
+
+    def clean(self) -> None:
+        if self["loads"].value() == "chosen" and not self.loaded_columns:
+            self.add_error("loads", "Tick at least one column, or load all of them.")
+
+    def is_valid(self) -> bool:
+        parts: list[forms.Form] = [self.source, *self.filters, *self.loaded_columns, self.target]
+        return super().is_valid() and all(part.is_valid() for part in parts)
+
+    def refuse(self, refusal: RefusedError) -> None:
+        if row := re.match(r"(source\.filters|columns)\[(\d+)\]", refusal.field):
+            rows = self.loaded_columns if row[1] == "columns" else self.filters
+            rows[int(row[2])].add_error(None, str(refusal))
+        elif refusal.field == "target.clear_region" and self.target.entered("clears") != "columns":
+            self.target.add_error("clears", str(refusal))
+        else:
+            parts: dict[str, forms.Form] = {"source": self.source, "target": self.target}
+            show_refusal(parts.get(refusal.field.partition(".")[0], self), refusal)

@@ -1,0 +1,85 @@
+"""The editor's page opens without touching the source or target. Its fragments ask them afterwards."""
+
+from contextlib import suppress
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from console.errors import EXPLAINED
+from console.views import DefinitionEdit
+from integrations.editor import columns
+from integrations.editor.draft import Draft
+from integrations.editor.filters import ConditionForm, FilterForm
+from integrations.editor.form import FILTER_ROWS, IntegrationForm
+from integrations.spec import INTEGRATION, Integration
+
+
+class IntegrationEdit(DefinitionEdit[Integration]):
+    kind = INTEGRATION
+    form_class = IntegrationForm
+    template_name = "integrations/editor/page.html"
+
+    def initial(self) -> dict[str, Any]:
+        if not self.original and (path := self.request.GET.get("file")):
+            name = path.rpartition("/")[2].rsplit(".", 1)[0]
+            return {"name": name, "source": {"kind": "file", "files": path}}
+        return super().initial()
+
+
+def new_filter(request: HttpRequest) -> HttpResponse:
+    return render(request, "integrations/editor/_filter.html", {"filter": FilterForm.new_row(FILTER_ROWS)})
+
+
+def new_condition(request: HttpRequest) -> HttpResponse:
+    condition = ConditionForm.new_row(request.GET.get("filter", ""))
+    return render(request, "integrations/editor/_condition.html", {"condition": condition})
+
+
+@require_POST
+def column_rows(request: HttpRequest) -> HttpResponse:
+    data = request.POST.copy()
+    if "afresh" in data:
+        data["columns_edited"] = ""
+    draft = Draft.posted(data)
+    source, edited = draft.form.source, draft.form["columns_edited"].value()
+    rows = draft.form.columns if edited else []
+    context: dict[str, object] = {}
+    if source.is_chosen:
+        try:
+            rows = columns.refreshed(rows, draft.source_columns(), source.is_file)
+        except EXPLAINED as error:
+            context["problem"] = str(error)
+    proposed = "chosen" if rows and (source.is_file or "afresh" in data) else "all"
+    loads = draft.form["loads"].value() if edited else proposed
+    form = IntegrationForm(initial={"loads": loads, "columns_edited": edited})
+    return render(request, "integrations/editor/_columns.html", context | {"form": form, "rows": rows})
+
+
+@require_POST
+def sample(request: HttpRequest) -> HttpResponse:
+    draft = Draft.posted(request.POST)
+    context: dict[str, object] = {"unfinished": sum(not row.is_complete for row in draft.form.filters)}
+    if draft.form.source.is_chosen:
+        try:
+            context["sample"] = draft.sample()
+        except EXPLAINED as error:
+            context["problem"] = str(error)
+    return render(request, "integrations/editor/_sample.html", context)
+
+
+@require_POST
+def target_state(request: HttpRequest) -> HttpResponse:
+    draft = Draft.posted(request.POST)
+    if not (draft.form.target.entered("connection") and draft.form.target.entered("table")):
+        return HttpResponse()
+    context: dict[str, object] = {}
+    try:
+        context["target"] = target = draft.target()
+    except EXPLAINED as error:
+        context["problem"] = str(error)
+    else:
+        with suppress(*EXPLAINED):  # the preview says what is wrong with the source
+            context["lacking"] = target and [name for name in draft.loaded_columns() if name not in target.columns]
+    return render(request, "integrations/editor/_target_state.html", context)

@@ -1,0 +1,151 @@
+"""Browsing and downloading an integration's target table. The filters and the order live in the URL."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict, StreamingHttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.http import content_disposition_header
+
+from connections.spec import database
+from console import definitions
+from console.choices import lists_choices
+from console.errors import EXPLAINED, RefusedError
+from console.forms import Picker
+from console.tables import PAGE_SIZE
+from console.views import definition_or_404
+from engine import preview
+from engine.plan import TableSource
+from engine.postgres.browse import Order, Selection
+from engine.postgres.catalog import find_table
+from engine.postgres.session import connect
+from engine.sample import Sample
+from engine.slices import And, Members, Slice
+from integrations.members import LABELS, MISSING, member_of, option_of
+from integrations.spec import INTEGRATION, Target
+
+
+class NewFilterForm(forms.Form):
+    column = forms.CharField(widget=Picker("Column"))
+    value = forms.CharField(widget=Picker("Value", new="Use", searches=True))
+    use_required_attribute = False
+
+
+@dataclass(frozen=True)
+class RowQuery:
+    """`column` and `value` come in pairs. Values of one column are alternatives; different columns all apply."""
+
+    pairs: list[tuple[str, str]]
+    order: Order | None
+
+    @classmethod
+    def of(cls, query: QueryDict) -> "RowQuery":
+        pairs = zip(query.getlist("column"), query.getlist("value"), strict=False)
+        order = Order(sort, "descending" in query) if (sort := query.get("sort")) else None
+        return cls(list(dict.fromkeys(pair for pair in pairs if all(pair))), order)
+
+    @property
+    def filter(self) -> Slice:
+        members: dict[str, list[str | None]] = {}
+        for column, option in self.pairs:
+            members.setdefault(column, []).append(None if option == MISSING else member_of(option))
+        return And(tuple(Members(column, tuple(values)) for column, values in members.items()))
+
+    @property
+    def chips(self) -> list[dict[str, object]]:
+        """Each filter, with the pairs that remain without it."""
+        return [
+            {
+                "column": column,
+                "value": value,
+                "label": LABELS.get(value, value),
+                "other_columns": [pair[0] for pair in self.pairs if pair != (column, value)],
+                "other_values": [pair[1] for pair in self.pairs if pair != (column, value)],
+            }
+            for column, value in self.pairs
+        ]
+
+
+def rows(request: HttpRequest, pk: int) -> HttpResponse:
+    definition = definition_or_404(INTEGRATION, pk)
+    target, query = definitions.read(INTEGRATION, definition).target, RowQuery.of(request.GET)
+    context: dict[str, object] = {"definition": definition, "target": target, "query": query}
+    try:
+        with _selected(target, query) as selection:
+            if selection:
+                context |= _page(request, pk, selection, target)
+    except EXPLAINED as error:
+        context["problem"] = str(error)
+    return render(request, "integrations/rows.html", context)
+
+
+def download(request: HttpRequest, pk: int) -> HttpResponseBase:
+    target = _target(pk)
+    chunks = _csv(target, RowQuery.of(request.GET))
+    try:
+        first = next(chunks)  # until now, a failure can still be told on a page
+    except EXPLAINED as error:
+        messages.error(request, str(error))
+        return redirect("integrations:rows", pk)
+    response = StreamingHttpResponse(_resumed(first, chunks), content_type="text/csv; charset=utf-8")
+    response["Content-Disposition"] = str(content_disposition_header(True, f"{target.table}.csv"))
+    return response
+
+
+@lists_choices(LABELS)
+def members(request: HttpRequest, pk: int) -> list[str]:
+    target = _target(pk)
+    if not (column := request.POST.get("column")):  # the last of them is the one being added
+        raise RefusedError("Choose the column first.")
+    table = TableSource(database(target.connection), target.table)
+    return [*map(option_of, preview.members(table, settings.INBOX, column, request.POST.get("search", ""))), MISSING]
+
+
+def _target(pk: int) -> Target:
+    return definitions.read(INTEGRATION, definition_or_404(INTEGRATION, pk)).target
+
+
+@contextmanager
+def _selected(target: Target, query: RowQuery) -> Iterator[Selection | None]:
+    if "\0" in "".join(map("".join, query.pairs)):
+        raise RefusedError("A filter holds a NUL character, which no row can.")
+    with connect(database(target.connection)) as session:
+        # One snapshot, so that a load that publishes meanwhile cannot make the rows and their totals disagree.
+        session.execute("begin isolation level repeatable read read only; set local lock_timeout = '10s'")
+        table = find_table(session, target.table)
+        yield Selection(session, table, query.filter, query.order) if table else None
+
+
+def _page(request: HttpRequest, pk: int, selection: Selection, target: Target) -> dict[str, object]:
+    count, totals = selection.count_and_totals(target.amounts)
+    page = Paginator(range(count), PAGE_SIZE).get_page(request.GET.get("page"))
+    columns = selection.table.columns
+    types = [column.type.sql for column in columns.values()]
+    form = NewFilterForm()
+    form.fields["column"].widget.choices = [(name, name) for name in columns]
+    form.fields["value"].widget.attrs["data-url"] = reverse("integrations:row_members", args=[pk])
+    return {
+        "page": page,
+        "sample": Sample(list(columns), types, selection.rows((page.number - 1) * PAGE_SIZE, PAGE_SIZE)),
+        "totals": [(name, f"{total:,f}") for name, total in totals.items()],
+        "form": form,
+    }
+
+
+def _csv(target: Target, query: RowQuery) -> Generator[bytes, None, None]:
+    with _selected(target, query) as selection:
+        if not selection:
+            raise RefusedError(f"The table {target.table} does not exist yet.")
+        yield from selection.as_csv()
+
+
+def _resumed(first: bytes, rest: Generator[bytes, None, None]) -> Iterator[bytes]:
+    with closing(rest):  # an abandoned download must give its connection back
+        yield first
+        yield from rest

@@ -1,0 +1,54 @@
+from typing import Any
+
+import django_filters
+import django_tables2 as tables
+from django.db.models import QuerySet
+
+from connections.spec import CONNECTION
+from console import definitions
+from console.models import Definition
+from console.tables import ActionsColumn, DefinitionFilters, DefinitionTable
+from integrations.modes import EXPORT_MODES
+
+
+class PlaceColumn(tables.TemplateColumn):  # type: ignore[misc]
+    def __init__(self, key: str) -> None:
+        super().__init__(
+            template_name="integrations/_place_cell.html",
+            accessor=f"body__{key}",
+            verbose_name=key.title(),
+            order_by=(f"body__{key}__table", f"body__{key}__files"),
+        )
+
+
+class IntegrationTable(DefinitionTable):
+    source = PlaceColumn("source")
+    target = PlaceColumn("target")
+    mode = tables.Column(accessor="body__export_mode", verbose_name="Mode")
+    actions = ActionsColumn("integrations/_actions_cell.html")
+
+    class Meta(DefinitionTable.Meta):
+        sequence = ("name", "...", "updated_at", "actions")
+
+    def render_mode(self, value: str) -> str:
+        return value.title()
+
+
+def _connections() -> list[tuple[str, str]]:
+    return [(name, name) for name in definitions.names(CONNECTION)]
+
+
+class IntegrationFilters(DefinitionFilters):
+    searched = (*DefinitionFilters.searched, "body__source__table", "body__source__files", "body__target__table")
+    connection = django_filters.ChoiceFilter(
+        method="using", choices=_connections, label="Connection", empty_label="Any connection"
+    )
+    mode = django_filters.ChoiceFilter(
+        "body__export_mode",
+        choices=[(mode, mode.title()) for mode in EXPORT_MODES],
+        label="Export mode",
+        empty_label="Any mode",
+    )
+
+    def using(self, rows: QuerySet[Definition], _: str, connection: str) -> QuerySet[Any]:
+        return rows.filter(uses__kind=CONNECTION.name, uses__name=connection)

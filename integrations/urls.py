@@ -1,0 +1,33 @@
+from django.urls import path
+
+from console import navigation
+from integrations import row_views, views
+from integrations.editor import choices
+from integrations.editor import views as editor
+
+app_name = "integrations"
+urlpatterns = [
+    path("", views.IntegrationList.as_view(), name="list"),
+    path("add/", editor.IntegrationEdit.as_view(), name="add"),
+    path("<int:pk>/", views.detail, name="detail"),
+    path("<int:pk>/edit/", editor.IntegrationEdit.as_view(), name="edit"),
+    path("<int:pk>/copy/", editor.IntegrationEdit.as_view(copies=True), name="copy"),
+    path("<int:pk>/delete/", views.IntegrationDelete.as_view(), name="delete"),
+    path("<int:pk>/rows/", row_views.rows, name="rows"),
+    path("<int:pk>/rows/download/", row_views.download, name="download"),
+    path("<int:pk>/rows/members/", row_views.members, name="row_members"),
+    path("editor/filter/", editor.new_filter, name="new_filter"),
+    path("editor/condition/", editor.new_condition, name="new_condition"),
+    path("editor/columns/", editor.column_rows, name="column_rows"),
+    path("editor/sample/", editor.sample, name="sample"),
+    path("editor/target/", editor.target_state, name="target_state"),
+    path("choices/source-tables/", choices.source_tables, name="source_tables"),
+    path("choices/files/", choices.files, name="files"),
+    path("choices/source-columns/", choices.source_columns, name="source_columns"),
+    path("choices/members/", choices.members, name="members"),
+    path("choices/loaded-columns/", choices.loaded_columns, name="loaded_columns"),
+    path("choices/target-tables/", choices.target_tables, name="target_tables"),
+    path("choices/target-columns/", choices.target_columns, name="target_columns"),
+]
+
+navigation.register("Integrations", "integrations:list", "transfer", position=30)

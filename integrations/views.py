@@ -1,0 +1,51 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from console import definitions
+from console.models import Definition
+from console.views import DefinitionDelete, DefinitionList, definition_or_404
+from integrations.editor.source import DATE_ORDERS, DECIMAL_MARKS, ENCODINGS, SEPARATORS
+from integrations.modes import EXPORT_MODES, export_mode
+from integrations.spec import INTEGRATION, Source
+from integrations.tables import IntegrationFilters, IntegrationTable
+
+
+class IntegrationList(DefinitionList):
+    kind = INTEGRATION
+    template_name = "integrations/list.html"
+    table = IntegrationTable
+    filters = IntegrationFilters
+
+
+class IntegrationDelete(DefinitionDelete):
+    kind = INTEGRATION
+
+    def consequence(self, definition: Definition) -> str:
+        table = definitions.read(INTEGRATION, definition).target.table
+        return f"Its filters, columns and settings are removed. Its past runs, and the rows in {table}, stay."
+
+
+def detail(request: HttpRequest, pk: int) -> HttpResponse:
+    definition = definition_or_404(INTEGRATION, pk)
+    integration = definitions.read(INTEGRATION, definition)
+    connections = {used.name: used for used in definition.uses.filter(kind="connection")}
+    context = {
+        "definition": definition,
+        "integration": integration,
+        "source_connection": connections.get(integration.source.connection or ""),
+        "target_connection": connections[integration.target.connection],
+        "file_format": _file_format(integration.source),
+        "mode_explained": EXPORT_MODES[export_mode(integration.export_mode)],
+        "users": definition.used_by.all(),
+    }
+    return render(request, "integrations/detail.html", context)
+
+
+def _file_format(source: Source) -> dict[str, str]:
+    settings = {
+        "Separator": (source.separator, SEPARATORS),
+        "Encoding": (source.encoding, ENCODINGS),
+        "Decimal mark": (source.decimal_mark, DECIMAL_MARKS),
+        "Date order": (source.date_order, DATE_ORDERS),
+    }
+    return {label: words.get(value, value) for label, (value, words) in settings.items() if value}
