@@ -1,7 +1,5 @@
 """Reads a CSV file, or one with any other separator."""
 
-import csv
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import mode
 from typing import Any, BinaryIO
@@ -9,15 +7,13 @@ from typing import Any, BinaryIO
 import polars as pl
 from msgspec.structs import replace
 
-from engine.errors import LoadError
 from engine.files.header import HEAD_ROWS, MAX_COLUMNS, find_header
 from engine.files.records import CELL_COUNT, Records
-from engine.files.text import BadTextError, TextFile
+from engine.files.separator import SEPARATORS, find_separator
+from engine.files.text import TextFile
 from engine.layout import LINE
 from engine.plan import FileSource
 from engine.rows.reader import LACKS, quoted
-
-SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 
 
 class DelimitedReader:
@@ -27,11 +23,10 @@ class DelimitedReader:
         self.notes: list[str] = []
         self.progress = 0.0
         text = TextFile(file, label, source.encoding, self.notes)
-        sample = next(text.blocks(), (b"", 0))[0][:20000].decode(errors="ignore")
-        separator = source.separator or max(SEPARATORS, key=sample.count)
+        separator, announcing = find_separator(text.start(), source.separator, wanted)
         self.source = replace(source, separator=separator)
         self._records = Records(text, label, separator)
-        head = self._records.head(HEAD_ROWS)
+        head = self._records.head(HEAD_ROWS)[announcing:]
         self._header = find_header(label, head, wanted)
         self.columns = list(self._header.positions)
         usual = mode(len(cells) for line, cells in head if line >= self._header.line)

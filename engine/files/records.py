@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from engine.errors import LoadError
-from engine.files.text import MAX_ROW_BYTES, BadTextError, TextFile
+from engine.files.text import MAX_ROW_BYTES, TOO_LONG, BadTextError, TextFile
 from engine.layout import LINE
 
 CELL_COUNT = "count"
@@ -169,9 +169,6 @@ class Records:
             f"{self._label}, line {line}: a quote opens in this row and is not closed at the end of its field. "
             'Close it, and write a quote inside a quoted value as "".'
         )
-
-
-TOO_LONG = f"the row is longer than {MAX_ROW_BYTES >> 20} MB, the most that a load reads"
 
 
 def _per_row(counts: pl.Series, ends: pl.Series) -> pl.Series:

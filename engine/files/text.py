@@ -1,8 +1,12 @@
 """A file's text, as UTF-8 in blocks of whole lines."""
 
 import codecs
+import math
 import os
+import re
+import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import BinaryIO
 
 import charset_normalizer
@@ -12,6 +16,9 @@ from engine.errors import LoadError, StartOverError
 MAX_FILE_BYTES = 20 << 30
 MAX_ROW_BYTES = 1 << 20
 BLOCK_BYTES = 2 << 20
+START_BYTES = 128 << 10
+TOO_LONG = f"the row is longer than {MAX_ROW_BYTES >> 20} MB, the most that a load reads"
+# In order of preference: text that is valid UTF-8 is hardly ever meant as anything else.
 ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 
 
@@ -20,7 +27,7 @@ class BadTextError(Exception):
 
 
 class TextFile:
-    """Reads through one descriptor, so a file that is replaced meanwhile stays whole, and notices one that is edited."""
+    """Holds one descriptor, so that a file that is replaced meanwhile stays whole. One that is edited is refused."""
 
     def __init__(self, file: BinaryIO, label: str, encoding: str | None, notes: list[str]) -> None:
         self._descriptor, self._label, self._notes = file.fileno(), label, notes
@@ -28,11 +35,20 @@ class TextFile:
         self.size = self._opened_as[0]
         if self.size > MAX_FILE_BYTES:
             raise LoadError(f"{label} is larger than {MAX_FILE_BYTES >> 30} GB, the most that a load reads.")
+        self._encoding = encoding
         try:
-            "".join(codecs.iterdecode([], encoding)) if encoding else None
-            self._encoding = encoding and codecs.lookup(encoding).name
-        except LookupError:
+            "a".encode(encoding or "ascii")
+        except (LookupError, ValueError):
             raise LoadError(f'"{encoding}" is not an encoding. Try utf-8, utf-16 or cp1252.') from None
+
+    def start(self) -> str:
+        """Enough text to hold the titles and the header."""
+        found = b""
+        with suppress(BadTextError):  # it is named when the rows reach it
+            for block, _ in self.blocks():
+                if len(found := found + block) >= START_BYTES:
+                    break
+        return found[:START_BYTES].decode(errors="ignore")
 
     def blocks(self) -> Iterator[tuple[bytes, float]]:
         """Each block ends with a line break, and comes with the share of the file that has been read."""
@@ -42,12 +58,12 @@ class TextFile:
             # A CR at the very end may be half of a CR LF.
             end = max(pending.rfind(b"\n"), pending.rfind(b"\r", max(0, len(pending) - MAX_ROW_BYTES), -1)) + 1
             if end:
-                yield pending[:end], share
+                yield _composed(pending[:end]), share
                 pending = pending[end:]
             if len(pending) > MAX_ROW_BYTES + 1:
-                raise BadTextError(f"the row is longer than {MAX_ROW_BYTES >> 20} MB, the most that a load reads")
+                raise BadTextError(TOO_LONG)
         if pending := pending.removesuffix(b"\x1a"):  # the end-of-file mark of DOS
-            yield pending + b"\n", 1.0
+            yield _composed(pending) + b"\n", 1.0
 
     def _pieces(self) -> Iterator[tuple[bytes, float]]:
         decoder = None
@@ -63,17 +79,32 @@ class TextFile:
             try:
                 text = decoder.decode(raw, final=share == 1)
             except UnicodeDecodeError as error:
+                # The sound lines before it are counted first.
                 yield error.object[: error.start].decode(error.encoding, "replace").encode() + b" ", share
-                raise BadTextError(f"the text is not {self._encoding}. Set the source's encoding") from None
+                raise BadTextError(self._undecodable(self._encoding)) from None
+            except UnicodeError:  # UTF-16 without its byte order mark
+                raise BadTextError(self._undecodable(self._encoding)) from None
             yield (text if offset else text.removeprefix("\ufeff")).encode(), share
 
     def _detected(self, offset: int) -> str:
         sample = self._read(offset, BLOCK_BYTES + MAX_ROW_BYTES)
-        found = charset_normalizer.from_bytes(sample, cp_isolation=list(ENCODINGS), threshold=100).best()
-        if not found:
-            raise LoadError(f"{self._label} is not text in UTF-8, UTF-16 or Windows-1252. Set the source's encoding.")
-        self._notes.append(f"The encoding is {ENCODINGS[found.encoding]}.")
-        return found.encoding
+        if offset + len(sample) < self.size and (end := max(sample.rfind(b"\n"), sample.rfind(b"\r"))) > 0:
+            sample = sample[: end + end % 2]  # between two characters, in UTF-16 too
+        # No threshold: a few short names with accents look like noise to the library.
+        matches = charset_normalizer.from_bytes(
+            sample, cp_isolation=list(ENCODINGS), threshold=math.inf, preemptive_behaviour=False, enable_fallback=False
+        )
+        for encoding, name in ENCODINGS.items():
+            if any(encoding in match.could_be_from_charset for match in matches):
+                self._notes.append(f"The encoding is {name}.")
+                return encoding
+        raise LoadError(f"{self._label} is not text in UTF-8, UTF-16 or Windows-1252. Set the source's encoding.")
+
+    @staticmethod
+    def _undecodable(encoding: str) -> str:
+        return (
+            f"the text is not {ENCODINGS.get(encoding, encoding)}. Set the source's encoding, or save the file as UTF-8"
+        )
 
     def _read(self, offset: int, count: int) -> bytes:
         raw = os.pread(self._descriptor, count, offset)
@@ -84,3 +115,10 @@ class TextFile:
     def _state(self) -> tuple[int, int]:
         status = os.fstat(self._descriptor)
         return status.st_size, status.st_mtime_ns
+
+
+def _composed(block: bytes) -> bytes:
+    """macOS may store an accent apart from its letter, which would make one member two."""
+    if b"\xcc" not in block:
+        return block
+    return re.sub(r"\w[\u0300-\u036f]+", lambda found: unicodedata.normalize("NFC", found[0]), block.decode()).encode()

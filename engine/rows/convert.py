@@ -14,6 +14,7 @@ from engine.rows.formats import Formats
 from engine.rows.numbers import plain_numbers
 from engine.rows.reader import LACKS, FileReader, Reader, quoted
 from engine.rows.sums import sums_by
+from engine.rows.total_rows import TotalRows
 from engine.rows.values import DATE_KINDS, NUMBER_KINDS, Values, read_values
 from engine.slices import EVERYTHING, Slice, columns_of
 from engine.splitting import MAX_MEMBERS, Member
@@ -50,8 +51,15 @@ def converted(
     formats = Formats(reader, _number_columns(fields), [each.source for each in fields if each.name in amounts])
     passes = compiled(filter, fields, formats)
     needed = [*(each.source for each in fields), *columns_of(filter), *reader.key, *([dimension] if dimension else [])]
+    totals = None
+    if isinstance(reader, FileReader) and reader.source.total_rows:
+        totals = TotalRows(reader, fields, amounts, formats)
+        needed += totals.needs
     members: set[Member] = set()
+    has_problems = False
     for package in reader.packages(list(dict.fromkeys(needed))):
+        if totals:
+            package = totals.without(package)
         if filter != EVERYTHING:
             # A row that hangs on an unreadable value stays, for that value to be named below.
             package = package.filter(passes(package).fill_null(True))
@@ -68,7 +76,10 @@ def converted(
                 f'"{dimension}" has more than {MAX_MEMBERS:,} members, the most that a split takes. '
                 "Please split on a column with fewer values."
             )
+        has_problems = has_problems or result.rows.height < package.height
         yield result
+    if totals and totals.unchecked and not has_problems:
+        raise LoadError(totals.unchecked)
 
 
 def _number_columns(fields: Sequence[Field]) -> dict[str, list[ColumnType]]:
@@ -138,6 +149,8 @@ def _accounted(
         member: Tally(count, totals=dict(zip(amounts, sums, strict=True)))
         for member, count, sums in sums_by(groups, [rows.get_column(name) for name in amounts])
     }
+    if groups.dtype == pl.Boolean and not tallies:  # an unsplit load has its one member, even with no rows
+        tallies[None] = Tally(totals=dict.fromkeys(amounts, Decimal(0)))
     for member, rejected in rejects.items():
         tallies[member] = tallies.get(member, Tally()) + rejected
     return Package(rows, tallies)

@@ -111,12 +111,12 @@ def _month_number(name: str) -> int:
 
 
 def _iso_clock(text: str) -> str | None:
-    hour, minute, second, *fraction = [*re.findall("[0-9]+", text), *["00"] * (text.count(":") == 1)]
+    hour, minute, *seconds = re.findall("[0-9]+", text)
     if half := re.search("[AP]", text.upper()):
         if int(hour) > 12:
             return None
         hour = str(int(hour) % 12 + (12 if half[0] == "P" else 0))
-    clock = ".".join([f"{hour:0>2}:{minute}:{second}", *fraction])
+    clock = f"{hour:0>2}:{minute}:{'.'.join(seconds) or '00'}"
     return clock if re.fullmatch(_ISO_CLOCK, clock) else None
 
 

@@ -113,7 +113,7 @@ class _Condition:
 
 
 def _numbers_within(numbers: pl.Series, bounds: list[tuple[Comparison, str]]) -> pl.Series:
-    """Floats keep the order of numbers but may merge close ones, so those that tie with a bound are compared exactly."""
+    """Floats keep numbers in order but may merge close ones, so a tie with a bound is settled exactly."""
     floats = numbers.cast(pl.Float64)
     passes = numbers.is_not_null()
     for compare, bound in bounds:

@@ -37,6 +37,11 @@ class Formats:
         self._numbers: Format | None = None
         self._dates: dict[str, Format] = {}
 
+    @property
+    def decimal_mark(self) -> DecimalMark:
+        """As far as it is known by now."""
+        return (self._file and self._file.source.decimal_mark) or (self._numbers or PLAIN).decimal_mark
+
     def read(self, package: pl.DataFrame, column: str, column_type: ColumnType) -> Values:
         written = PLAIN
         if self._file and column_type.kind in NUMBER_KINDS:

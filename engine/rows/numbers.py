@@ -94,10 +94,9 @@ def without_fraction(numbers: pl.Series) -> pl.Series:
 def _beyond(precision: int, scale: int) -> tuple[str, str]:
     """Patterns for a digit right of the scale, and for one left of the precision. Either may lie across the point."""
     whole = precision - scale
-    if scale >= 0:
-        rounded = rf"\.[0-9]{{{scale}}}0*[1-9]"
-    else:
-        rounded = rf"\.0*[1-9]|^-?[0-9]*[1-9]0{{0,{-scale - 1}}}(?:\.|$)"
+    rounded = rf"\.[0-9]{{{max(scale, 0)}}}0*[1-9]"
+    if scale < 0:
+        rounded += rf"|^-?[0-9]*[1-9]0{{0,{-scale - 1}}}(?:\.|$)"
     overflowing = rf"^-?[1-9][0-9]{{{whole}}}" if whole >= 0 else rf"^-?(?:[1-9]|0\.0{{0,{-whole - 1}}}[1-9])"
     return rounded, overflowing
 
