@@ -1,15 +1,18 @@
 """The run tree: run, step, load, child load; and the tasks and attempts that do a load's work."""
 
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import msgspec
 from django.contrib.postgres.fields import ArrayField
-from django.db import models
+from django.db import models, transaction
 from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
 
-from console.statuses import ACTIVE, Status
+from console.statuses import ACTIVE, RETRYABLE, Status
+from engine.outcome import Outcome
 from engine.plan import LoadPlan
 from engine.tally import Tally
 from runs.sealed_plans import thaw
@@ -25,6 +28,10 @@ class Tracked(models.Model):
 
     class Meta:
         abstract = True
+
+    @property
+    def can_retry(self) -> bool:
+        return self.status in RETRYABLE
 
     @property
     def is_active(self) -> bool:
@@ -65,6 +72,12 @@ class Run(Tracked):
     def get_absolute_url(self) -> str:
         return reverse("runs:detail", args=[self.pk])
 
+    @classmethod
+    @contextmanager
+    def locked(cls, pk: int) -> Iterator["Run"]:
+        with transaction.atomic():
+            yield cls.objects.select_for_update(no_key=True).get(pk=pk)
+
     def log(self, text: str, load: "Load | None" = None, task: "Task | None" = None, is_error: bool = False) -> None:
         LogLine.objects.create(run=self, load=load, task=task, text=text, is_error=is_error)
 
@@ -95,11 +108,11 @@ class Load(models.Model):
     # Moves on with each plan and each cancel. The target's fence refuses any attempt from an earlier epoch.
     epoch = models.PositiveIntegerField(default=0)
     restarts = models.PositiveIntegerField(default=0)
-    chosen = ArrayField(models.TextField(), default=list)  # the children that a retry was limited to
-    prepared = models.JSONField(null=True)  # an engine.loading.Prepared
+    left_out = ArrayField(models.TextField(), default=list)  # unfinished children that the last retry did not ask for
+    fields = models.JSONField(default=list)  # engine.layout.Field values, as planning settled them
     offered_snapshot = models.TextField(default="")  # for the coordinator to take over
     snapshot = models.TextField(default="")  # held by the coordinator
-    may_have_staging = models.BooleanField(default=False)
+    settle_at = models.DateTimeField(null=True)  # when to fence the target and clean up after a failure or cancel
     may_have_published = models.BooleanField(default=False)  # only the marker in the target knows
     published_at = models.DateTimeField(null=True)
     outcome = models.JSONField(null=True)  # an engine.outcome.Outcome
@@ -107,7 +120,7 @@ class Load(models.Model):
     class Meta:
         ordering = ("step__position",)
         indexes = (
-            models.Index(fields=("id",), condition=models.Q(may_have_staging=True), name="loads_with_staging"),
+            models.Index(fields=("id",), condition=models.Q(settle_at__isnull=False), name="loads_to_settle"),
             models.Index(fields=("id",), condition=~models.Q(offered_snapshot=""), name="loads_with_snapshots"),
         )
 
@@ -117,6 +130,10 @@ class Load(models.Model):
     @property
     def plan(self) -> LoadPlan:
         return thaw(self.sealed_plan)
+
+    @property
+    def published(self) -> Outcome | None:
+        return msgspec.convert(self.outcome, Outcome) if self.outcome else None
 
 
 class ChildLoad(Tracked):

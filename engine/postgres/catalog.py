@@ -128,7 +128,8 @@ def sequences(session: Session, table: Table) -> dict[str, sql.Identifier]:
             select refobjsubid as attnum, objid as sequence from pg_depend
             where refobjid = %(table)s and classid = 'pg_class'::regclass and deptype = 'i'
             union
-            select adnum, refobjid from pg_attrdef a join pg_depend on objid = a.oid and classid = 'pg_attrdef'::regclass
+            select adnum, refobjid from pg_attrdef a
+            join pg_depend on objid = a.oid and classid = 'pg_attrdef'::regclass
             where adrelid = %(table)s
         )
         select attname, nspname, relname

@@ -89,7 +89,7 @@ class Staging:
 
     def signed(self, children: Sequence[Child]) -> list[Child]:
         """Those of the children that are staged, with the tallies that their receipts give."""
-        receipts = dict(
+        receipts: dict[str, object] = dict(
             self.session.execute(
                 self.fence.sql("select child, tally from {schema}.receipts where load = {key}")
             ).fetchall()
@@ -103,7 +103,7 @@ class Staging:
     def keep_only(self, unchanged: Collection[Child]) -> None:
         """Drops every batch that holds another child, another number of rows, or fewer rows than were written."""
         counts = {_digest(child): child.tally.read for child in unchanged}
-        present = dict(
+        present: dict[int, int] = dict(
             self.session.execute(
                 compose("select {}, count(*) from {} group by 1", sql.Identifier(BATCH), self.table)
             ).fetchall()

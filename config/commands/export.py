@@ -1,0 +1,13 @@
+import sys
+from argparse import ArgumentParser, Namespace
+
+from console import definitions_file
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = "Passwords are left out. Applying the file to this home again keeps the stored ones."
+
+
+def run(options: Namespace) -> int:
+    sys.stdout.buffer.write(definitions_file.export().encode())
+    return 0

@@ -1,0 +1,23 @@
+from argparse import ArgumentParser, Namespace
+
+from config.following import add_report_option, follow, operator
+from console.errors import RefusedError
+from runs import control
+from runs.runnables import RUNNABLES
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("kind", help=" or ".join(sorted(RUNNABLES)))
+    parser.add_argument("name", help="its name; for a pipeline, its code")
+    parser.add_argument("--var", action="append", default=[], metavar="NAME=VALUE", help="set a variable for this run")
+    add_report_option(parser)
+
+
+def run(options: Namespace) -> int:
+    variables = {}
+    for setting in options.var:
+        name, equals, value = setting.partition("=")
+        if not equals:
+            raise RefusedError(f'--var takes NAME=VALUE, not "{setting}".')
+        variables[name.upper()] = value
+    return follow(control.start(options.kind, options.name, variables, operator()), options)

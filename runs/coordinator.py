@@ -1,0 +1,42 @@
+"""Sets right what crashes leave wrong. One coordinator leads at a time; any other waits to take over."""
+
+import logging
+import time
+from contextlib import suppress
+
+from django.db import InterfaceError, OperationalError, connection
+from redis import RedisError
+
+from runs import heartbeat, signals
+from runs.health import forget_the_dead
+from runs.leases import expire_leases
+from runs.models import Process
+from runs.queue import enqueue_due
+from runs.settling import Settlers
+from runs.snapshots import SnapshotHolders
+
+INTERVAL = 0.5
+
+logger = logging.getLogger(__name__)
+
+
+def coordinate() -> None:
+    heartbeat.start(Process.Role.COORDINATOR)
+    holders, settlers = SnapshotHolders(), Settlers()
+    while True:
+        try:
+            with connection.cursor() as cursor:
+                cursor.execute("select pg_advisory_lock(hashtext('splitdeck coordinator'))")
+            signals.listen(signals.COORDINATOR)
+            while True:
+                holders.reconcile()
+                settlers.reconcile()
+                expire_leases()
+                with suppress(RedisError):  # the dashboard shows that the queue is down
+                    enqueue_due()
+                forget_the_dead()
+                signals.wait(INTERVAL)
+        except (OperationalError, InterfaceError) as error:
+            logger.warning("The coordinator lost the console's database: %s", error)
+            connection.close()
+            time.sleep(INTERVAL)

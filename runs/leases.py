@@ -1,0 +1,115 @@
+"""A worker's right to a task. It is claimed once, renewed by the heartbeat, and checked before each record."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import F, QuerySet
+from django.db.models.functions import Now
+
+from console.statuses import Status
+from engine.errors import FencedError
+from engine.postgres.fence import Claim
+from engine.splitting import Child
+from runs import outcomes
+from runs.children import end_unfinished, mark_running, mark_staged
+from runs.models import Attempt, Run, Task
+from runs.tree import advance
+
+LEASE = timedelta(seconds=6)
+
+
+@dataclass
+class Lease:
+    """Also the engine's monitor for the attempt."""
+
+    task: Task
+    run_id: int
+    rows_done: int = 0
+    rows_expected: int = 0
+    is_lost: bool = False
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(self.task.load.key, self.task.epoch, self.task.pk, self.task.attempt)
+
+    def renew(self, duration: timedelta = LEASE) -> None:
+        self.is_lost = not self._row().update(
+            lease_until=Now() + duration, rows_done=self.rows_done, rows_expected=self.rows_expected
+        )
+
+    @contextmanager
+    def held(self) -> Iterator[tuple[Run, Task]]:
+        """The run's lock and a fresh copy of the task, provided that this attempt still owns it."""
+        with Run.locked(self.run_id) as run:
+            self.renew()
+            self._check()
+            yield run, self._row().select_related("load__step").get()
+
+    def log(self, text: str) -> None:
+        with self.held() as (run, task):
+            run.log(text, task.load, task)
+
+    def waiting(self, reason: str) -> None:
+        with self.held() as (run, task):
+            task.load.step.move_to(Status.RUNNING, reason)
+            if reason:
+                run.log(reason, task.load, task)
+
+    def progress(self, rows: int, expected: int | None = None) -> None:
+        self.rows_done, self.rows_expected = rows, expected or self.rows_expected
+        self._check()
+
+    def staged(self, children: Sequence[Child]) -> None:
+        with self.held() as (run, task):
+            mark_staged(task.load, children)
+            which = children[0].name if len(children) == 1 else f"{len(children):,} children"
+            run.log(f"Staged {sum(child.tally.loaded for child in children):,} rows of {which}.", task.load, task)
+
+    def failed(self, problems: Mapping[str, str]) -> None:
+        with self.held() as (run, task):
+            for name, problem in problems.items():
+                end_unfinished(task.load.children.filter(name=name), Status.FAILED, problem)
+                run.log(f"{name}: {problem}", task.load, task, is_error=True)
+
+    def _row(self) -> QuerySet[Task]:
+        return Task.objects.filter(pk=self.task.pk, attempt=self.task.attempt, status=Status.RUNNING)
+
+    def _check(self) -> None:
+        if self.is_lost:
+            raise FencedError("The task was cancelled, or given to another worker.")
+
+
+def claim(task_id: int, worker: str) -> Lease | None:
+    """None if the job is a repeat, or its task is no longer wanted."""
+    run_id = Task.objects.filter(pk=task_id).values_list("load__step__run", flat=True).first()
+    if run_id is None:
+        return None
+    with Run.locked(run_id) as run:
+        if not Task.objects.filter(pk=task_id, status=Status.WAITING, due_at__lte=Now()).update(
+            status=Status.RUNNING, attempt=F("attempt") + 1, lease_until=Now() + LEASE
+        ):
+            return None
+        task = Task.objects.select_related("load__step").get(pk=task_id)
+        load = task.load
+        if task.kind == Task.Kind.PLAN:
+            task.epoch = load.epoch = load.epoch + 1
+            load.offered_snapshot = load.snapshot = ""
+            load.save(update_fields=["epoch", "offered_snapshot", "snapshot"])
+            task.save(update_fields=["epoch"])
+        mark_running(load.children.filter(pk__in=task.children))
+        Attempt.objects.create(task=task, number=task.attempt, worker=worker, status=Status.RUNNING, started_at=Now())
+        was_waiting = load.step.status == Status.WAITING
+        load.step.move_to(Status.RUNNING)
+        if was_waiting:
+            advance(run)
+        return Lease(task, run_id, rows_expected=task.rows_expected)
+
+
+def expire_leases() -> None:
+    expired = Task.objects.filter(status=Status.RUNNING, lease_until__lt=Now())
+    for task_id, run_id in expired.values_list("pk", "load__step__run"):
+        with Run.locked(run_id) as run:
+            if task := expired.select_for_update(of=["self"]).select_related("load__step").filter(pk=task_id).first():
+                outcomes.try_again(run, task, "The worker stopped answering.", at_once=True)

@@ -1,0 +1,141 @@
+"""What becomes of a load when one of its tasks ends. Callers hold the run's lock."""
+
+from datetime import timedelta
+
+import msgspec
+from django.db.models import F
+from django.db.models.functions import Coalesce, Now
+from django.utils import timezone
+
+from console.statuses import ACTIVE, Status
+from engine.outcome import Outcome
+from runs import signals
+from runs.children import end_unfinished
+from runs.models import Load, Run, Task
+from runs.tasks import add_task, cancel_tasks, end_attempt, end_task, release
+from runs.tree import advance
+
+MAX_ATTEMPTS = 8
+MAX_RESTARTS = 5
+OUTCOME_UNKNOWN = (
+    "The target may or may not have committed the load. Splitdeck will find out when it answers again, "
+    "and a retry cannot load the rows twice."
+)
+
+
+def published(run: Run, load: Load, outcome: Outcome) -> None:
+    """Also for a publish that only the marker in the target still knew about."""
+    cancel_tasks(load, "The load had already been published.")
+    load.children.update(
+        status=Status.SUCCEEDED, message="", read=F("planned"), finished_at=Coalesce("finished_at", Now())
+    )
+    load.outcome, load.published_at = msgspec.to_builtins(outcome), timezone.now()
+    load.may_have_published, load.settle_at = False, None
+    _release_snapshot(load)
+    run.loaded += outcome.rows
+    run.save(update_fields=["loaded"])
+    run.log(f"Published. {outcome}", load)
+    load.step.move_to(Status.SUCCEEDED, str(outcome))
+    advance(run)
+
+
+def bundle_ended(run: Run, task: Task) -> None:
+    """Lets the next bundle of a Serial split go, or ends the staging when this was the last."""
+    load = task.load
+    own = load.children.filter(pk__in=task.children)
+    end_unfinished(own, Status.CANCELLED, "Not tried, because children before it failed.")
+    fault = own.filter(status=Status.FAILED).first()
+    end_task(task, Status.FAILED if fault else Status.SUCCEEDED, fault.message if fault else "")
+    following = load.tasks.filter(status__in=ACTIVE).first()
+    if following and following.due_at:
+        return
+    if following and not fault:
+        release([following])
+    elif problem := unfinished(load):
+        stop(run, load, Status.FAILED, problem)
+    else:
+        _release_snapshot(load)
+        add_task(load, Task.Kind.PUBLISH)
+
+
+def unfinished(load: Load) -> str:
+    """Why the load cannot publish, if it cannot."""
+    failed = load.children.filter(status=Status.FAILED)
+    if first := failed.first():
+        count = failed.count()
+        others = f" {count - 1:,} more of the children failed." if count > 1 else ""
+        return f"{first.message}{others} Nothing was published."
+    if count := load.children.exclude(status=Status.STAGED).count():
+        return f"{count:,} of the children are still to be retried. Nothing is published until all are staged."
+    return ""
+
+
+def task_failed(run: Run, task: Task, reason: str) -> None:
+    end_task(task, Status.FAILED, reason)
+    end_unfinished(task.load.children.filter(pk__in=task.children), Status.FAILED, reason)
+    stop(run, task.load, Status.FAILED, reason)
+
+
+def try_again(run: Run, task: Task, reason: str, at_once: bool = False) -> None:
+    load = task.load
+    if task.attempt >= MAX_ATTEMPTS:
+        unknown = f" {OUTCOME_UNKNOWN}" if load.may_have_published else ""
+        task_failed(run, task, f"{reason} Gave up after {task.attempt} attempts.{unknown}")
+        return
+    delay = 0 if at_once else _back_off(task.attempt)
+    waiting = f"{reason} Trying again{f' in {delay:g} s' if delay else ''}."
+    end_attempt(task, Status.FAILED, reason)
+    Task.objects.filter(pk=task.pk).update(
+        status=Status.WAITING, lease_until=None, queued_at=None, rows_done=0, due_at=Now() + timedelta(seconds=delay)
+    )
+    load.children.filter(pk__in=task.children, status__in=(Status.RUNNING, Status.FAILED)).update(
+        status=Status.WAITING, message=waiting
+    )
+    load.step.move_to(Status.RUNNING, waiting)
+    run.log(waiting, load, task, is_error=True)
+
+
+def start_over(run: Run, task: Task, reason: str) -> None:
+    load = task.load
+    if load.restarts >= MAX_RESTARTS:
+        task_failed(run, task, f"{reason} Gave up after starting over {load.restarts} times.")
+        return
+    message = f"{reason} The load starts over."
+    end_task(task, Status.FAILED, reason)
+    cancel_tasks(load, message)
+    load.children.update(status=Status.WAITING, message=message, read=0, finished_at=None)
+    load.restarts += 1
+    _release_snapshot(load)
+    add_task(load, Task.Kind.PLAN, delay=_back_off(load.restarts))
+    load.step.move_to(Status.RUNNING, message)
+    run.log(message, load, is_error=True)
+
+
+def stop(run: Run, load: Load, status: Status, reason: str) -> None:
+    shut_out(load, "Cancelled." if status == Status.CANCELLED else "Stopped, because another part of the load failed.")
+    load.step.move_to(status, reason)
+    run.log(reason, load, is_error=status == Status.FAILED)
+    advance(run)
+
+
+def shut_out(load: Load, reason: str) -> None:
+    """Ends the load's work here, and has the coordinator do the same in the target."""
+    cancel_tasks(load, reason)
+    end_unfinished(load.children.all(), Status.CANCELLED, reason)
+    if load.epoch:
+        load.epoch += 1
+        load.settle_at = Now()
+        _release_snapshot(load)
+        signals.send(signals.COORDINATOR)
+
+
+def _release_snapshot(load: Load) -> None:
+    """Also saves the load."""
+    if load.offered_snapshot:
+        signals.send(signals.COORDINATOR)
+    load.offered_snapshot = load.snapshot = ""
+    load.save()
+
+
+def _back_off(failures: int) -> float:
+    return min(2.0**failures / 4, 8)

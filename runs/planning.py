@@ -1,0 +1,159 @@
+"""A load's first task: finds its children, then moves them itself or hands them out in bundles."""
+
+import time
+from collections.abc import Sequence
+
+import msgspec
+from django.conf import settings
+
+from console.statuses import ACTIVE, Status
+from engine.bundles import bundles
+from engine.file_load import stage_file
+from engine.layout import Field
+from engine.plan import FileSource, LoadPlan, TableSource
+from engine.postgres.fence import Fence
+from engine.postgres.source import Snapshot, snapshot
+from engine.splitting import Child
+from engine.table_load import TableLoad
+from runs import signals
+from runs.children import end_unfinished, mark_running, mark_staged, replace_children
+from runs.health import live_workers
+from runs.leases import Lease
+from runs.models import Load, Task
+from runs.publishing import announce_publishing, publish_staged, record_published
+from runs.tasks import end_task, release
+from runs.tree import WAITING_FOR_WORKER
+
+HANDOVER_SECONDS = 8
+
+
+def plan_load(lease: Lease, plan: LoadPlan, fence: Fence) -> None:
+    if outcome := fence.move():
+        record_published(lease, outcome)
+    elif isinstance(plan.source, FileSource):
+        _load_file(lease, plan, plan.source, fence)
+    elif _load_table(lease, plan, plan.source, fence):
+        publish_staged(lease, plan, fence)
+
+
+def _load_file(lease: Lease, plan: LoadPlan, source: FileSource, fence: Fence) -> None:
+    if lease.task.load.children.exists():
+        lease.log("A file is read in one pass, so all of its children are redone.")
+    scan = stage_file(plan, source, settings.INBOX, fence, lease)
+    children = scan.children()
+    _carry(lease, children, _record_plan(lease, scan.fields, children))
+    if sound := [child for child in children if not child.tally.problem]:
+        lease.staged(sound)
+    if problems := {child.name: child.tally.problem for child in children if child.tally.problem}:
+        lease.failed(problems)
+    publish_staged(lease, plan, fence)
+
+
+def _load_table(lease: Lease, plan: LoadPlan, source: TableSource, fence: Fence) -> bool:
+    """Returns whether publishing is left for this task to do."""
+    workers = live_workers().count()
+    is_first_plan = not lease.task.load.fields
+    with snapshot(source, lease.claim.label) as table:
+        mover = TableLoad(plan, table, fence, lease)
+        found = mover.survey()
+        ids = _record_plan(lease, found.fields, found.children)
+        wanted = _leave_out_unchosen(lease, found.children)
+        if not found.unchanged and wanted == found.children and mover.can_write_directly(found):
+            _carry(lease, wanted, ids)
+            with lease.held() as (_, task):
+                announce_publishing(task.load, plan)
+            if outcome := mover.write_directly(found):
+                record_published(lease, outcome)
+                return False
+            lease.waiting("A row was refused. Looking for the children at fault.")
+        packed = bundles(plan, wanted, workers)
+        kept = mover.open_staging(found)
+        if not is_first_plan:
+            _record_kept(lease, kept)
+        if names := {child.name for child in kept}:
+            packed = bundles(plan, [child for child in wanted if child.name not in names], workers)
+        if len(packed) > 1 and table.can_be_shared and _hand_over(lease, table):
+            _fan_out(lease, plan, packed, ids)
+            return False
+        _carry(lease, [child for bundle in packed for child in bundle], ids)
+        for bundle in packed:
+            mover.stage(found.fields, bundle)
+    return True
+
+
+def _record_plan(lease: Lease, fields: Sequence[Field], children: Sequence[Child]) -> dict[str, int]:
+    with lease.held() as (run, task):
+        load = task.load
+        load.fields = msgspec.to_builtins(fields)
+        load.save(update_fields=["fields"])
+        rows = sum(child.tally.read for child in children)
+        run.log(f"Counted {rows:,} rows in {len(children):,} child load{'s' * (len(children) != 1)}.", load)
+        return replace_children(load, children)
+
+
+def _leave_out_unchosen(lease: Lease, children: list[Child]) -> list[Child]:
+    left_out = set(lease.task.load.left_out)
+    if left_out:
+        with lease.held() as (_, task):
+            end_unfinished(task.load.children.filter(name__in=left_out), Status.CANCELLED, "Not part of this retry.")
+    return [child for child in children if child.name not in left_out]
+
+
+def _record_kept(lease: Lease, kept: Sequence[Child]) -> None:
+    with lease.held() as (run, task):
+        if kept:
+            mark_staged(task.load, kept, "Kept from the last attempt: its rows have not changed.")
+            run.log(
+                f"Kept {len(kept):,} of the staged children, whose rows have not changed, and redid the rest.",
+                task.load,
+            )
+        else:
+            run.log("No staged child is provably unchanged in the source and the plan, so all are redone.", task.load)
+
+
+def _carry(lease: Lease, children: Sequence[Child], ids: dict[str, int]) -> None:
+    """Makes the children this task's own work."""
+    lease.rows_expected = sum(child.tally.read for child in children)
+    with lease.held() as (_, task):
+        task.children = [ids[child.name] for child in children]
+        task.save(update_fields=["children"])
+        mark_running(task.load.children.filter(pk__in=task.children))
+
+
+def _hand_over(lease: Lease, table: Snapshot) -> bool:
+    """Has the coordinator hold the snapshot, so that no worker is tied up while bundles wait in the queue."""
+    offer = table.export()
+    with lease.held() as (_, task):
+        load = Load.objects.filter(pk=task.load_id, epoch=task.epoch)
+        load.update(offered_snapshot=offer)
+        signals.send(signals.COORDINATOR)
+    deadline = time.monotonic() + HANDOVER_SECONDS
+    while time.monotonic() < deadline and not lease.is_lost:
+        if load.exclude(snapshot="").exists():
+            return True
+        time.sleep(0.005)
+    lease.log("The coordinator did not take over the snapshot, so this worker reads every bundle itself.")
+    return False
+
+
+def _fan_out(lease: Lease, plan: LoadPlan, packed: list[list[Child]], ids: dict[str, int]) -> None:
+    lease.rows_done = lease.rows_expected = 0
+    with lease.held() as (run, task):
+        load = task.load
+        tasks = Task.objects.bulk_create(
+            Task(
+                load=load,
+                kind=Task.Kind.BUNDLE,
+                epoch=task.epoch,
+                children=[ids[child.name] for child in bundle],
+                rows_expected=sum(child.tally.read for child in bundle),
+            )
+            for bundle in packed
+        )
+        is_serial = plan.split and plan.split.serial
+        waiting = "Waiting for the children before it." if is_serial else WAITING_FOR_WORKER
+        load.children.filter(status__in=ACTIVE).update(status=Status.WAITING, message=waiting)
+        load.step.move_to(Status.RUNNING)
+        run.log(f"Packed the children into {len(tasks):,} bundles that share one snapshot.", load)
+        end_task(task, Status.SUCCEEDED)
+        release(tasks[:1] if is_serial else tasks)

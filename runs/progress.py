@@ -1,0 +1,32 @@
+"""How far a run has come."""
+
+from dataclasses import dataclass
+
+from django.db.models import F, Min, Sum
+from django.utils import timezone
+
+from console.statuses import ACTIVE
+from runs.models import Run, Task
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Loads whose turn has not come have not been counted, so they are not included."""
+
+    rows_done: int
+    rows_expected: int
+    rows_per_second: float | None
+    seconds_left: float | None  # of reading; None when unknown
+
+
+def progress(run: Run) -> Progress:
+    if not run.is_active:
+        return Progress(run.loaded, run.loaded, run.loaded / run.seconds if run.loaded and run.seconds else None, None)
+    tasks = Task.objects.filter(load__step__run=run, load__step__status__in=ACTIVE, epoch=F("load__epoch"))
+    sums = tasks.aggregate(done=Sum("rows_done", default=0), expected=Sum("rows_expected", default=0))
+    done, expected = sums["done"], max(sums["expected"], sums["done"])
+    began = tasks.filter(attempts__number=F("attempt")).aggregate(at=Min("attempts__started_at"))["at"]
+    seconds = (timezone.now() - began).total_seconds() if began else 0
+    rate = done / seconds if done and seconds > 0 else None
+    left = (expected - done) / rate if rate and expected > done else None
+    return Progress(run.loaded + done, run.loaded + expected, rate, left)

@@ -1,0 +1,39 @@
+"""The last part of a load's work."""
+
+import msgspec
+
+from console.statuses import Status
+from engine.layout import Field
+from engine.outcome import Outcome
+from engine.plan import LoadPlan
+from engine.postgres.fence import Fence
+from engine.postgres.publishing import publish
+from engine.tally import total
+from runs import outcomes
+from runs.leases import Lease
+from runs.models import Load
+from runs.tasks import end_task
+
+
+def publish_staged(lease: Lease, plan: LoadPlan, fence: Fence) -> None:
+    with lease.held() as (run, task):
+        load = task.load
+        if outcomes.unfinished(load):
+            outcomes.bundle_ended(run, task)
+            return
+        expected = total(child.tally for child in load.children.defer("members"))
+        announce_publishing(load, plan)
+    record_published(lease, publish(fence, plan, msgspec.convert(load.fields, list[Field]), expected, lease.waiting))
+
+
+def announce_publishing(load: Load, plan: LoadPlan) -> None:
+    """From here on, a cancel has to ask the target whether it came too late."""
+    load.may_have_published = True
+    load.save(update_fields=["may_have_published"])
+    load.step.move_to(Status.RUNNING, f"Publishing to {plan.target.table}.")
+
+
+def record_published(lease: Lease, outcome: Outcome) -> None:
+    with lease.held() as (run, task):
+        end_task(task, Status.SUCCEEDED)
+        outcomes.published(run, task.load, outcome)

@@ -1,0 +1,82 @@
+"""After a failure or a cancel: fences the target, learns whether the load got through, and drops its staging."""
+
+import logging
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import timedelta
+
+from django.db import connection
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from console.errors import RefusedError
+from console.statuses import Status
+from engine.errors import LoadError, TransientError
+from engine.postgres.fence import Claim
+from engine.postgres.settling import settle, stop_reading
+from runs import outcomes
+from runs.models import Load, Run
+from runs.tree import advance
+
+KEEP_STAGED = timedelta(hours=24)
+GIVE_UP_AFTER = timedelta(days=7)
+
+logger = logging.getLogger(__name__)
+
+
+class Settlers:
+    """Threads, so that one database that does not answer holds up no other work."""
+
+    def __init__(self) -> None:
+        self._pool = ThreadPoolExecutor(8)
+        self._busy: dict[int, Future[None]] = {}
+
+    def reconcile(self) -> None:
+        self._busy = {pk: work for pk, work in self._busy.items() if not work.done()}
+        for load in Load.objects.filter(settle_at__lte=Now()).exclude(pk__in=self._busy).select_related("step"):
+            self._busy[load.pk] = self._pool.submit(_settle_in_thread, load)
+
+
+def settle_load(load: Load) -> None:
+    step = load.step
+    age = timezone.now() - (step.finished_at or timezone.now())
+    keep = step.status == Status.FAILED and age < KEEP_STAGED and load.children.filter(status=Status.STAGED).exists()
+    claim = Claim(load.key, load.epoch)
+    outcome, problem, again = None, "", None
+    try:
+        plan = load.plan
+        try:
+            outcome, is_kept = settle(plan, claim, keep)
+        finally:
+            stop_reading(plan, claim)
+        again = KEEP_STAGED - age if is_kept else None
+    except (LoadError, TransientError, RefusedError) as error:
+        problem = str(error)
+        # A load that never got as far as planning has left nothing behind.
+        again = max(age, timedelta(seconds=2)) if load.fields and age < GIVE_UP_AFTER else None
+    with Run.locked(step.run_id) as run:
+        same = Load.objects.select_related("step").filter(pk=load.pk, epoch=load.epoch, settle_at__isnull=False).first()
+        if not same:
+            return  # it has been retried meanwhile
+        if outcome:
+            outcomes.published(run, same, outcome)
+            return
+        same.settle_at = Now() + again if again else None
+        same.may_have_published &= bool(problem)
+        same.save(update_fields=["settle_at", "may_have_published"])
+        if same.step.is_active and problem:
+            same.step.move_to(Status.FAILED, f"{problem} {outcomes.OUTCOME_UNKNOWN}")
+        elif same.step.is_active:
+            same.step.move_to(Status.CANCELLED, "Cancelled. Nothing was published.")
+        elif not problem:
+            known = same.step.message.replace(outcomes.OUTCOME_UNKNOWN, "Nothing was published.")
+            same.step.move_to(same.step.status, known)
+        advance(run)
+
+
+def _settle_in_thread(load: Load) -> None:
+    try:
+        settle_load(load)
+    except Exception:
+        logger.exception("Could not settle load %s", load.pk)
+    finally:
+        connection.close()
