@@ -5,4 +5,5 @@ urlpatterns = [
     path("connections/", include("connections.urls")),
     path("inbox/", include("connections.inbox_urls")),
     path("integrations/", include("integrations.urls")),
+    path("pipelines/", include("pipelines.urls")),
 ]

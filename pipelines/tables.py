@@ -1,0 +1,25 @@
+import django_tables2 as tables
+
+from console.models import Definition
+from console.tables import ActionsColumn, DefinitionFilters, DefinitionTable
+
+
+class PipelineTable(DefinitionTable):
+    name = tables.TemplateColumn(template_name="pipelines/_name_cell.html", verbose_name="Pipeline")
+    stages = tables.Column(empty_values=(), orderable=False, attrs={"cell": {"class": "number"}})
+    jobs = tables.Column(empty_values=(), orderable=False, attrs={"cell": {"class": "number"}})
+    last_run = tables.TemplateColumn(template_name="pipelines/_last_run_cell.html", verbose_name="Last run")
+    actions = ActionsColumn("pipelines/_actions_cell.html")
+
+    class Meta(DefinitionTable.Meta):
+        sequence = ("name", "...", "updated_at", "actions")
+
+    def render_stages(self, record: Definition) -> int:
+        return len(record.body.get("stages", ()))
+
+    def render_jobs(self, record: Definition) -> int:
+        return sum(len(stage.get("jobs", ())) for stage in record.body.get("stages", ()))
+
+
+class PipelineFilters(DefinitionFilters):
+    searched = ("name", "body__name")

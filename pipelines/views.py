@@ -1,0 +1,42 @@
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.template.defaultfilters import pluralize
+
+from console import definitions
+from console.models import Definition
+from console.views import DefinitionDelete, DefinitionEdit, DefinitionList
+from pipelines.forms import PipelineForm
+from pipelines.spec import PIPELINE, Pipeline
+from pipelines.tables import PipelineFilters, PipelineTable
+from runs.models import Run
+
+
+class PipelineList(DefinitionList):
+    kind = PIPELINE
+    template_name = "pipelines/list.html"
+    table = PipelineTable
+    filters = PipelineFilters
+
+    def rows(self) -> QuerySet[Definition]:
+        last = Run.objects.filter(definition=OuterRef("pk"))[:1]
+        columns = {"last_run": "pk", "last_status": "status", "last_started_at": "started_at"}
+        return super().rows().annotate(**{name: Subquery(last.values(column)) for name, column in columns.items()})
+
+
+class PipelineEdit(DefinitionEdit[Pipeline]):
+    kind = PIPELINE
+    form_class = PipelineForm
+    template_name = "pipelines/edit.html"
+
+
+class PipelineDelete(DefinitionDelete):
+    kind = PIPELINE
+
+    def consequence(self, definition: Definition) -> str:
+        pipeline = definitions.read(PIPELINE, definition)
+        stages, jobs = len(pipeline.stages), len(list(pipeline.cards()))
+        said = (
+            f"Its {stages} stage card{pluralize(stages)} and {jobs} job card{pluralize(jobs)} are removed. "
+            "The integrations, the rows that they loaded and its past runs stay."
+        )
+        last = definition.runs.first()
+        return f"{said} {last} goes on, and cannot be retried." if last and last.is_active else said
