@@ -45,7 +45,7 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(words: Sequence[str]) -> int:
-    name = _overview().parse_args(words[:1]).command
+    name = _overview().parse_args(words[:1] or ["--help"]).command
     gc.disable()  # imports make little garbage, and looking for it slows every command's start
     if name != "serve":  # it sets Django up itself, once the home exists
         import django

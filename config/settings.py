@@ -69,7 +69,7 @@ MIDDLEWARE = [
 ROOT_URLCONF = "config.urls"
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # the integration editor sends six for each of up to 1,600 columns
 LOGIN_URL = "console:login"
-AUTH_PASSWORD_VALIDATORS = [
+AUTH_PASSWORD_VALIDATORS: list[dict[str, object]] = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
@@ -96,7 +96,7 @@ USE_I18N = False
 
 LOGIN_URL = "console:login"
 LOGIN_REDIRECT_URL = "/"
-AUTH_PASSWORD_VALIDATORS = [
+AUTH_PASSWORD_VALIDATORS: list[dict[str, object]] = [
     {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -109,7 +109,7 @@ CSRF_COOKIE_NAME = f"splitdeck_csrf_{_home_tag}"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
 # `serve` sends each process's standard error to a file in the home's logs.
-LOGGING: dict[str, object] = {
+LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"line": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},

@@ -4,11 +4,12 @@ import os
 import pwd
 import shutil
 import signal
-import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import psutil
 import psycopg
 from psycopg import sql
 
@@ -52,8 +53,9 @@ def start(
         stop_seconds=60,
     )
     if not home.postgres.exists():
-        _create(home.postgres, addresses, programs, service)
+        _create(home.postgres, addresses, programs, service, supervisor)
     _check_version(home.postgres)
+    _remove_stale_lock(home.postgres)
     (child,) = supervisor.start(service)
     child.wait_until(lambda: _answers(addresses))
 
@@ -64,7 +66,7 @@ def _environment(folder: Path, account: pwd.struct_passwd | None) -> dict[str, s
     return {"PGDATA": "/proc/self/cwd" if account else str(folder), "LC_ALL": "C"}
 
 
-def _create(folder: Path, addresses: Addresses, programs: Path, server: Service) -> None:
+def _create(folder: Path, addresses: Addresses, programs: Path, server: Service, supervisor: Supervisor) -> None:
     """Builds the data folder under another name, so that an interrupted first start leaves no half of one."""
     draft = folder.with_suffix(".new")
     shutil.rmtree(draft, ignore_errors=True)
@@ -75,7 +77,7 @@ def _create(folder: Path, addresses: Addresses, programs: Path, server: Service)
     def run(program: str, *words: str, statements: str = "") -> None:
         environment = _environment(draft, server.account)
         tool = replace(server, command=[programs / program, *words], folder=draft, environment=environment)
-        done = subprocess.run(**tool.popen_options, input=statements, capture_output=True)
+        done = supervisor.run_to_end(replace(tool, secret_input=statements))
         if done.returncode:
             raise RefusedError(f"PostgreSQL could not create {folder}:\n{done.stderr.strip()}")
 
@@ -125,6 +127,15 @@ def _check_version(folder: Path) -> None:
             f"{folder} was made by PostgreSQL {found}, and this Splitdeck runs PostgreSQL {expected}. "
             "Convert it with pg_upgrade, or start the Splitdeck version that made it."
         )
+
+
+def _remove_stale_lock(folder: Path) -> None:
+    """After a crash, PostgreSQL takes any process with its old id for itself: a zombie, or another program."""
+    lock = folder / "postmaster.pid"
+    with suppress(FileNotFoundError, ValueError, psutil.Error):
+        holder = psutil.Process(int(lock.read_text().partition("\n")[0]))
+        if holder.status() == psutil.STATUS_ZOMBIE or holder.name() != "postgres":
+            lock.unlink()
 
 
 def _answers(addresses: Addresses) -> bool:

@@ -124,6 +124,12 @@ class Supervisor:
             tier.append(Child(service, self._logs / f"{service.name}.log", self._lock))
         return tier
 
+    def run_to_end(self, tool: Service) -> subprocess.CompletedProcess[str]:
+        """If `serve` is killed meanwhile, the tool finishes, and the next `serve` waits for it."""
+        return subprocess.run(
+            **tool.popen_options, input=tool.secret_input, capture_output=True, pass_fds=(self._lock,)
+        )
+
     def tend(self) -> None:
         for tier in self._tiers:
             for child in tier:

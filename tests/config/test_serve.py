@@ -1,8 +1,9 @@
 import ipaddress
-import json
 import shutil
 import signal
 import socket
+from contextlib import suppress
+from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, build_opener
 
@@ -134,24 +135,36 @@ def test_a_reporting_tool_reads_the_warehouse_and_cannot_change_it(served):
 
 
 @pytest.mark.parametrize("name", ["worker", "coordinator", "web", "valkey-server", "postgres"])
-def test_a_killed_process_is_replaced(served, name):
+def test_a_killed_process_is_replaced_and_loads_run_again(served, name):
+    (served.inbox / "amounts.csv").write_text("amount\n5\n")
+    target = {"connection": "warehouse", "table": "amounts"}
+    served.apply(
+        {"integrations": [{"name": "A", "source": {"files": "*.csv"}, "target": target, "export_mode": "append"}]}
+    )
     victim = child(served, name)
     victim.kill()
     wait_for(lambda: not victim.is_running())
-
-    def is_replaced():
-        status = served.cli("status", "--json")
-        assert "Traceback" not in status.stderr
-        return status.returncode == 0 and any(
-            worker["pid"] != victim.pid for worker in json.loads(status.stdout)["workers"]
-        )
-
-    wait_for(is_replaced)
+    served.wait_until_ready()
     assert child(served, name).pid != victim.pid
+    assert served.report("run", "integration", "A")["status"] == "succeeded"
+
+
+def test_the_traceback_of_a_server_error_is_in_the_log_and_not_on_the_page(served):
+    database = warehouse_url(served, "splitdeck", "splitdeck")
+    query(database, "ALTER TABLE auth_user RENAME TO misplaced")
+    try:
+        with pytest.raises(HTTPError, match="500") as failure:
+            fetch(served.setup_link)
+    finally:
+        query(database, "ALTER TABLE misplaced RENAME TO auth_user")
+    assert "auth_user" not in failure.value.read().decode()
+    assert 'relation "auth_user" does not exist' in (served.home / "logs" / "web.log").read_text()
 
 
 @pytest.mark.parametrize(
-    ("stop", "code"), [(signal.SIGTERM, 0), (signal.SIGINT, 0), (signal.SIGKILL, -signal.SIGKILL)], ids=str
+    ("stop", "code"),
+    [(signal.SIGTERM, 0), (signal.SIGINT, 0), (signal.SIGKILL, -signal.SIGKILL)],
+    ids=["term", "int", "kill"],
 )
 def test_however_serve_ends_no_process_is_left_and_the_next_start_has_the_data(served, stop, code):
     url, table = warehouse_url(served), f"before_{stop.name}"
@@ -167,6 +180,16 @@ def test_however_serve_ends_no_process_is_left_and_the_next_start_has_the_data(s
     assert survivors(processes) == []
     assert query(url, f"TABLE {table}") == [(42,)]
     assert table in served.cli("export").stdout
+
+
+def test_committed_rows_survive_the_death_of_every_process_at_once(served):
+    query(warehouse_url(served), "CREATE TABLE committed AS SELECT generate_series(1, 1000) AS n")
+    for process in family(served):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    served.process.wait()
+    served.start()
+    assert query(warehouse_url(served), "SELECT sum(n) FROM committed") == [(500500,)]
 
 
 def test_the_warehouse_moves_when_its_port_is_taken_and_says_so(served):

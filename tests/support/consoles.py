@@ -10,6 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
 import yaml
 
 SPLITDECK = Path(sys.executable).with_name("splitdeck")
@@ -53,14 +54,16 @@ class Console:
     def wait_until_ready(self):
         try:
             wait_for(lambda: self._ready_workers() >= self.workers)
-        except AssertionError:
+        except AssertionError as error:
             logs = [f"{log.name}:\n{log.read_text()[-1500:]}" for log in sorted((self.home / "logs").iterdir())]
             status = self.cli("status")
-            raise AssertionError("\n".join(["not ready", status.stdout, status.stderr, *logs])) from None
+            raise AssertionError("\n".join(["not ready", status.stdout, status.stderr, *logs])) from error
 
     def _ready_workers(self):
         done = self.cli("status", "--json")
-        return 0 if done.returncode else len(json.loads(done.stdout)["workers"])
+        assert "Traceback" not in done.stderr, done.stderr
+        workers = [] if done.returncode else json.loads(done.stdout)["workers"]
+        return sum(psutil.pid_exists(worker["pid"]) for worker in workers)  # a killed one stays listed for a moment
 
     def stop(self):
         if self.process:
