@@ -2,6 +2,7 @@ from django.urls import include, path
 
 urlpatterns = [
     path("", include("console.urls")),
+    path("", include("runs.urls")),
     path("connections/", include("connections.urls")),
     path("inbox/", include("connections.inbox_urls")),
     path("integrations/", include("integrations.urls")),

@@ -8,11 +8,18 @@ from console.errors import RefusedError
 from engine import plan
 from engine.types import ColumnType
 from integrations.filters import predicate
-from integrations.modes import export_mode
+from integrations.modes import EXPORT_MODES, export_mode
 from integrations.spec import INTEGRATION, Column, Integration, Source, Target, check_mode
-from runs.runnables import Runnable, StepPlan, register
+from runs.runnables import Runnable, StepPlan, Variable, register
 
-VARIABLES = ("EXPORTMODE",)
+EXPORTMODE = Variable(
+    "EXPORTMODE",
+    "Export mode",
+    "For this run only. A job card that has its own mode keeps it.",
+    choices={mode: mode.title() for mode in EXPORT_MODES},
+    when_empty="As the integration says",
+)
+VARIABLES = {variable.name: variable for variable in (EXPORTMODE,)}
 
 
 def load_plan(integration: Integration, mode: str | None = None, split: plan.Split | None = None) -> plan.LoadPlan:
@@ -64,4 +71,4 @@ def _steps(name: str, variables: Mapping[str, str]) -> StepPlan:
     return StepPlan("load", name, load=load_plan(definitions.get(INTEGRATION, name), variables.get("EXPORTMODE")))
 
 
-register(Runnable(INTEGRATION, _steps))
+register(Runnable(INTEGRATION, _steps, variables=lambda _: (EXPORTMODE,)))

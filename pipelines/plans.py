@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from console import definitions
 from console.errors import RefusedError
 from engine.plan import LoadPlan, Split
-from integrations.plans import check_variables, load_plan
+from integrations.plans import EXPORTMODE, check_variables, load_plan
 from integrations.spec import INTEGRATION
 from pipelines.spec import PIPELINE, Job, Stage
 from runs.runnables import Runnable, StepPlan, register
@@ -42,4 +42,4 @@ def _steps(code: str, variables: Mapping[str, str]) -> StepPlan:
     return StepPlan("pipeline", pipeline.name or code, steps=stages)
 
 
-register(Runnable(PIPELINE, _steps, lambda code: definitions.get(PIPELINE, code).variables))
+register(Runnable(PIPELINE, _steps, lambda code: definitions.get(PIPELINE, code).variables, lambda _: (EXPORTMODE,)))

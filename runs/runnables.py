@@ -1,7 +1,7 @@
 """What can be run. An app registers how its definitions unfold into a tree of steps."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from console.errors import RefusedError
@@ -26,10 +26,22 @@ class StepPlan:
 
 
 @dataclass(frozen=True)
+class Variable:
+    """What the run dialog asks for."""
+
+    name: str
+    label: str
+    hint: str = ""
+    choices: Mapping[str, str] = field(default_factory=dict)  # values and their labels; with none, it is typed
+    when_empty: str = ""  # the label of the choice that leaves it unset
+
+
+@dataclass(frozen=True)
 class Runnable:
     kind: Kind[Any]
     steps: Callable[[str, Mapping[str, str]], StepPlan]  # from a definition's name and the run's variables
     defaults: Callable[[str], Mapping[str, str]] = lambda _: {}  # the variables that the definition sets
+    variables: Callable[[str], Sequence[Variable]] = lambda _: ()  # those that a run of the definition takes
 
 
 RUNNABLES: dict[str, Runnable] = {}

@@ -1,0 +1,36 @@
+"""Cancel and retry. Each leads back to the run, where a refusal shows as a message."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views import View
+from django.views.decorators.http import require_POST
+
+from console.errors import RefusedError
+from console.responses import go_to
+from runs import control
+from runs.models import ChildLoad, Run
+
+
+class Cancel(View):
+    def get(self, request: HttpRequest, pk: int) -> HttpResponse:
+        return render(request, "runs/_cancel.html", {"run": get_object_or_404(Run, pk=pk)})
+
+    def post(self, request: HttpRequest, pk: int) -> HttpResponse:
+        run = get_object_or_404(Run, pk=pk)
+        try:
+            control.cancel(run.pk, request.user.get_username())
+        except RefusedError as refusal:
+            messages.error(request, str(refusal))
+        return go_to(request, run.get_absolute_url())
+
+
+@require_POST
+def retry(request: HttpRequest, pk: int, child_pk: int | None = None) -> HttpResponse:
+    run = get_object_or_404(Run, pk=pk)
+    child = None if child_pk is None else get_object_or_404(ChildLoad, pk=child_pk, load__step__run=run)
+    try:
+        control.retry(run.pk, request.user.get_username(), child)
+    except RefusedError as refusal:
+        messages.error(request, str(refusal))
+    return go_to(request, run.get_absolute_url())

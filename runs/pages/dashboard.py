@@ -1,0 +1,62 @@
+"""The first page: what runs, what needs attention, and whether the console can run loads."""
+
+from collections import defaultdict
+
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+from django.http import HttpRequest, HttpResponse
+
+from console.models import Definition
+from console.statuses import ACTIVE, Status
+from runs.health import health
+from runs.models import ChildLoad, Run
+from runs.pages.live import render_live
+from runs.runnables import RUNNABLES
+
+SHOWN = 10
+
+_OFFERS: set[str] = set()
+
+
+def offer_when_empty(template_name: str) -> None:
+    """Lets another app put a button on the dashboard until the first run."""
+    _OFFERS.add(template_name)
+
+
+def dashboard(request: HttpRequest) -> HttpResponse:
+    active, failed = Run.objects.filter(status__in=ACTIVE), unresolved_failures()
+    state = health()
+    context = {
+        "health": state,
+        "busy_count": sum(worker.task is not None for worker in state.workers),
+        "active_count": active.count(),
+        "active": _with_child_counts(list(active[:SHOWN])),
+        "failed_count": failed.count(),
+        "failed": list(failed[:SHOWN]),
+        "recent": list(Run.objects.exclude(status__in=ACTIVE)[:SHOWN]),
+        "runnable": Definition.objects.filter(kind__in=RUNNABLES).order_by("-updated_at")[:SHOWN],
+        "offers": sorted(_OFFERS),
+    }
+    return render_live(request, "runs/dashboard.html", "runs/_dashboard.html", context)
+
+
+def unresolved_failures() -> QuerySet[Run]:
+    """Failed runs that no success of the same definition has followed."""
+
+    def latest(status: Status) -> Coalesce:
+        return Coalesce(Subquery(Run.objects.filter(definition=OuterRef("pk"), status=status).values("pk")[:1]), 0)
+
+    # Asked of each definition, because there are few of them and very many runs.
+    failing = Definition.objects.annotate(success=latest(Status.SUCCEEDED)).filter(success__lt=latest(Status.FAILED))
+    unresolved = Q(pk=None)
+    for definition, success in failing.values_list("pk", "success"):
+        unresolved |= Q(definition=definition, pk__gt=success)
+    return Run.objects.filter(unresolved, status=Status.FAILED)
+
+
+def _with_child_counts(runs: list[Run]) -> list[tuple[Run, dict[str, int]]]:
+    counts: defaultdict[int, dict[str, int]] = defaultdict(dict)
+    children = ChildLoad.objects.filter(load__step__run__in=runs)
+    for run_id, status, count in children.values_list("load__step__run", "status").annotate(Count("pk")):
+        counts[run_id][status] = count
+    return [(run, counts[run.pk]) for run in runs]

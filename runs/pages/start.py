@@ -1,0 +1,117 @@
+"""The dialog that asks for a run's variables, shows what the run would do, and starts it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, render
+from django.utils.http import url_has_allowed_host_and_scheme, urlencode
+from django.views import View
+
+from console.errors import EXPLAINED, RefusedError
+from console.models import Definition
+from console.responses import go_to
+from engine.forecast import forecast
+from runs import control
+from runs.models import Run
+from runs.runnables import RUNNABLES, StepPlan, Variable, runnable
+
+
+class VariablesForm(forms.Form):
+    def __init__(self, definition: Definition, given: QueryDict) -> None:
+        """A variable that is not given has the definition's default."""
+        what = runnable(definition.kind)
+        variables, defaults = what.variables(definition.name), what.defaults(definition.name)
+        values = {each.name: given.get(each.name, defaults.get(each.name, "")) for each in variables}
+        super().__init__(values, auto_id="variable_%s")
+        self.fields = {each.name: _field(each, str(values[each.name])) for each in variables}
+
+    def variables(self) -> dict[str, str]:
+        if not self.is_valid():
+            name, errors = next(iter(self.errors.items()))
+            raise RefusedError(f"{self.fields[name].label}: {errors[0]}")
+        return self.cleaned_data
+
+
+def _field(variable: Variable, value: str) -> forms.Field:
+    """A value that is spelled otherwise than its choice, such as STORE_DATA, stays. Unfolding checks it."""
+    choices = {"": variable.when_empty, **variable.choices}
+    choices.setdefault(value, value)
+    widget = forms.Select(choices=choices.items()) if variable.choices else None
+    return forms.CharField(label=variable.label, help_text=variable.hint, required=False, widget=widget)
+
+
+class Start(View):
+    def get(self, request: HttpRequest, pk: int) -> HttpResponse:
+        return self._show(_runnable_or_404(pk), request.GET)
+
+    def post(self, request: HttpRequest, pk: int) -> HttpResponse:
+        definition = _runnable_or_404(pk)
+        try:
+            run = self._start_once(definition, VariablesForm(definition, request.POST).variables())
+        except RefusedError as refusal:
+            return self._show(definition, request.POST, str(refusal))
+        after = request.GET.get("next", "")
+        is_local = after.startswith("/") and url_has_allowed_host_and_scheme(after, allowed_hosts=None)
+        return go_to(request, after if is_local else run.get_absolute_url())
+
+    def _start_once(self, definition: Definition, variables: Mapping[str, str]) -> Run:
+        """The dialog sends the latest run that it knew, so a second click finds the run of the first."""
+        by, known = self.request.user.get_username(), self.request.POST.get("latest_run", "")
+        if not (known.isdecimal() and len(known) < 19):
+            raise RefusedError("This dialog was out of date. Look at the preview, and run again.")
+        with transaction.atomic():
+            get_object_or_404(Definition.objects.select_for_update(no_key=True), pk=definition.pk)
+            if run := definition.runs.filter(pk__gt=int(known), started_by=by).first():
+                messages.info(self.request, f"You had just started run {run.pk}, so no second one was started.")
+                return run
+            return control.start(definition.kind, definition.name, variables, by)
+
+    def _show(self, definition: Definition, given: QueryDict, refusal: str = "") -> HttpResponse:
+        form = VariablesForm(definition, given)
+        context = _loads(definition, form) | {
+            "form": form,
+            "latest_run": definition.runs.first(),
+            "refusal": refusal,
+        }
+        return render(self.request, "runs/_start.html", context)
+
+
+def loads(request: HttpRequest, pk: int) -> HttpResponse:
+    definition = _runnable_or_404(pk)
+    return render(request, "runs/_start_loads.html", _loads(definition, VariablesForm(definition, request.GET)))
+
+
+def load_forecast(request: HttpRequest, pk: int) -> HttpResponse:
+    definition = _runnable_or_404(pk)
+    try:
+        _, root = control.unfold(definition.kind, definition.name, VariablesForm(definition, request.GET).variables())
+        plan = next((step.load for step in root.walk() if step.key == request.GET.get("step")), None)
+        if not plan:
+            raise RefusedError("This job has been removed. Open the dialog again.")
+        return render(request, "runs/_forecast.html", {"plan": plan, "forecast": forecast(plan, settings.INBOX)})
+    except EXPLAINED as problem:
+        return render(request, "runs/_no_forecast.html", {"problem": problem})
+
+
+def _loads(definition: Definition, form: VariablesForm) -> dict[str, Any]:
+    """Reads no source, so that the dialog opens at once."""
+    try:
+        variables = form.variables()
+        _, root = control.unfold(definition.kind, definition.name, variables)
+    except RefusedError as refusal:
+        return {"definition": definition, "problem": str(refusal)}
+    stages = {part.key: step.title for step in root.walk() if step is not root for part in step.steps}
+    steps: list[StepPlan] = [step for step in root.walk() if step.load]
+    integrations = Definition.objects.filter(kind="integration", name__in=[s.load.name for s in steps if s.load])
+    ids = dict(integrations.values_list("name", "pk"))
+    listed = [(step, stages.get(step.key), ids.get(step.load.name)) for step in steps if step.load]
+    return {"definition": definition, "loads": listed, "variables": urlencode(variables)}
+
+
+def _runnable_or_404(pk: int) -> Definition:
+    return get_object_or_404(Definition, pk=pk, kind__in=RUNNABLES)

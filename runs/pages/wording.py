@@ -1,0 +1,44 @@
+"""Numbers, durations and slices, as the pages of runs spell them."""
+
+from decimal import Decimal
+
+from engine.slices import And, Members, Not, Or, Pattern, Range, Slice
+from engine.splitting import member_label
+
+MAX_LISTED = 20
+
+
+def number(value: int | str | Decimal) -> str:
+    """With every digit that it has. Amounts are stored as text."""
+    return f"{Decimal(value):,f}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "\N{EN DASH}"
+    if seconds < 9.95:
+        return f"{max(seconds, 0):.{2 if seconds < 0.995 else 1}f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60:,} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def in_words(predicate: Slice) -> str:
+    match predicate:
+        case Members(column, values):
+            listed = ", ".join(map(member_label, values[:MAX_LISTED]))
+            more = f" and {len(values) - MAX_LISTED:,} more" if len(values) > MAX_LISTED else ""
+            return f"{column} is {'one of ' if len(values) > 1 else ''}{listed}{more}"
+        case Range(column, low, high, includes_low, includes_high):
+            bounds = (("at least" if includes_low else "above", low), ("at most" if includes_high else "below", high))
+            limits = " and ".join(f"{words} {bound}" for words, bound in bounds if bound is not None)
+            return f"{column} is {limits or 'not null'}"
+        case Pattern(column, pattern):
+            return f"{column} is like {pattern}"
+        case Not(part):
+            return f"not ({in_words(part)})"
+        case And(parts) | Or(parts):
+            if len(parts) == 1:
+                return in_words(parts[0])
+            return (" and " if isinstance(predicate, And) else " or ").join(f"({in_words(part)})" for part in parts)

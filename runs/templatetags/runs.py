@@ -1,0 +1,42 @@
+"""What the templates of runs need from Python."""
+
+from decimal import Decimal
+from typing import TYPE_CHECKING
+
+from django import template
+
+from console.models import Definition
+from engine.plan import LoadPlan
+from engine.splitting import member_label
+from runs.models import Run
+from runs.pages import bars, wording
+
+if TYPE_CHECKING:
+    from engine.forecast import Forecast  # it imports Polars
+
+RECENT = 5
+
+register = template.Library()
+register.filter(bars.child_bars)
+register.filter(bars.shares)
+register.filter(member_label)
+register.filter(wording.duration)
+register.filter(wording.in_words)
+register.filter(wording.number)
+
+
+@register.filter
+def recent_runs(definition: Definition) -> list[Run]:
+    return list(definition.runs.all()[:RECENT])
+
+
+@register.filter
+def any_active(runs: list[Run]) -> bool:
+    return any(run.is_active for run in runs)
+
+
+@register.filter
+def amount_totals(forecast: "Forecast", plan: LoadPlan) -> list[tuple[str, Decimal | None]]:
+    """A table's amount that needs converting has no total until it is read."""
+    tally = forecast.tally
+    return [(name, tally.totals.get(name)) for name in plan.target.amounts if tally.read]
