@@ -22,7 +22,7 @@ class SearchForm(forms.Form):
 
 
 class FolderForm(forms.Form):
-    folder = forms.ChoiceField(required=False, label="Into folder", widget=Picker("The inbox itself", new="Use"))
+    folder = forms.ChoiceField(required=False, label="Into folder", widget=Picker(new="Use"))
 
 
 class UploadForm(forms.Form):
@@ -34,8 +34,9 @@ class UploadForm(forms.Form):
 def file_list(request: HttpRequest) -> HttpResponse:
     files = list(inbox.files())
     words = request.GET.get("q", "").strip().casefold()
+    folders = sorted({"", *(file.folder for file in files)})
     folder_form = FolderForm()
-    folder_form.fields["folder"].widget.choices = sorted({(file.folder,) * 2 for file in files if file.folder})
+    folder_form.fields["folder"].widget.choices = [(name, name or "The inbox itself") for name in folders]
     context = {
         "table": paged(request, InboxTable([file for file in files if words in file.path.casefold()])),
         "filter_form": SearchForm(request.GET),

@@ -17,14 +17,13 @@ class Picker(forms.Select):
         placeholder: str = "",
         new: str = "",  # lets a value be typed, and is the word in front of it
         *,
-        choices: Mapping[str, str] | None = None,
+        choices: Mapping[str, str] | None = None,  # the empty value can be chosen only if it has a label here
         labels: Mapping[str, str] | None = None,  # for values that are not among the choices
         url: object = "",  # of a `console.choices` view, asked each time that the list opens
         searches: bool = False,  # that view lists only some values, so it is asked again as one types
-        clearable: bool = False,
         **attrs: str,
     ) -> None:
-        options = {"placeholder": placeholder, "new": new, "url": url, "searches": searches, "clearable": clearable}
+        options = {"placeholder": placeholder, "new": new, "url": url, "searches": searches}
         named = {f"data-{name}": value for name, value in options.items()}
         super().__init__({"data-picker": True, **named, **attrs}, list((choices or {}).items()))
         self.labels = labels or {}

@@ -10,7 +10,7 @@ from integrations.editor.parts import Part, Text
 from integrations.spec import Column
 
 ROWS = "column"
-_TYPES = {name: name for name in (*DECLARED_TYPES, "decimal(18,2)")}
+_TYPES = {"": "Unchanged"} | {name: name for name in (*DECLARED_TYPES, "decimal(18,2)")}
 
 
 class ColumnForm(Part[Column]):
@@ -18,7 +18,7 @@ class ColumnForm(Part[Column]):
     source = Text(widget=forms.HiddenInput)
     source_type = Text(widget=forms.HiddenInput)  # only shown
     name = Text(widget=Picker("Same name", new="Use", url=reverse_lazy("integrations:target_columns")))
-    type = Text(widget=Picker("Unchanged", new="Use", choices=_TYPES, clearable=True))
+    type = Text(widget=Picker(new="Use", choices=_TYPES))
     is_missing = False
 
     @property

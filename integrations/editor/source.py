@@ -9,8 +9,9 @@ from integrations.editor.parts import Part, Text
 from integrations.spec import FILE_KEYS, TABLE_KEYS, Source
 
 _DETECT = "Detect"
-SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar"}
+SEPARATORS = {"": _DETECT, ",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar"}
 ENCODINGS = {
+    "": _DETECT,
     "utf-8": "UTF-8",
     "utf-16": "UTF-16",
     "cp1252": "Western European (cp1252)",
@@ -38,8 +39,8 @@ class SourceForm(Part[Source]):
         help_text="A file in the inbox, or a pattern such as ledger_*.csv that matches one file.",
         widget=Picker("Choose a file", new="Use", url=reverse_lazy("integrations:files")),
     )
-    separator = Text(widget=Picker(_DETECT, new="Use", choices=SEPARATORS, clearable=True))
-    encoding = Text(widget=Picker(_DETECT, new="Use", choices=ENCODINGS, clearable=True))
+    separator = Text(widget=Picker(new="Use", choices=SEPARATORS))
+    encoding = Text(widget=Picker(new="Use", choices=ENCODINGS))
     decimal_mark = Text(widget=forms.Select(choices=DECIMAL_MARKS.items()))
     date_order = Text(widget=forms.Select(choices=DATE_ORDERS.items()))
     total_rows = forms.BooleanField(

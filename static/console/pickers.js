@@ -64,14 +64,19 @@ function enhance(select) {
     create: Boolean(newLabel),
     createOnBlur: true,
     addPrecedence: true, // Enter takes what was typed, not a longer name that happens to contain it
+    allowEmptyOption: Boolean(select.querySelector('option[value=""]')?.text),
     delimiter: "\t", // a comma can be part of a member
     clearAfterSelect: true,
     refreshThrottle: 0,
-    plugins: select.multiple || "clearable" in select.dataset ? { remove_button: { title: "Remove" } } : {},
+    plugins: select.multiple ? ["remove_button"] : [],
     render: {
       option_create: ({ input }, escape) => `<div class="create">${escape(newLabel)} <b>${escape(input)}</b></div>`,
     },
   });
+  select.setAttribute("aria-hidden", "true"); // the picker speaks for it
+  for (const name of ["aria-describedby", "aria-invalid"]) {
+    if (select.hasAttribute(name)) picker.control_input.setAttribute(name, select.getAttribute(name));
+  }
   if (url) fillFromServer(picker, select);
 }
 

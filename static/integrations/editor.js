@@ -3,6 +3,8 @@ const byId = (id) => document.getElementById(id);
 const reread = (...ids) => ids.forEach((id) => byId(id).dispatchEvent(new Event("reread")));
 const includedBoxes = () => [...document.querySelectorAll("#columns .included")];
 
+let hasUnsavedChanges = false;
+
 function showEveryColumn() {
   const every = byId("every-column");
   if (!every) return;
@@ -19,11 +21,20 @@ function columnsEdited(field) {
   if (byId("columns").classList.contains("htmx-request")) reread("columns");
 }
 
+function forgetRefusal(field) {
+  byId(`id_${field.name}_error`)?.remove();
+  for (const marked of [field, field.tomselect?.wrapper, field.tomselect?.control_input]) {
+    marked?.classList.remove("is-invalid");
+    marked?.removeAttribute("aria-invalid");
+  }
+}
+
 function removeCondition(condition) {
   const filter = condition.closest(".filter");
   const isLast = filter.querySelectorAll(".condition").length === 1;
   htmx.swap(isLast ? filter : condition, "", { swapStyle: "delete" });
   (isLast ? byId("add-filter") : filter.querySelector(".operator")).focus();
+  hasUnsavedChanges = true;
   reread("sample");
 }
 
@@ -36,6 +47,9 @@ function usePrimaryKey() {
 
 document.addEventListener("change", ({ target: field }) => {
   if (field.closest(".ts-wrapper")) return; // only the search text of a picker
+  if (!field.closest("#editor")) return;
+  hasUnsavedChanges = true;
+  forgetRefusal(field);
   if (field.closest("#columns")) columnsEdited(field);
   if (field.closest("#source") && field.name !== "source-max_rows_per_query") reread("columns");
   if (field.closest("#filters, #columns")) reread("sample");
@@ -55,3 +69,8 @@ document.addEventListener("htmx:afterSettle", ({ target }) => {
   showEveryColumn();
 });
 showEveryColumn();
+
+document.addEventListener("htmx:beforeOnLoad", ({ target, detail }) => {
+  if (target.id === "editor" && detail.xhr.getResponseHeader("HX-Redirect")) hasUnsavedChanges = false;
+});
+window.addEventListener("beforeunload", (event) => hasUnsavedChanges && event.preventDefault());
