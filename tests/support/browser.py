@@ -82,6 +82,7 @@ def screenshot():
     def save(page, name):
         for scheme in ("dark", "light"):
             page.emulate_media(color_scheme=scheme)
+            page.locator(f"html[data-bs-theme={scheme}]").wait_for()
             page.screenshot(path=SCREENSHOTS / f"{name}-{scheme}.png", full_page=True, animations="disabled")
 
     return save
