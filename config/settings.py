@@ -68,11 +68,6 @@ MIDDLEWARE = [
 ]
 ROOT_URLCONF = "config.urls"
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # the integration editor sends six for each of up to 1,600 columns
-LOGIN_URL = "console:login"
-AUTH_PASSWORD_VALIDATORS: list[dict[str, object]] = [
-    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
-    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
-]
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",

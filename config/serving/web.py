@@ -16,7 +16,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             "worker_class": "gthread",
             "threads": 8,
             "preload_app": True,
-            "graceful_timeout": 3,
+            "graceful_timeout": 1,  # an idle browser tab holds a stop up for this long
             "control_socket_disable": True,
         }
         for name, value in options.items():
