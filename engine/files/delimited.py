@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import polars as pl
 from msgspec.structs import replace
 
-from engine.files.header import HEAD_ROWS, MAX_COLUMNS, find_header
+from engine.files.header import MAX_COLUMNS, find_header, head_of
 from engine.files.records import CELL_COUNT, Records
 from engine.files.separator import SEPARATORS, find_separator
 from engine.files.text import TextFile
@@ -26,7 +26,7 @@ class DelimitedReader:
         separator, announcing = find_separator(text.start(), source.separator, wanted)
         self.source = replace(source, separator=separator)
         self._records = Records(text, label, separator)
-        head = self._records.head(HEAD_ROWS)[announcing:]
+        head = head_of(self._records.lists(MAX_COLUMNS + 1))[announcing:]
         self._header = find_header(label, head, wanted)
         self.columns = list(self._header.positions)
         usual = mode(len(cells) for line, cells in head if line >= self._header.line)
@@ -49,7 +49,7 @@ class DelimitedReader:
         positions = {name: self._header.positions[name] for name in columns}
         for table, share in self._records.tables(self._header.line, len(self._header.cells), self._written):
             table = self._without_blank_rows_and_headers(table)
-            package = table.select(*(_trimmed(position).alias(name) for name, position in positions.items()), LINE)
+            package = pl.DataFrame({**{name: table[str(at)] for name, at in positions.items()}, LINE: table[LINE]})
             if CELL_COUNT in table:
                 counts = table[CELL_COUNT].unique()
                 lacking = {count: [name for name in positions if positions[name] >= count] for count in counts}
@@ -61,16 +61,11 @@ class DelimitedReader:
     def _without_blank_rows_and_headers(self, table: pl.DataFrame) -> pl.DataFrame:
         """Reports repeat the header on each page, and so do files that were joined."""
         names = self._header.cells
-        first = table["0"].str.strip_chars().fill_null("")
-        if ((first == "") | (first == (names[0] or ""))).any():
-            cells = [_trimmed(position) for position in range(len(names))]
+        if table["0"].has_nulls() or (table["0"] == (names[0] or "")).any():
+            cells = [pl.col(str(position)) for position in range(len(names))]
             is_blank = pl.all_horizontal(cell.is_null() for cell in cells)
             is_header = pl.all_horizontal(
                 cell.eq_missing(pl.lit(name)) for cell, name in zip(cells, names, strict=True)
             )
             return table.filter(~(is_blank | (is_header & (len(names) > 1))))
         return table
-
-
-def _trimmed(position: int) -> pl.Expr:
-    return pl.col(str(position)).str.strip_chars().replace("", None)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import multimode
 from typing import TypeAlias
@@ -14,6 +14,7 @@ from engine.rows.reader import quoted
 
 MAX_COLUMNS = 1600  # as in a PostgreSQL table
 HEAD_ROWS = 200
+HEAD_CHARACTERS = 4 << 20
 MAX_LISTED_COLUMNS = 100
 
 Row: TypeAlias = tuple[int, list[str | None]]  # a line and its trimmed cells; not all of them are blank
@@ -26,23 +27,24 @@ class Header:
     positions: dict[str, int]  # by name, in the file's order; a column that is wanted in two spellings has both
 
 
+def head_of(rows: Iterable[Row]) -> list[Row]:
+    """The rows among which the header is looked for."""
+    head, characters = [], 0
+    for row in rows:
+        head.append(row)
+        characters += sum(map(len, filter(None, row[1])))
+        if len(head) == HEAD_ROWS or characters > HEAD_CHARACTERS:
+            break
+    return head
+
+
 def find_header(label: str, head: Sequence[Row], wanted: Sequence[str]) -> Header:
     if not head:
         raise LoadError(f"{label} is empty: it has no header row.")
-    likeliest = _likeliest(head)
-    keys = {_key(name) for name in wanted}
-    # A title may repeat a column's name, so the rows above the likeliest header come last.
-    order = [*range(likeliest, len(head)), *reversed(range(likeliest))]
-    chosen, most = likeliest, 0
-    for index in order:
-        cells = head[index][1][: MAX_COLUMNS + 1]
-        if (found := len(keys.intersection(map(_key, [*_names(cells), *filter(None, cells)])))) > most:
-            chosen, most = index, found
-        if most == len(keys):
-            break
+    chosen = _naming(head, {_key(name) for name in wanted})
     line, cells = head[chosen]
     # A blank name at the end is a column only if there is something under it.
-    width = max(_extent(row[: len(cells)]) for _, row in head[chosen:])
+    width = max(_extent(row) for _, row in head[chosen:] if len(row) <= len(cells))
     if width > MAX_COLUMNS:
         raise LoadError(
             f"{label}, line {line}: the header has more than {MAX_COLUMNS:,} columns, the most that a load reads."
@@ -50,6 +52,22 @@ def find_header(label: str, head: Sequence[Row], wanted: Sequence[str]) -> Heade
     if any("\0" in cell for cell in cells if cell):
         raise LoadError(f"{label} is not a delimited text file, or the source's encoding must be set.")
     return Header(line, cells[:width], _positions(label, line, _names(cells[:width]), wanted))
+
+
+def _naming(head: Sequence[Row], keys: set[str]) -> int:
+    """The row that has the most of the wanted names."""
+    chosen = likeliest = _likeliest(head)
+    most = 0
+    # A title may repeat a column's name, so the rows above the likeliest header come last.
+    for index in (*range(likeliest, len(head)), *reversed(range(likeliest))):
+        cells = head[index][1]
+        found = len(keys.intersection(map(_key, [*_names(cells), *filter(None, cells)])))
+        is_chance = index > likeliest and found == 1 and _has_figure(cells)  # one value that is spelled like a name
+        if found > most and not is_chance:
+            chosen, most = index, found
+        if most == len(keys):
+            break
+    return [cells for _, cells in head].index(head[chosen][1])  # the header may come again on later pages
 
 
 def _likeliest(head: Sequence[Row]) -> int:
@@ -61,11 +79,17 @@ def _likeliest(head: Sequence[Row]) -> int:
     usual = max(multimode([count for count in counts if count > 1] or [1]))
     for index, (line, cells) in enumerate(head[:-1]):
         filled = [cell for cell in cells if cell]
-        stands_apart = head[index + 1][0] > line + 1 or any(re.fullmatch(r"[\W\d]*\d\W*", cell) for cell in filled)
-        is_title = counts[index] <= usual / 2 or (counts[index] < usual and stands_apart)
-        if not is_title and not (len(filled) <= 2 and filled[0].endswith(":") and not filled[-1].endswith(":")):
+        if len(filled) <= 2 and filled[0].endswith(":") and not filled[-1].endswith(":"):  # as in: Period:,March
+            continue
+        stands_apart = head[index + 1][0] > line + 1 or _has_figure(cells)
+        is_broad = counts[index] > usual / 2 and (_extent(cells) >= usual or not stands_apart)
+        if is_broad or (cells[0] is None and counts[index] == usual - 1):
             return index
     return len(head) - 1 if counts[-1] > counts[0] else 0
+
+
+def _has_figure(cells: Sequence[str | None]) -> bool:
+    return any(re.search(r"\d", cell) and not re.search(r"[^\W\d]", cell) for cell in cells if cell)
 
 
 def _names(cells: Sequence[str | None]) -> list[str]:

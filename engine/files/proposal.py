@@ -5,6 +5,7 @@ import re
 import polars as pl
 
 from engine.rows.reader import Reader
+from engine.rows.total_rows import mention_total
 from engine.rows.values import Format, read_values
 from engine.types import ColumnType
 
@@ -31,6 +32,7 @@ def proposed_types(reader: Reader) -> dict[str, str]:
 
 
 def _proposed(name: str, texts: pl.Series) -> str:
+    texts = texts.filter(~mention_total(texts))
     if texts.is_empty():
         return "text"
     words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).lower()

@@ -26,9 +26,9 @@ class RaggedRows:
     cells: pl.Series  # of all rows, one after another; null if blank
     rows: pl.DataFrame  # LINE, CELL_COUNT, and the positions in `cells` of the "first" cell and the "last" filled one
 
-    def lists(self, count: int) -> list[tuple[int, list[str | None]]]:
-        rows = self.rows.head(count).select(LINE, "first", CELL_COUNT).rows()
-        return [(line, self.cells.slice(first, cells).to_list()) for line, first, cells in rows]
+    def lists(self, most_cells: int) -> Iterator[tuple[int, list[str | None]]]:
+        for line, first, count in self.rows.select(LINE, "first", CELL_COUNT).iter_rows():
+            yield line, self.cells.slice(first, min(count, most_cells)).to_list()
 
 
 class Records:
@@ -43,19 +43,19 @@ class Records:
         self._cell = f"{self._closed}|{stray}|{unquoted}"
         strict = rf'(?:"(?:[^"\r\n]|"")*"|[{bare}--"]*)'
         self._regular = rf"^(?:{strict}(?:{between}|\r?\n))*$"
+        # Whatever may need trimming, as literals, which are found at the speed of memory.
+        self._untidy = rf' [{between}\r\n"]|[{between}\n"] |""|[\s--[ \r\n{between}]]'
+        if separator.isspace():
+            self._untidy += f'|"{between}|{between}"'
 
-    def head(self, count: int) -> list[tuple[int, list[str | None]]]:
-        """The first rows that are not blank, each with its line."""
-        found: list[tuple[int, list[str | None]]] = []
+    def lists(self, most_cells: int) -> Iterator[tuple[int, list[str | None]]]:
+        """Each row that is not blank, with its line. This is for the first few rows only."""
         for rows, _ in self._cut(None):
             assert isinstance(rows, RaggedRows)
-            found += rows.lists(count - len(found))
-            if len(found) == count:
-                break
-        return found
+            yield from rows.lists(most_cells)
 
     def tables(self, after_line: int, width: int, written: int) -> Iterator[tuple[pl.DataFrame, float]]:
-        """The rows below a line, as untrimmed columns "0", "1" ..., LINE and, if some are short, CELL_COUNT.
+        """The rows below a line, as trimmed columns "0", "1" ..., LINE and, if some are short, CELL_COUNT.
 
         `width` cells are kept, and further ones must be blank. Most rows are expected to have `written` cells.
         """
@@ -66,7 +66,7 @@ class Records:
             if rows[LINE][0] <= after_line:
                 rows = rows.filter(pl.col(LINE) > after_line)
             for position in range(width, written):
-                if len(beyond := rows[LINE].filter(rows[str(position)].str.strip_chars() != "")):
+                if len(beyond := rows[LINE].filter(rows[str(position)].is_not_null())):
                     raise self._too_many(beyond[0], width)
             yield rows, share
 
@@ -92,14 +92,16 @@ class Records:
         height, separator = block.count(b"\n"), self._separator.encode()
         if len(separator) > 1 or not 0 < height * width <= len(block) or _may_have_long_row(block):
             return None
-        if has_quotes := b'"' in block:
-            if not pl.Series([block]).cast(pl.String).str.contains(self._regular).item():
-                return None
-        elif b"\r" in block and block.count(b"\r") != block.count(b"\r\n"):
+        has_quotes = b'"' in block
+        if not has_quotes and b"\r" in block and _breaks(block) != height:
             return None
-        header = separator.join(b'"%d"' % position for position in range(width)) + b"\n"
+        # Without a header, Polars would take a first value for a byte order mark or the start of a compressed file.
+        content = separator.join(b'"%d"' % position for position in range(width)) + b"\n" + block
+        text = pl.Series([content]).cast(pl.String)
+        if has_quotes and not text.str.contains(self._regular).item():
+            return None
         try:
-            table = pl.read_csv(header + block, separator=self._separator, infer_schema=False)
+            table = pl.read_csv(content, separator=self._separator, infer_schema=False)
         except pl.exceptions.PolarsError:  # a row has too many cells
             return None
         if table.height != height:
@@ -108,6 +110,8 @@ class Records:
             inside = pl.sum_horizontal(pl.all().str.count_matches(self._separator, literal=True).sum())
             if block.count(separator) - (table.select(inside).item() if has_quotes else 0) != height * (width - 1):
                 return None
+        if text.str.contains(self._untidy).item():
+            table = table.select(pl.all().str.strip_chars().replace("", None))
         return table.with_columns(pl.int_range(line, line + height).alias(LINE))
 
     def _ragged(self, block: bytes, line: int) -> tuple[RaggedRows, int, bytes, LoadError | None]:

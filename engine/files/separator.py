@@ -51,5 +51,6 @@ def _header_lines(start: str, wanted: Sequence[str]) -> str:
         any(shape.count(each) == below.count(each) > 0 for each in SEPARATORS)
         for shape, below in zip(shapes, [*shapes[1:], ""], strict=True)
     ]
-    index = max(range(len(shapes)), key=lambda at: (hits[at], is_like_next[at], bool(shapes[at])))
+    has_columns = 2 * shapes.count("") <= len(shapes)
+    index = max(range(len(shapes)), key=lambda at: (hits[at], is_like_next[at], has_columns and bool(shapes[at])))
     return "\n".join(shapes[index : index + 1 + is_like_next[index]])

@@ -15,7 +15,7 @@ from engine.errors import LoadError, StartOverError
 
 MAX_FILE_BYTES = 20 << 30
 MAX_ROW_BYTES = 1 << 20
-BLOCK_BYTES = 2 << 20
+BLOCK_BYTES = 3 << 20
 START_BYTES = 128 << 10
 TOO_LONG = f"the row is longer than {MAX_ROW_BYTES >> 20} MB, the most that a load reads"
 # In order of preference: text that is valid UTF-8 is hardly ever meant as anything else.
@@ -46,7 +46,7 @@ class TextFile:
         found = b""
         with suppress(BadTextError):  # it is named when the rows reach it
             for block, _ in self.blocks():
-                if len(found := found + block) >= START_BYTES:
+                if len(found := found + block) > START_BYTES // 2:
                     break
         return found[:START_BYTES].decode(errors="ignore")
 
@@ -67,8 +67,9 @@ class TextFile:
 
     def _pieces(self) -> Iterator[tuple[bytes, float]]:
         decoder = None
-        for offset in range(0, self.size, BLOCK_BYTES):
-            raw = self._read(offset, BLOCK_BYTES)
+        first = min(START_BYTES, BLOCK_BYTES)  # small, because previews and most looks ahead need no more
+        for offset in (0, *range(first, self.size, BLOCK_BYTES)) if self.size else ():
+            raw = self._read(offset, BLOCK_BYTES if offset else first)
             share = (offset + len(raw)) / self.size
             if not self._encoding and not raw.isascii():
                 self._encoding = self._detected(offset)

@@ -8,19 +8,20 @@ from decimal import Decimal
 import polars as pl
 
 from engine.errors import LoadError
-from engine.layout import LINE, Field
+from engine.layout import LINE, RESERVED_PREFIX, Field
 from engine.rows.filtering import compiled
 from engine.rows.formats import Formats
 from engine.rows.numbers import plain_numbers
-from engine.rows.reader import LACKS, FileReader, Reader, quoted
+from engine.rows.reader import FileReader, Reader, quoted
 from engine.rows.sums import sums_by
 from engine.rows.total_rows import TotalRows
-from engine.rows.values import DATE_KINDS, NUMBER_KINDS, Values, read_values
+from engine.rows.values import DATE_KINDS, NUMBER_KINDS, Values, need_no_work, read_values
 from engine.slices import EVERYTHING, Slice, columns_of
 from engine.splitting import MAX_MEMBERS, Member
 from engine.tally import Tally
 from engine.types import ColumnType
 
+_MEMBER = f"{RESERVED_PREFIX}member"
 # What a database column of these kinds may hold besides numbers and dates.
 _SPECIAL = {"float": ["NaN", "Infinity", "-Infinity"], **{kind: ["infinity", "-infinity"] for kind in DATE_KINDS}}
 
@@ -64,12 +65,8 @@ def converted(
             # A row that hangs on an unreadable value stays, for that value to be named below.
             package = package.filter(passes(package).fill_null(True))
         columns = {each.name: _read_field(package, each, formats, each.name in amounts) for each in fields}
-        groups = (
-            package.get_column(dimension)
-            if dimension
-            else pl.repeat(None, package.height, dtype=pl.Boolean, eager=True)
-        )
-        result = _accounted(reader, package, fields, columns, amounts, groups)
+        sound, rejects = _sorted_out(reader, package, fields, columns, dimension)
+        result = Package(sound.drop(_MEMBER), _tallies(sound, rejects, amounts, dimension))
         members.update(result.tallies)
         if len(members) > MAX_MEMBERS:
             raise LoadError(
@@ -98,17 +95,17 @@ def _read_field(package: pl.DataFrame, field: Field, formats: Formats, is_amount
             values = values.refusing([(texts.str.contains("[Nn]"), "is not a number")])  # NaN and Infinity
     else:
         values = _kept_special(texts, field, _fitted(formats.read(package, field.source, field.read_as), field))
-    if LACKS in package and field.read_as.kind in (*NUMBER_KINDS, *DATE_KINDS):
-        values = values.refusing([(package[LACKS].list.contains(field.source), "the row ends before this column")])
     if field.required and texts.has_nulls():
         values = values.refusing([(texts.is_null(), "a value is required")])
     return values
 
 
 def _fitted(values: Values, field: Field) -> Values:
-    if field.type == field.read_as:
+    if field.type.holds(field.read_as):
         return values
     texts = plain_numbers(values.sound, "point") if field.read_as.kind == "integer" else values.sound
+    if need_no_work(texts, field.type, "point"):
+        return Values(texts, values.faults)
     stored = read_values(texts, field.type)
     checks = [] if stored.faults is None else [(stored.faults.is_not_null(), stored.faults)]
     return Values(stored.texts, values.faults).refusing(checks)
@@ -124,33 +121,34 @@ def _kept_special(texts: pl.Series, field: Field, values: Values) -> Values:
     )
 
 
-def _accounted(
-    reader: Reader,
-    package: pl.DataFrame,
-    fields: Sequence[Field],
-    columns: dict[str, Values],
-    amounts: Sequence[str],
-    groups: pl.Series,
-) -> Package:
+def _sorted_out(
+    reader: Reader, package: pl.DataFrame, fields: Sequence[Field], columns: dict[str, Values], dimension: str | None
+) -> tuple[pl.DataFrame, dict[Member, Tally]]:
+    """The sound rows with their members, and an account of the others."""
     rows = pl.DataFrame({**{name: values.texts for name, values in columns.items()}, LINE: package[LINE]})
+    rows = rows.with_columns(pl.lit(package[dimension] if dimension else None, dtype=pl.String).alias(_MEMBER))
     faults = [(field, found) for field in fields if (found := columns[field.name].faults) is not None]
-    rejects: dict[Member, Tally] = {}
-    if faults:
-        is_bad = pl.select(pl.any_horizontal(found.is_not_null() for _, found in faults)).to_series()
-        bad = pl.DataFrame({"member": groups}).with_row_index().filter(is_bad)
-        for member, row, count in bad.group_by("member", maintain_order=True).agg(pl.first("index"), pl.len()).rows():
-            field, fault = next((field, found[row]) for field, found in faults if found[row])
-            cells = package.row(row, named=True)
-            value = "" if cells[field.source] is None else f"{quoted(cells[field.source])} "
-            problem = f"{reader.place(cells)}, column {quoted(field.source)}: {value}{fault}."
-            rejects[member] = Tally(count, count, totals=dict.fromkeys(amounts, Decimal(0)), problem=problem)
-        rows, groups = rows.filter(~is_bad), groups.filter(~is_bad)
-    tallies = {
-        member: Tally(count, totals=dict(zip(amounts, sums, strict=True)))
-        for member, count, sums in sums_by(groups, [rows.get_column(name) for name in amounts])
-    }
-    if groups.dtype == pl.Boolean and not tallies:  # an unsplit load has its one member, even with no rows
-        tallies[None] = Tally(totals=dict.fromkeys(amounts, Decimal(0)))
+    if not faults:
+        return rows, {}
+    is_bad = pl.select(pl.any_horizontal(found.is_not_null() for _, found in faults)).to_series()
+    bad = rows.select(_MEMBER).with_row_index().filter(is_bad).group_by(_MEMBER, maintain_order=True)
+    rejects = {}
+    for member, row, count in bad.agg(pl.first("index"), pl.len()).rows():
+        field, fault = next((field, found[row]) for field, found in faults if found[row])
+        cells = package.row(row, named=True)
+        value = "" if cells[field.source] is None else f"{quoted(cells[field.source])} "
+        problem = f"{reader.place(cells)}, column {quoted(field.source)}: {value}{fault}."
+        rejects[member] = Tally(read=count, rejected=count, problem=problem)
+    return rows.filter(~is_bad), rejects
+
+
+def _tallies(
+    sound: pl.DataFrame, rejects: dict[Member, Tally], amounts: Sequence[str], dimension: str | None
+) -> dict[Member, Tally]:
+    nothing = Tally(totals=dict.fromkeys(amounts, Decimal(0)))
+    tallies: dict[Member, Tally] = {} if dimension else {None: nothing}
+    for member, count, sums in sums_by(sound[_MEMBER], [sound[name] for name in amounts]):
+        tallies[member] = Tally(count, totals=dict(zip(amounts, sums, strict=True)))
     for member, rejected in rejects.items():
-        tallies[member] = tallies.get(member, Tally()) + rejected
-    return Package(rows, tallies)
+        tallies[member] = tallies.get(member, nothing) + rejected
+    return tallies

@@ -12,9 +12,8 @@ import polars as pl
 from engine.errors import LoadError
 from engine.layout import Field
 from engine.rows.formats import Formats
-from engine.rows.numbers import plain_numbers
-from engine.rows.reader import LACKS, quoted
-from engine.rows.values import NUMBER_KINDS, Values, read_values
+from engine.rows.reader import quoted
+from engine.rows.values import NUMBER_KINDS, TEXT_KINDS, Values, read_values
 from engine.slices import And, Members, Not, Or, Pattern, Range, Slice
 from engine.types import DECIMAL, TEXT, ColumnType
 
@@ -38,7 +37,7 @@ def compiled(predicate: Slice, fields: Sequence[Field], formats: Formats) -> Tes
             return lambda package: ~test(package)
         case _:
             typed = [each.read_as for each in fields if each.source == predicate.column]
-            column_type = next((each for each in typed if each.kind not in ("text", "other")), TEXT)
+            column_type = next((each for each in typed if each.kind not in TEXT_KINDS), TEXT)
             return _Condition(predicate, column_type, formats)
 
 
@@ -61,8 +60,6 @@ class _Condition:
         if self._type != TEXT:
             # Without its size, so that a value too large for the target can still lie outside the filter.
             values = self._formats.read(package, column, DECIMAL if self._type.kind in NUMBER_KINDS else self._type)
-            if LACKS in package:
-                values = values.refusing([(package[LACKS].list.contains(column), "is missing")])
         texts = values.sound
         match self._predicate:
             case Members(_, members):
@@ -86,8 +83,6 @@ class _Condition:
 
     def _among_members(self, texts: pl.Series) -> pl.Series:
         members = pl.Series(self._members, dtype=pl.String)
-        if self._type.kind in NUMBER_KINDS:
-            members = plain_numbers(members, "point")
         return self._comparable(texts).is_in(self._comparable(members).implode())
 
     def _within_bounds(self, package: pl.DataFrame, texts: pl.Series) -> pl.Series:

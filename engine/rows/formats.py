@@ -13,8 +13,8 @@ from engine.layout import LINE
 from engine.plan import DateOrder, DecimalMark
 from engine.rows import dates
 from engine.rows.numbers import plain_numbers
-from engine.rows.reader import FileReader, Reader, quoted
-from engine.rows.values import DATE_KINDS, NUMBER_KINDS, PLAIN, Format, Values, read_values
+from engine.rows.reader import LACKS, FileReader, Reader, quoted
+from engine.rows.values import DATE_KINDS, NUMBER_KINDS, PLAIN, TEXT_KINDS, Format, Values, need_no_work, read_values
 from engine.types import DECIMAL, ColumnType
 
 
@@ -38,17 +38,27 @@ class Formats:
         self._dates: dict[str, Format] = {}
 
     @property
-    def decimal_mark(self) -> DecimalMark:
-        """As far as it is known by now."""
-        return (self._file and self._file.source.decimal_mark) or (self._numbers or PLAIN).decimal_mark
+    def decimal_mark(self) -> DecimalMark | None:
+        """None until it is settled."""
+        if not self._file:
+            return "point"
+        return self._numbers.decimal_mark if self._numbers else self._file.source.decimal_mark
 
     def read(self, package: pl.DataFrame, column: str, column_type: ColumnType) -> Values:
-        written = PLAIN
+        values = self._values(package, column, column_type)
+        if LACKS in package and column_type.kind not in TEXT_KINDS:
+            return values.refusing([(package[LACKS].list.contains(column), "the row ends before this column")])
+        return values
+
+    def _values(self, package: pl.DataFrame, column: str, column_type: ColumnType) -> Values:
+        texts, written = package.get_column(column), PLAIN
+        if need_no_work(texts, column_type, self.decimal_mark):
+            return Values(texts)
         if self._file and column_type.kind in NUMBER_KINDS:
             written = self._number_format(self._file, package, column)
         elif self._file and column_type.kind in DATE_KINDS:
             written = self._date_format(self._file, package, column)
-        return read_values(package.get_column(column), column_type, written)
+        return read_values(texts, column_type, written)
 
     def _number_format(self, file: FileReader, package: pl.DataFrame, column: str) -> Format:
         if file.source.decimal_mark:
@@ -96,8 +106,7 @@ class Formats:
             return Format(date_order=file.source.date_order, reason=", which the source's date order setting asks for")
         if column in self._dates:
             return self._dates[column]
-        texts = package.get_column(column)
-        needing = not dates.are_iso_days(texts) and _first(package, column, _orders(texts).is_not_null())
+        needing = _first(package, column, _orders(package.get_column(column)).is_not_null())
         if not needing:
             return PLAIN
         for ahead in file.look_ahead([column]):

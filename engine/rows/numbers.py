@@ -23,8 +23,6 @@ _MARKS = {"point": (".", ","), "comma": (",", ".")}  # before the fraction, and 
 def plain_numbers(texts: pl.Series, mark: DecimalMark) -> pl.Series:
     """Each text in the form `-1234.50`, or null if it is not a number under this decimal mark."""
     point, thousands = _MARKS[mark]
-    if mark == "point" and texts.str.contains(r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?$").all():
-        return texts
     is_usual = texts.str.contains(rf"^-?(?:0|[1-9][0-9]*|{_grouped(thousands)})(?:[{point}][0-9]+)?$")
     numbers = texts.str.replace_all(thousands, "", literal=True).str.replace(point, ".", literal=True)
     if is_usual.all():
@@ -57,10 +55,17 @@ def _unusual_numbers(texts: pl.Series, mark: DecimalMark) -> pl.Series:
     return ("-" + digits).zip_with(signed.str.contains(r"^[-(]|-$"), digits)
 
 
-def are_integers(texts: pl.Series, column_type: ColumnType) -> bool:
-    """A quick look at whether all are bare integers in this type's range."""
-    integers = {16: pl.Int16, 32: pl.Int32, 64: pl.Int64}[column_type.bits or 64]
-    return texts.cast(integers, strict=False).null_count() == texts.null_count()
+def plainly_fit(texts: pl.Series, column_type: ColumnType, has_point: bool) -> bool:
+    """Whether all are bare numbers within this integer or decimal type. Integers may have a plus or leading zeros."""
+    if column_type.bits:
+        integers = {16: pl.Int16, 32: pl.Int32, 64: pl.Int64}[column_type.bits]
+        return texts.cast(integers, strict=False).null_count() == texts.null_count()
+    scale = 30 if column_type.scale is None else column_type.scale
+    whole = 30 if column_type.precision is None else column_type.precision - scale
+    fraction = rf"(?:\.[0-9]{{1,{scale}}})?" if has_point and scale else ""
+    if whole < 1 or scale < 0:
+        return False
+    return texts.str.contains(rf"^-?(?:0|[1-9][0-9]{{0,{whole - 1}}}){fraction}$").all()
 
 
 def misfits(numbers: pl.Series, column_type: ColumnType) -> list[tuple[pl.Series, str]]:

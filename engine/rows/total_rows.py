@@ -1,6 +1,6 @@
 """Finds a file's total and subtotal rows, and checks them against the rows above.
 
-A candidate has a sum, and its other cells are blank, mention a total or hold figures. One that is plainly a total must
+Apart from its sums, a candidate's cells are blank, mention a total or hold figures. One that is plainly a total must
 agree. One that could be data, such as `Total Energies,12`, is a total only if it agrees with two rows or more.
 """
 
@@ -23,7 +23,7 @@ _SURE_WORDS = r"(?:grand|sub|sous)[- ]?totals?|(?:zwischen|gesamt|end)summe|gesa
 _WORDS = rf"{_SURE_WORDS}|totals?|totale|totaal|totalt|subtotaal|sum|summe|summa|suma|somme|gesamt|ergebnis"
 _MENTION = rf"(?i)\b(?:{_WORDS})\b"
 _LABEL = rf"(?i)^\W*(?:(?:report|overall|page|net) )?(?:{_WORDS})(?: amount)?\W*$|^\W*(?:{_SURE_WORDS})\b"
-_STEMS = "(?i)tota|sum|somme|gesamt|ergebnis"  # found much faster than whole words
+_STEMS = ["tota", "sum", "somme", "gesamt", "ergebnis"]  # found much faster than whole words
 _FIGURE = r"^[-+(\u2212\p{Sc}\s]*[0-9][0-9.,'\s]*[-)%\p{Sc}\s]*$|^-$"
 
 
@@ -58,11 +58,14 @@ class TotalRows:
         passes = pl.repeat(True, package.height, eager=True)
         for name in (name for name in self._others if name in package):
             texts = package.get_column(name)
-            fits = _mention_total(texts)
+            fits = mention_total(texts)
             passes &= (fits | texts.str.contains(_FIGURE) if name in self._figures else fits).fill_null(True)
             if not passes.any():
                 return passes
-        return passes & _any([package[name].is_not_null() for name in self._summed])
+        has_sum = _any([package[name].is_not_null() for name in self._summed])
+        # The sums may all be in columns that are not loaded.
+        labels = [package[name].filter(passes).str.contains(_LABEL) for name in self._others if name in package]
+        return passes.clone().scatter(passes.arg_true(), has_sum.filter(passes) | _any(labels))
 
     def _checked_lines(self) -> list[int]:
         above = _RowsAbove([*self._summed, *self._figures])
@@ -97,9 +100,9 @@ class TotalRows:
         is_bad = _any([numbers[name].is_null() & package[name].is_not_null() for name in self._summed])
         for name in self._figures:
             figures = package[name].set(~package[name].str.contains(_FIGURE), None)
-            numbers[name] = plain_numbers(figures, self._formats.decimal_mark)
+            numbers[name] = plain_numbers(figures, self._formats.decimal_mark or "point")
         is_candidate = self._are_candidates(package)
-        is_labelled = _any([_mention_total(package[name]) for name in self._others])
+        is_labelled = _any([mention_total(package[name]) for name in self._others])
         if self._needs_label:
             is_candidate &= is_labelled
         if not above.has_data:
@@ -127,7 +130,7 @@ class TotalRows:
         if not self._is_plainly_total(row, row_before, above):
             return any(stated.values()) and (above.rows_adding_up_to(stated) or 0) >= 2
         stated = {name: amount for name, amount in stated.items() if name in self._summed}
-        if above.rows_adding_up_to(stated) is None:
+        if stated and above.rows_adding_up_to(stated) is None:
             wrong = (name for name in stated if above.rows_adding_up_to({name: stated[name]}) is None)
             name = next(wrong, next(iter(stated)))
             fault = self._fault(row[LINE], name, stated[name], above.sums(name))
@@ -199,8 +202,8 @@ class _RowsAbove:
         return list(dict.fromkeys([EXACT.subtract(self._sums[column], self._latest.sums[column]), self._sums[column]]))
 
 
-def _mention_total(texts: pl.Series) -> pl.Series:
-    found = texts.str.contains(_STEMS)
+def mention_total(texts: pl.Series) -> pl.Series:
+    found = texts.str.contains_any(_STEMS, ascii_case_insensitive=True)
     return texts.str.contains(_MENTION) if found.any() else found
 
 

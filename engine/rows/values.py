@@ -9,9 +9,12 @@ from engine.plan import DateOrder, DecimalMark
 from engine.rows import dates, numbers
 from engine.types import ColumnType
 
+TEXT_KINDS = ("text", "other")  # only PostgreSQL can check the others
 NUMBER_KINDS = ("integer", "decimal", "float")
 DATE_KINDS = ("date", "timestamp", "timestamptz")
 
+# Spreadsheets count from 1900 or from 1904, and some ledgers write year and day in five digits.
+_DAY_NUMBER = "is not a date; if it is a spreadsheet's day number, format the column as dates and save it again"
 _BOOLEANS = {
     **dict.fromkeys(("true", "t", "yes", "y", "on", "1", "wahr", "ja", "vrai", "oui"), "true"),
     **dict.fromkeys(("false", "f", "no", "n", "off", "0", "falsch", "nein", "faux", "non"), "false"),
@@ -50,6 +53,13 @@ class Values:
 PLAIN = Format()
 
 
+def need_no_work(texts: pl.Series, column_type: ColumnType, mark: DecimalMark | None) -> bool:
+    """A quick look at whether PostgreSQL can take all of these as they are. `mark` is None until it is settled."""
+    if column_type.kind == "date":
+        return dates.are_iso_days(texts)
+    return column_type.is_exact_number and numbers.plainly_fit(texts, column_type, has_point=mark == "point")
+
+
 def read_values(texts: pl.Series, column_type: ColumnType, written: Format = PLAIN) -> Values:
     if column_type.kind in NUMBER_KINDS:
         return _numbers(texts, column_type, written)
@@ -58,15 +68,15 @@ def read_values(texts: pl.Series, column_type: ColumnType, written: Format = PLA
     if column_type.kind == "boolean":
         truths = texts.str.strip_chars().str.to_lowercase().replace_strict(_BOOLEANS, default=None)
         return Values(truths).refusing([(_lost(texts, truths), "is neither true nor false")])
-    checks = [(texts.str.contains("\0", literal=True), "holds a NUL byte, which PostgreSQL cannot store")]
+    checks = []
+    if texts.str.join().str.contains("\0", literal=True).item():  # one long search is quicker than many short ones
+        checks.append((texts.str.contains("\0", literal=True), "holds a NUL byte, which PostgreSQL cannot store"))
     if column_type.length:
         checks.append((texts.str.len_chars() > column_type.length, f"is longer than {column_type.length} characters"))
     return Values(texts).refusing(checks)
 
 
 def _numbers(texts: pl.Series, column_type: ColumnType, written: Format) -> Values:
-    if column_type.kind == "integer" and numbers.are_integers(texts, column_type):
-        return Values(texts)
     plain = numbers.plain_numbers(texts, written.decimal_mark)
     values = Values(numbers.without_fraction(plain) if column_type.kind == "integer" else plain)
     if plain.null_count() > texts.null_count():
@@ -78,8 +88,6 @@ def _numbers(texts: pl.Series, column_type: ColumnType, written: Format) -> Valu
 
 
 def _dates(texts: pl.Series, column_type: ColumnType, written: Format) -> Values:
-    if column_type.kind == "date" and dates.are_iso_days(texts):
-        return Values(texts)
     day_texts = dates.day_part(texts)
     days = dates.iso_days(day_texts, written.date_order)
     clocks, zones = dates.time_part(texts)
@@ -89,7 +97,11 @@ def _dates(texts: pl.Series, column_type: ColumnType, written: Format) -> Values
         contradiction = "can be read as more than one date; write it year first, as in 2026-03-31"
         if written.date_order:
             contradiction = f"is not a date with the {written.date_order.replace('_', ' ')}{written.reason}"
-        checks += [(unread & otherwise.is_not_null(), contradiction), (unread, "is not a date")]
+        checks += [
+            (unread & otherwise.is_not_null(), contradiction),
+            (unread & texts.str.contains(r"^[0-9]{5}(?:[.,][0-9]+)?$"), _DAY_NUMBER),
+            (unread, "is not a date"),
+        ]
     checks.append((clocks.is_null() | zones.is_null(), "has an impossible time"))
     if column_type.kind == "date":
         checks.append((clocks.str.contains("[1-9]"), "has a time of day, which a date column would lose"))

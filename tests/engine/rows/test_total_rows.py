@@ -1,0 +1,80 @@
+import pytest
+
+from engine.errors import LoadError
+from engine.slices import Members
+from tests.engine.files.loading import field
+
+AMOUNT = field("amount", "numeric")
+ROWS = "entity,memo,amount\nUS,a,1.50\nUS,b,2\n"
+
+
+@pytest.fixture(params=[None, 12], ids=["one package", "many packages"])
+def load(inbox, request):
+    return lambda content, *fields, **options: inbox.load(content, *fields or [AMOUNT], block=request.param, **options)
+
+
+@pytest.mark.parametrize("cells", [",", "Total,", ",TOTAL:", "Summe,", "Grand total,", "US Total,", "Total assets,"])
+def test_a_total_is_left_out_if_it_agrees_and_fails_the_load_if_not(load, cells):
+    loaded = load(f"{ROWS}{cells},3.5\n")
+    assert (loaded.values, loaded.tally.read) == (["1.50", "2"], 2)
+    assert "Checked and left out the total row on line 4." in loaded.notes
+    with pytest.raises(LoadError, match=r'line 4, column "amount": .* total of 4, but .* 3\.50\. .*\(total_rows\)'):
+        load(f"{ROWS}{cells},4\n")
+
+
+def test_totals_may_reach_back_to_any_earlier_total(load):
+    content = f"{ROWS}Subtotal,,3.5\nFR,c,10\nSubtotal,,10\nDE,d,20\nSubtotal,,20\nTotal,,30\n\n,,33.50\n"
+    assert load(content).values == ["1.50", "2", "10", "20"]
+    with pytest.raises(LoadError, match=r"add up to 10\S* since the last total, and 13\.50 in all"):
+        load(f"{ROWS}Subtotal,,3.5\nFR,c,10\nTotal,,11\n")
+
+
+def test_every_summed_column_must_agree(load):
+    with pytest.raises(LoadError, match='column "credit"'):
+        load("n,debit,credit\na,1,\nb,,2\nTotal,1,3\n", field("debit", "numeric"), field("credit", "numeric"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,name,amount\n6,Shell,12\n7,Total Energies,12\n",
+        "id,name,amount\n6,Shell,12\n7,,12\n",
+        "name,amount\nShell,12\nTotal Energies,12\n",
+        "name,amount\nTotal Energies,12\nTotally Ltd,12\n",
+        "memo,amount\n,12\n,12\n",
+        "amount\n12\n12\n",
+    ],
+)
+def test_rows_that_only_resemble_totals_are_data(load, content):
+    assert load(content).values == ["12", "12"]
+
+
+def test_a_total_may_also_sum_columns_that_are_not_loaded(load):
+    rows = "entity,other,amount\nUS,10,1\nFR,20,2\n"
+    assert load(rows + "Total,30,3\n").values == load(rows + ",30,3\n").values == ["1", "2"]
+    assert load(rows + "Total,30,\n").values == ["1", "2"]
+    assert load(rows + ",4000,3\n").values == ["1", "2", "3"]
+
+
+def test_a_labelled_total_of_integers_is_left_out(load):
+    assert load("name,count\na,1\nb,2\n,7\nTotal,10\n", field("count", "bigint")).values == ["1", "2", "7"]
+
+
+def test_a_total_above_the_rows_is_not_loaded_as_one_of_them(load):
+    with pytest.raises(LoadError, match="line 2"):
+        load("entity,amount\n,3\nUS,1\nFR,2\n")
+
+
+def test_totals_are_checked_before_the_filter(load):
+    assert load(f"{ROWS}FR,c,10\nTotal,,13.5\n", filter=Members("entity", ("FR", "Total"))).values == ["10"]
+
+
+def test_a_bad_value_is_named_rather_than_the_total_that_it_spoils(load):
+    content = f"{ROWS}FR,c,ten\nTotal,,13.5\n"
+    assert '"ten" is not a number' in load(content).problem
+    with pytest.raises(LoadError, match="A value on line 4 is not a number"):
+        load(content, filter=Members("entity", ("US",)))
+
+
+def test_the_setting_makes_every_row_data(load):
+    assert load(f"{ROWS}Total,,9\n", total_rows=False).values == ["1.50", "2", "9"]
