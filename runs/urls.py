@@ -1,7 +1,7 @@
 from django.urls import path
 
 from console import navigation
-from runs.pages import actions, dashboard, lists, start, views
+from runs.pages import actions, children, dashboard, lists, log, start, views
 
 app_name = "runs"
 urlpatterns = [
@@ -14,6 +14,8 @@ urlpatterns = [
     path("runs/<int:pk>/", views.detail, name="detail"),
     path("runs/<int:pk>/cancel/", actions.Cancel.as_view(), name="cancel"),
     path("runs/<int:pk>/retry/", actions.retry, name="retry"),
+    path("runs/<int:pk>/log/", log.download, name="log"),
+    path("runs/<int:pk>/children/<int:child_pk>/", children.panel, name="child"),
     path("runs/<int:pk>/children/<int:child_pk>/retry/", actions.retry, name="retry_child"),
 ]
 

@@ -18,7 +18,8 @@ from console.responses import go_to
 from engine.forecast import forecast
 from runs import control
 from runs.models import Run
-from runs.runnables import RUNNABLES, StepPlan, Variable, runnable
+from runs.pages.overview import integration_ids
+from runs.runnables import RUNNABLES, Variable, runnable
 
 
 class VariablesForm(forms.Form):
@@ -106,10 +107,8 @@ def _loads(definition: Definition, form: VariablesForm) -> dict[str, Any]:
     except RefusedError as refusal:
         return {"definition": definition, "problem": str(refusal)}
     stages = {part.key: step.title for step in root.walk() if step is not root for part in step.steps}
-    steps: list[StepPlan] = [step for step in root.walk() if step.load]
-    integrations = Definition.objects.filter(kind="integration", name__in=[s.load.name for s in steps if s.load])
-    ids = dict(integrations.values_list("name", "pk"))
-    listed = [(step, stages.get(step.key), ids.get(step.load.name)) for step in steps if step.load]
+    ids = integration_ids([step.load.name for step in root.walk() if step.load])
+    listed = [(step, stages.get(step.key, ""), ids.get(step.load.name)) for step in root.walk() if step.load]
     return {"definition": definition, "loads": listed, "variables": urlencode(variables)}
 
 

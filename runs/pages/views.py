@@ -1,9 +1,63 @@
+"""The page of one run. Only the open tab is worked out, and the URL says which that is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
+from django.utils.http import urlencode
 
+from runs.health import health
 from runs.models import Run
+from runs.pages.attempts import attempts_tab, timeline_tab
+from runs.pages.children import children_tab
 from runs.pages.live import render_live
+from runs.pages.log import log_tab
+from runs.pages.overview import Overview
+from runs.pages.plans import plan_tab
+from runs.pages.segments import segments
+from runs.pages.totals import totals_tab
+from runs.progress import progress
+from runs.runnables import runnable
+
+
+@dataclass(frozen=True)
+class Tab:
+    name: str  # also of its template, under runs/tabs/
+    label: str
+    context: Callable[[HttpRequest, Overview], dict[str, Any]]
+
+
+TABS = (
+    Tab("children", "Children", children_tab),
+    Tab("totals", "Control totals", totals_tab),
+    Tab("timeline", "Timeline", timeline_tab),
+    Tab("attempts", "Attempts", attempts_tab),
+    Tab("log", "Log", log_tab),
+    Tab("plan", "Plan", plan_tab),
+)
 
 
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
-    return render_live(request, "runs/detail.html", "runs/_run.html", {"run": get_object_or_404(Run, pk=pk)})
+    # The run is read first. If it ends while the rest is read, the page polls once more and sets itself right.
+    run = get_object_or_404(Run.objects.select_related("definition").defer("definition__body"), pk=pk)
+    overview = Overview(run)
+    tab = next((tab for tab in TABS if tab.name == request.GET.get("tab")), TABS[0])
+    context = {
+        "run": run,
+        "overview": overview,
+        "segments": segments(overview),
+        "progress": progress(run),
+        "health": health() if run.is_active else None,
+        "same_variables": _same_variables(run),
+        "tabs": TABS,
+        "tab": tab,
+    }
+    return render_live(request, "runs/detail.html", "runs/_run.html", context | tab.context(request, overview))
+
+
+def _same_variables(run: Run) -> str:
+    """For Run again. One that the run left unset stays unset, whatever the definition's default is."""
+    variables = runnable(run.kind).variables(run.definition.name) if run.definition else ()
+    return urlencode({each.name: run.variables.get(each.name, "") for each in variables})

@@ -4,6 +4,7 @@ from decimal import Decimal
 
 from engine.slices import And, Members, Not, Or, Pattern, Range, Slice
 from engine.splitting import member_label
+from runs.models import Task
 
 MAX_LISTED = 20
 
@@ -42,3 +43,13 @@ def in_words(predicate: Slice) -> str:
             if len(parts) == 1:
                 return in_words(parts[0])
             return (" and " if isinstance(predicate, And) else " or ").join(f"({in_words(part)})" for part in parts)
+
+
+def work_of(kind: str, child_count: int) -> str:
+    """What a task does. The first one goes on to load the children itself where one job is enough."""
+    children = f"{child_count:,} {'child' if child_count == 1 else 'children'}"
+    if kind == Task.Kind.PUBLISH:
+        return "Publish"
+    if kind == Task.Kind.BUNDLE:
+        return f"Stage {children}"
+    return f"Count and load {children}" if child_count else "Count"

@@ -23,6 +23,7 @@ register.filter(member_label)
 register.filter(wording.duration)
 register.filter(wording.in_words)
 register.filter(wording.number)
+register.filter(wording.work_of)
 
 
 @register.filter

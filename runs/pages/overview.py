@@ -1,0 +1,72 @@
+"""A run's tree of steps with the counts of their children, in a fixed number of queries."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from django.db.models import Count, QuerySet, Sum
+
+from console.models import Definition
+from engine.tally import Tally
+from runs.models import ChildLoad, Load, Run, Step
+
+
+@dataclass
+class StepRow:
+    step: Step
+    depth: int
+    load: Load | None
+    integration_id: int | None = None  # None once the integration is deleted
+    counts: dict[str, int] = field(default_factory=dict)  # of children, by status
+    planned: int = 0
+    tally: Tally = field(default_factory=Tally)
+
+    @property
+    def child_count(self) -> int:
+        return sum(self.counts.values())
+
+
+class Overview:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.rows: list[StepRow] = []
+        depths: dict[int | None, int] = {None: -1}
+        for step in run.steps.select_related("load").defer("load__sealed_plan", "load__fields", "load__left_out"):
+            depths[step.pk] = depth = depths.get(step.parent_id, 0) + 1
+            load = getattr(step, "load", None)
+            if load or depth:  # the root of a tree is the run itself
+                self.rows.append(StepRow(step, max(depth - 1, 0), load))
+        self.jobs = {row.load.pk: row for row in self.rows if row.load}  # by the id of their load
+        self._count_children()
+        self._find_integrations()
+
+    @property
+    def children(self) -> QuerySet[ChildLoad]:
+        return ChildLoad.objects.filter(load__in=list(self.jobs))
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        return dict(sum((Counter(job.counts) for job in self.jobs.values()), Counter[str]()))
+
+    @property
+    def child_count(self) -> int:
+        return sum(self.counts.values())
+
+    def _count_children(self) -> None:
+        sums = (Count("pk"), Sum("planned"), Sum("read"), Sum("rejected"), Sum("ignored"))
+        for load_id, status, count, planned, *tally in self.children.values_list("load", "status").annotate(*sums):
+            job = self.jobs[load_id]
+            job.counts[status] = count
+            job.planned += planned
+            job.tally += Tally(*tally)
+
+    def _find_integrations(self) -> None:
+        ids = integration_ids([row.load.integration for row in self.rows if row.load])
+        for row in self.rows:
+            if row.load:  # an integration that was run by itself is found even under a new name
+                is_own = self.run.kind == "integration"
+                row.integration_id = self.run.definition_id if is_own else ids.get(row.load.integration)
+
+
+def integration_ids(names: list[str]) -> dict[str, int]:
+    return dict(Definition.objects.filter(kind="integration", name__in=names).values_list("name", "pk"))

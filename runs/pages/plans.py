@@ -1,0 +1,26 @@
+"""The frozen plans of a run's loads."""
+
+from typing import Any
+
+import msgspec
+from django.core.paginator import Paginator
+from django.http import HttpRequest
+
+from engine.layout import Field
+from engine.plan import LoadPlan, Secret
+from runs.models import Load
+from runs.pages.overview import Overview
+
+LOADS_A_PAGE = 10
+
+
+def readable_plan(load: Load) -> LoadPlan:
+    """Its passwords are left out, not decrypted, so no page can show one."""
+    return msgspec.convert(load.sealed_plan, LoadPlan, dec_hook=lambda *_: Secret(""))
+
+
+def plan_tab(request: HttpRequest, overview: Overview) -> dict[str, Any]:
+    loads = Load.objects.filter(pk__in=overview.jobs)
+    page = Paginator(loads, LOADS_A_PAGE).get_page(request.GET.get("page"))
+    plans = [(overview.jobs[load.pk], readable_plan(load), msgspec.convert(load.fields, list[Field])) for load in page]
+    return {"page": page, "plans": plans}

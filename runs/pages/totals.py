@@ -1,0 +1,69 @@
+"""Control totals: what the children counted in the source, beside what the target database reported."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from django.db import connection
+from django.http import HttpRequest
+
+from engine.outcome import Outcome
+from runs.models import Load
+from runs.pages.overview import Overview, StepRow
+
+
+@dataclass(frozen=True)
+class Amount:
+    name: str
+    source: Decimal
+    target: Decimal | None  # None where the rows were copied unchanged, and so were not summed again
+
+    @property
+    def matches(self) -> bool:
+        return self.source == self.target
+
+
+@dataclass(frozen=True)
+class Account:
+    job: StepRow
+    outcome: Outcome | None
+    amounts: list[Amount]
+
+    @property
+    def loaded(self) -> int:
+        return self.outcome.rows if self.outcome else 0
+
+    @property
+    def unaccounted(self) -> int:
+        """Until the load publishes, these are the rows that wait in staging or were dropped from it."""
+        return self.job.tally.loaded - self.loaded
+
+
+def totals_tab(_: HttpRequest, overview: Overview) -> dict[str, Any]:
+    # Until a load publishes, its children may have summed only some of their rows.
+    published = Load.objects.filter(pk__in=overview.jobs, published_at__isnull=False)
+    names = dict(published.values_list("pk", "sealed_plan__target__amounts"))
+    sums = _source_sums(list(names))
+    accounts = []
+    for load_id, job in overview.jobs.items():
+        outcome = job.load.published if job.load else None
+        targets = outcome.totals if outcome else {}
+        amounts = [
+            Amount(name, sums[load_id].get(name, Decimal(0)), targets.get(name)) for name in names.get(load_id, ())
+        ]
+        accounts.append(Account(job, outcome, amounts))
+    return {"accounts": accounts}
+
+
+def _source_sums(load_ids: list[int]) -> defaultdict[int, dict[str, Decimal]]:
+    sums: defaultdict[int, dict[str, Decimal]] = defaultdict(dict)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """select load_id, key, sum(value::numeric) from runs_childload, jsonb_each_text(totals)
+               where load_id = any(%s) group by load_id, key""",
+            [load_ids],
+        )
+        for load_id, name, amount in cursor:
+            sums[load_id][name] = amount
+    return sums
