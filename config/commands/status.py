@@ -3,11 +3,11 @@ from argparse import ArgumentParser, Namespace
 from http import HTTPStatus
 
 from django.conf import settings
-from console.errors import RefusedError
-from runs.health import health
 
 from config.home import Home
 from config.serving.probe import web_status
+from console.errors import RefusedError
+from runs.health import health
 
 
 def add_arguments(parser: ArgumentParser) -> None:
