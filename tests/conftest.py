@@ -12,6 +12,7 @@ from config.serving.embedded import start_servers
 from config.serving.supervisor import supervising
 from tests.support.consoles import Console
 from tests.support.databases import ScratchDatabase
+from tests.support.running import running_deck
 
 
 @pytest.fixture(scope="session")
@@ -68,6 +69,12 @@ def erp(scratch_databases):
 def dw(scratch_databases):
     scratch_databases["dw"].empty()
     return scratch_databases["dw"]
+
+
+@pytest.fixture
+def deck(transactional_db, home, erp, dw):
+    with running_deck(home.inbox, erp, dw) as deck:
+        yield deck
 
 
 @pytest.fixture(scope="session")

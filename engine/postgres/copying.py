@@ -18,7 +18,7 @@ def copy_out(session: Session, query: sql.Composed, format_: str, progress: Prog
     statement = compose("copy ({}) to stdout (format {})", query, sql.SQL(format_))
     # The savepoint lets the snapshot outlive an error in one row.
     with session.transaction(), session.cursor().copy(statement) as copy:
-        yield _blocks(session, copy, progress)
+        yield _blocks(session, copy, progress, trailers=int(format_ == "binary"))
 
 
 def copy_in(
@@ -34,7 +34,7 @@ def copy_in(
     return cursor.rowcount
 
 
-def _blocks(session: Session, copy: Copy, progress: Progress) -> Iterator[bytes]:
+def _blocks(session: Session, copy: Copy, progress: Progress, trailers: int) -> Iterator[bytes]:
     # The server sends a message a row. Taking those that have arrived straight from libpq halves the CPU that this
     # loop needs; psycopg is asked only when there is something to wait for.
     take = session.pgconn.get_copy_data
@@ -54,7 +54,7 @@ def _blocks(session: Session, copy: Copy, progress: Progress) -> Iterator[bytes]
                 progress(rows)
                 block, rows = bytearray(), 0
     yield bytes(block)
-    progress(rows)
+    progress(rows - trailers)
 
 
 def _read_result(session: Session) -> None:

@@ -101,11 +101,17 @@ def advance_sequences(session: Session, target: Table, fields: Sequence[Field]) 
 def _verified_totals(staging: Staging, rows: Rows, expected: Tally) -> dict[str, Decimal]:
     if not staging.exists():
         raise StartOverError("The staging table is gone from the target database.")
-    count, *sums = rows.session.row(
-        compose("select count(*) {} from {}", each(", coalesce(sum({0}), 0)::numeric", rows.amounts, ""), rows.table)
-    )
+    measures = each(", coalesce(sum({0}), 0)::numeric", rows.amounts, "") + each(", count({0})", rows.key, "")
+    count, *measured = rows.session.row(compose("select count(*) {} from {}", measures, rows.table))
+    sums, filled = measured[: len(rows.amounts)], measured[len(rows.amounts) :]
     if count != expected.loaded:  # a crash of the database empties unlogged tables
         raise StartOverError(f"The staging table holds {count:,} rows where {expected.loaded:,} were written.")
+    for name, present in zip(rows.key, filled, strict=True):
+        if present < count:
+            raise DataError(
+                f'The key column "{name}" has no value in {count - present:,} of the rows. '
+                "Fill it in, filter those rows out, or choose another key."
+            )
     totals: dict[str, Decimal] = dict(zip(rows.amounts, sums, strict=True))
     for name, staged in totals.items():
         read = expected.totals.get(name, Decimal(0))
