@@ -15,13 +15,18 @@ def stage_key(stage: Stage) -> str:
     return f"stage {stage.name}"
 
 
-def job_plan(job: Job, variables: Mapping[str, str]) -> LoadPlan:
+def job_load(job: Job, variables: Mapping[str, str]) -> LoadPlan:
     split = None
     if job.dimension and job.method:
         split = Split(job.dimension, job.method, job.groups, serial=job.processing == "serial")
-    integration = definitions.get(INTEGRATION, job.integration)
+    return load_plan(
+        job.integration, {**variables, **({"EXPORTMODE": job.export_mode} if job.export_mode else {})}, split
+    )
+
+
+def _job_step(job: Job, variables: Mapping[str, str]) -> StepPlan:
     with definitions.about(f'job "{job.shown_title}"'):
-        return load_plan(integration, job.export_mode or variables.get("EXPORTMODE"), split)
+        return StepPlan(job.id, job.shown_title, job_load(job, variables))
 
 
 def _steps(code: str, variables: Mapping[str, str]) -> StepPlan:
@@ -31,7 +36,7 @@ def _steps(code: str, variables: Mapping[str, str]) -> StepPlan:
         StepPlan(
             stage_key(stage),
             stage.shown_title,
-            steps=tuple(StepPlan(job.id, job.shown_title, job_plan(job, variables)) for job in stage.jobs),
+            steps=tuple(_job_step(job, variables) for job in stage.jobs),
             parallel=stage.parallel,
         )
         for stage in pipeline.stages

@@ -3,7 +3,7 @@
 import re
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Literal
 
 from msgspec import field, structs
@@ -14,9 +14,8 @@ from console.kinds import Kind, Name, Positive, Spec, refers_to, register
 from engine.splitting import MAX_CHILDREN, METHODS
 from integrations.modes import export_mode
 from integrations.plans import check_variables
-from integrations.spec import INTEGRATION, check_mode
-
-JOB_TYPES = {"integration": "Integration", "smart_split": "Integration with Smart Split"}
+from integrations.spec import INTEGRATION
+from integrations.target_spec import check_mode
 
 
 class Job(Spec, frozen=True, kw_only=True):
@@ -62,6 +61,10 @@ class Pipeline(Spec, frozen=True, kw_only=True):
         return structs.replace(self, stages=tuple(stages))
 
 
+def new_job_id() -> str:
+    return uuid.uuid4().hex[:12]
+
+
 def check_job(job: Job) -> None:
     if job.export_mode:
         export_mode(job.export_mode)
@@ -76,6 +79,11 @@ def check_job(job: Job) -> None:
         raise RefusedError(f"The Group method needs a number of groups from 1 to {MAX_CHILDREN:,}.", "groups")
     elif job.method != "group" and job.groups:
         raise RefusedError("Only the Group method takes a number of groups.", "groups")
+
+
+def check_job_mode(job: Job, variables: Mapping[str, str]) -> None:
+    if mode := job.export_mode or variables.get("EXPORTMODE"):
+        check_mode(definitions.get(INTEGRATION, job.integration).target, export_mode(mode))
 
 
 def _prepared(pipeline: Pipeline, previous: Pipeline | None) -> Pipeline:
@@ -111,14 +119,13 @@ def _with_ids(pipeline: Pipeline, previous: Pipeline | None) -> Pipeline:
             if not ids[at] and (alike := unclaimed.get(likeness(*card))):
                 ids[at] = alike.pop(0)
     given = iter(ids)
-    return pipeline.with_jobs(lambda _, job: structs.replace(job, id=next(given) or uuid.uuid4().hex[:12]))
+    return pipeline.with_jobs(lambda _, job: structs.replace(job, id=next(given) or new_job_id()))
 
 
 def _check_modes(pipeline: Pipeline) -> None:
     for stage, job in pipeline.cards():
-        if mode := job.export_mode or pipeline.variables.get("EXPORTMODE"):
-            with definitions.about(_card(stage, job)):
-                check_mode(definitions.get(INTEGRATION, job.integration).target, export_mode(mode))
+        with definitions.about(_card(stage, job)):
+            check_job_mode(job, pipeline.variables)
 
 
 def _card(stage: Stage, job: Job) -> str:

@@ -1,15 +1,29 @@
 from django.urls import path
 
 from console import navigation
-from pipelines import board_views, views
+from pipelines import board_views, card_views, views
+from pipelines.demo import views as demo
+from pipelines.job_editor import views as job_editor
+from runs.pages.dashboard import offer_when_empty
 
 app_name = "pipelines"
 urlpatterns = [
     path("", views.PipelineList.as_view(), name="list"),
     path("add/", views.PipelineEdit.as_view(), name="add"),
+    path("demo/", demo.add, name="demo"),
+    path("choices/dimensions/", job_editor.dimensions, name="dimensions"),
     path("<int:pk>/", board_views.page, name="detail"),
     path("<int:pk>/edit/", views.PipelineEdit.as_view(), name="edit"),
     path("<int:pk>/delete/", views.PipelineDelete.as_view(), name="delete"),
+    path("<int:pk>/cards/", board_views.cards, name="cards"),
+    path("<int:pk>/stage/", card_views.StageEdit.as_view(), name="stage"),
+    path("<int:pk>/stage/move/", card_views.StageMove.as_view(), name="move_stage"),
+    path("<int:pk>/stage/delete/", card_views.StageDelete.as_view(), name="delete_stage"),
+    path("<int:pk>/job/", card_views.JobEdit.as_view(), name="job"),
+    path("<int:pk>/job/move/", card_views.JobMove.as_view(), name="move_job"),
+    path("<int:pk>/job/delete/", card_views.JobDelete.as_view(), name="delete_job"),
+    path("<int:pk>/job/preview/", job_editor.preview, name="preview_job"),
 ]
 
 navigation.register("Pipelines", "pipelines:list", "sitemap", position=20)
+offer_when_empty("pipelines/_demo_button.html")

@@ -1,0 +1,90 @@
+"""The form of a job card. It holds the sections of every job type, and takes those that apply."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from django import forms
+
+from console import definitions
+from console.errors import RefusedError
+from console.kinds import Kind
+from pipelines import cards
+from pipelines.card_forms import CardForm
+from pipelines.job_editor.job_types import JOB_TYPES, Section, all_sections
+from pipelines.spec import Job, Pipeline, check_job, check_job_mode, new_job_id
+
+_JOB = Kind("job", "", Job)
+
+
+class JobForm(CardForm):
+    type = forms.ChoiceField(
+        choices=lambda: [(name, each.label) for name, each in JOB_TYPES.items()],
+        widget=forms.Select({"autofocus": True}),
+    )
+    stage = forms.ChoiceField(error_messages={"invalid_choice": "That stage has been removed or renamed. Choose one."})
+    first_stage = forms.CharField(required=False, strip=False, widget=forms.HiddenInput)
+    # A new card has its id from the start, so that sending the form twice adds it once.
+    new_id = forms.SlugField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, pipeline: Pipeline, address: Mapping[str, str], data: Any = None) -> None:
+        super().__init__(pipeline, address, data)
+        self.fields["stage"].choices = [(each.name, each.shown_title) for each in pipeline.stages]  # type: ignore[attr-defined]
+        self.keys = {section: section.fields(pipeline) for section in all_sections()}
+        for fields in self.keys.values():
+            self.fields.update(fields)
+
+    @property
+    def is_new(self) -> bool:
+        return "job" not in self.address
+
+    def sections(self) -> Iterator[tuple[Section, list[str], bool]]:
+        """Each section, the names of the types that have it, and whether it applies now."""
+        for section in self.keys:
+            types = [name for name, each in JOB_TYPES.items() if section in each.sections]
+            applies = self["type"].value() in types and section.method in ("", self["method"].value())
+            yield section, types, applies
+
+    def opening_values(self) -> dict[str, Any]:
+        if self.is_new:
+            stage = cards.find_stage(self.pipeline, self.address.get("stage", ""))
+            values = {"type": next(iter(JOB_TYPES)), "sequence": len(stage.jobs) + 1, "new_id": new_job_id()}
+        else:
+            stage, job = cards.find_job(self.pipeline, self.address["job"])
+            values = {"type": job.type, "title": job.title, "sequence": cards.job_sequence(stage, job)}
+            for section in JOB_TYPES[job.type].sections:
+                values |= {key: value for key, value in section.opening_values(job).items() if value is not None}
+        return values | {"stage": stage.name, "first_stage": stage.name}
+
+    def clean(self) -> None:
+        for section, _, applies in self.sections():
+            for key in () if applies else self.keys[section]:
+                self.errors.pop(key, None)
+        self.job_id: str = self.address.get("job") or self.cleaned_data.get("new_id") or new_job_id()
+
+    def faults(self) -> list[str]:
+        """What keeps the job from being previewed. Its title and its place do not."""
+        return [str(self.errors[key][0]) for key in ("type", *self._applying_keys()) if key in self.errors]
+
+    def job(self, variables: Mapping[str, str]) -> Job:
+        entered = {key: self.cleaned_data.get(key) for key in ("type", "title", *self._applying_keys())}
+        data = {key: value for key, value in entered.items() if value not in ("", None)}
+        job = definitions.parse(_JOB, data | {"id": self.job_id})
+        check_job(job)
+        try:
+            check_job_mode(job, variables)
+        except RefusedError as refusal:
+            raise RefusedError(f"{refusal} Edit the integration, or choose another mode.", "export_mode") from None
+        return job
+
+    def edited(self, pipeline: Pipeline) -> Pipeline:
+        stage_name, sequence = self.cleaned_data["stage"], self.new_sequence
+        if stage_name != self.cleaned_data["first_stage"]:
+            sequence = self.cleaned_data["sequence"]
+        if not self.is_new:
+            stage, stored = cards.find_job(pipeline, self.job_id)
+            if not sequence:
+                stage_name, sequence = stage.name, cards.job_sequence(stage, stored)
+        return cards.with_job(pipeline, self.job(pipeline.variables), stage_name, sequence)
+
+    def _applying_keys(self) -> list[str]:
+        return [key for section, _, applies in self.sections() if applies for key in self.keys[section]]

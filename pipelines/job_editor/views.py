@@ -1,0 +1,44 @@
+"""What the job editor asks of the real source and target while it is open."""
+
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from console import definitions
+from console.choices import lists_choices
+from console.errors import EXPLAINED, RefusedError
+from console.views import definition_or_404
+from engine.preview import source_columns
+from integrations.source_spec import source_plan
+from integrations.spec import INTEGRATION
+from pipelines.job_editor.form import JobForm
+from pipelines.job_editor.job_types import JOB_TYPES
+from pipelines.spec import PIPELINE
+
+
+@lists_choices()
+def dimensions(request: HttpRequest) -> list[str]:
+    if not (name := request.POST.get("integration")):
+        raise RefusedError("Choose the integration first.")
+    integration = definitions.get(INTEGRATION, name)
+    # A load finds a file's header by the declared names, so the list must too.
+    declared = [column.source or column.name for column in integration.columns]
+    return list(source_columns(source_plan(integration.source), settings.INBOX, declared))
+
+
+@require_POST
+def preview(request: HttpRequest, pk: int) -> HttpResponse:
+    pipeline = definitions.read(PIPELINE, definition_or_404(PIPELINE, pk))
+    form = JobForm(pipeline, {}, request.POST)
+    context: dict[str, Any] = {"faults": form.faults()}
+    if not context["faults"]:
+        try:
+            job = form.job(pipeline.variables)
+            job_type = JOB_TYPES[job.type]
+            context |= job_type.preview(job, pipeline.variables) | {"job_type": job_type}
+        except EXPLAINED as error:
+            context["problem"] = str(error)
+    return render(request, "pipelines/editor/_preview.html", context)
