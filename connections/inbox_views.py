@@ -14,7 +14,7 @@ from console.forms import Picker
 from console.responses import go_to
 from console.views import paged
 from engine import preview
-from engine.plan import FileSource
+from engine.sources import FileSource
 
 
 class SearchForm(forms.Form):

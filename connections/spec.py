@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from typing import Annotated
 from urllib.parse import quote, urlencode
 
 import psycopg
@@ -13,9 +14,10 @@ from psycopg.conninfo import conninfo_to_dict
 from connections.secrets import seal, unseal
 from console import definitions
 from console.errors import RefusedError
-from console.kinds import Kind, Name, Spec, register
-from engine.plan import Database, Secret
+from console.kinds import Kind, Name, Spec, refers_to, register
+from engine.sources import Database, Secret
 
+ConnectionName = Annotated[str, refers_to("connection")]
 WAREHOUSE = "warehouse"
 _ADDRESS = ("host", "port", "dbname", "user")
 _OPTIONS = ("sslmode", "sslrootcert", "sslcert", "sslkey", "channel_binding", "connect_timeout", "target_session_attrs")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import msgspec
@@ -12,6 +13,9 @@ from console.errors import RefusedError
 from console.kinds import KINDS, Kind, S
 from console.models import Definition
 from console.references import references, rewritten
+
+Memory = dict[str, dict[str, Any]]
+_memory: ContextVar[Memory | None] = ContextVar("memory", default=None)
 
 
 def parse(kind: Kind[S], data: object) -> S:
@@ -30,14 +34,28 @@ def read(kind: Kind[S], definition: Definition) -> S:
 
 
 def find(kind: Kind[S], name: str) -> Definition:
-    try:
-        return Definition.objects.get(kind=kind.name, name=name)
-    except Definition.DoesNotExist:
-        raise RefusedError(f'There is no {kind.name} named "{name}".') from None
+    memory, key = _memory.get(), f"{kind.name} {name}"
+    if memory and key in memory:
+        return Definition(kind=kind.name, name=name, **memory[key])
+    if not (found := Definition.objects.filter(kind=kind.name, name=name).first()):
+        raise RefusedError(f'There is no {kind.name} named "{name}".')
+    if memory is not None:
+        memory[key] = {"id": found.pk, "key": str(found.key), "body": found.body}
+    return found
 
 
 def get(kind: Kind[S], name: str) -> S:
     return read(kind, find(kind, name))
+
+
+@contextmanager
+def remembering(memory: Memory) -> Iterator[None]:
+    """Within the block, a definition is found as `memory` has it; one that it lacks is added to it."""
+    token = _memory.set(memory)
+    try:
+        yield
+    finally:
+        _memory.reset(token)
 
 
 def names(kind: Kind[Any]) -> list[str]:
@@ -73,6 +91,8 @@ def save_all(specs: Sequence[tuple[Kind[Any], Any]]) -> None:
             name = kind.name_of(spec)
             with about(f'{kind.name} "{name}"'):
                 stored.append(_store(kind, spec, Definition.objects.filter(kind=kind.name, name=name).first()))
+                if kind.bulk:
+                    kind.bulk.store(stored[-1].pk, spec)
         for definition in stored:
             with about(str(definition)):
                 _link(definition)
@@ -111,6 +131,8 @@ def _store(kind: Kind[S], spec: S, definition: Definition | None) -> Definition:
     prepared = kind.prepare(spec, read(kind, definition) if definition else None)
     definition = definition or Definition(kind=kind.name)
     definition.name, definition.body = name, msgspec.to_builtins(prepared)
+    if kind.bulk:
+        definition.body.pop(kind.bulk.field, None)
     definition.save()
     return definition
 

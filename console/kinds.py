@@ -27,6 +27,15 @@ def _unchanged(spec: S, *_: object) -> S:
 
 
 @dataclass(frozen=True)
+class Bulk(Generic[S]):
+    """A part of a spec that can have tens of thousands of entries. It lives in a table of its own, paged in SQL."""
+
+    field: str  # left at its default in the stored spec, and so in what forms read and save
+    store: Callable[[int, S], None]  # writes what a definitions file gave, for the definition with this id
+    read: Callable[[int], object]  # the field's value, for an export
+
+
+@dataclass(frozen=True)
 class Kind(Generic[S]):
     name: str
     section: str  # its key in a definitions file, and the namespace of its pages
@@ -38,6 +47,7 @@ class Kind(Generic[S]):
     check: Callable[[S], object] = _unchanged
     # What a definitions file shows of it, or None to leave it out.
     exported: Callable[[S], S | None] = _unchanged
+    bulk: Bulk[S] | None = None
 
     def name_of(self, spec: S) -> str:
         return str(getattr(spec, self.identity))

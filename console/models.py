@@ -1,3 +1,5 @@
+import uuid
+
 from django.db import models
 from django.urls import reverse
 
@@ -9,6 +11,7 @@ class Definition(models.Model):
 
     kind = models.CharField(max_length=40)
     name = models.CharField(max_length=200)
+    key = models.UUIDField(default=uuid.uuid4, unique=True)  # stands for it in target databases
     body = models.JSONField()
     updated_at = models.DateTimeField(auto_now=True)
     uses = models.ManyToManyField("self", symmetrical=False, related_name="used_by")

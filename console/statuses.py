@@ -10,6 +10,7 @@ class Status(models.TextChoices):
     RUNNING = "running"
     STAGED = "staged"  # a child whose rows wait for the whole load to publish
     SUCCEEDED = "succeeded"
+    WARNING = "warning"  # published, without some rejected rows
     FAILED = "failed"
     CANCELLED = "cancelled"
     SKIPPED = "skipped"
@@ -28,12 +29,14 @@ _LOOKS = {
     Status.RUNNING: ("blue", "loader-2"),
     Status.STAGED: ("cyan", "stack-2"),
     Status.SUCCEEDED: ("green", "circle-check"),
+    Status.WARNING: ("yellow", "alert-triangle"),
     Status.FAILED: ("red", "circle-x"),
     Status.CANCELLED: ("orange", "ban"),
     Status.SKIPPED: ("secondary", "player-skip-forward"),
 }
 
 ACTIVE = (Status.WAITING, Status.RUNNING)
+PUBLISHED = (Status.SUCCEEDED, Status.WARNING)
 RETRYABLE = (Status.FAILED, Status.CANCELLED)
 
 
@@ -46,4 +49,4 @@ def derived(statuses: Iterable[str]) -> Status:
         return Status.RUNNING
     if present == {Status.SKIPPED}:
         return Status.SKIPPED
-    return next((status for status in RETRYABLE if status in present), Status.SUCCEEDED)
+    return next((status for status in (*RETRYABLE, Status.WARNING) if status in present), Status.SUCCEEDED)

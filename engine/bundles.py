@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from math import ceil
 
 from engine.errors import LoadError
-from engine.plan import LoadPlan, TableSource
+from engine.plan import LoadPlan
+from engine.sources import TableSource
 from engine.splitting import Child, balanced
 
 ROWS_WORTH_A_WORKER = 100_000  # below this, another scan and another job cost more than they save

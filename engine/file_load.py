@@ -1,66 +1,29 @@
 """Moves a file into staging in one pass, counting its children on the way."""
 
 import re
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import psycopg
 
 from engine.errors import DataError
-from engine.files.opening import open_file
-from engine.layout import LINE, Field, lay_out
+from engine.layout import LINE
 from engine.monitor import Monitor
-from engine.plan import FileSource, LoadPlan
-from engine.postgres.catalog import Table
+from engine.plan import LoadPlan
 from engine.postgres.copying import copy_in
 from engine.postgres.fence import Fence
 from engine.postgres.publishing import find_target
 from engine.postgres.session import connect
 from engine.postgres.staging import Staging
-from engine.rows.convert import Package, converted
-from engine.rows.reader import Reader
-from engine.splitting import Child, Member, check_member_count, children_of
-from engine.tally import Tally
+from engine.rows.convert import Package
+from engine.scan import FileScan, scanning
+from engine.sources import FileSource
 
 WRITERS = 2  # the server parses more slowly than Polars converts
-
-
-@dataclass
-class FileScan:
-    """One pass over a file. Runs and previews share it."""
-
-    plan: LoadPlan
-    reader: Reader
-    fields: tuple[Field, ...]
-    tallies: defaultdict[Member, Tally] = field(default_factory=lambda: defaultdict(Tally))
-    rows_read: int = 0
-
-    def packages(self) -> Iterator[Package]:
-        plan = self.plan
-        dimension = plan.split.dimension if plan.split else None
-        for package in converted(
-            self.reader, self.fields, amounts=plan.target.amounts, filter=plan.filter, dimension=dimension
-        ):
-            for member, tally in package.tallies.items():
-                self.tallies[member] += tally
-                self.rows_read += tally.read
-            if plan.split:
-                check_member_count(plan.split, len(self.tallies))
-            yield package
-
-    def children(self) -> list[Child]:
-        return children_of(self.plan, self.tallies)
-
-
-@contextmanager
-def scanning(plan: LoadPlan, source: FileSource, inbox: Path, target: Table | None) -> Iterator[FileScan]:
-    with open_file(source, inbox, plan.source_columns) as reader:
-        columns = target.target_columns() if target else None
-        yield FileScan(plan, reader, lay_out(plan, dict.fromkeys(reader.columns), columns))
 
 
 def stage_file(plan: LoadPlan, source: FileSource, inbox: Path, fence: Fence, monitor: Monitor) -> FileScan:

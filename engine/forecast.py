@@ -8,9 +8,8 @@ from psycopg import sql
 
 from engine.bundles import check_row_limit
 from engine.errors import LoadError
-from engine.file_load import scanning
 from engine.layout import Field
-from engine.plan import FileSource, LoadPlan
+from engine.plan import LoadPlan
 from engine.postgres.catalog import Table
 from engine.postgres.modes import empty_source, in_region, is_empty
 from engine.postgres.publishing import find_target
@@ -18,6 +17,8 @@ from engine.postgres.session import Session, compose, connect, each
 from engine.postgres.source import snapshot
 from engine.preview import reading, within_limit
 from engine.rows.convert import Package, converted
+from engine.scan import scanning
+from engine.sources import FileSource
 from engine.splitting import Child, natural_order
 from engine.survey import survey
 from engine.tally import Tally, total

@@ -6,7 +6,7 @@ from msgspec import Struct, field
 
 
 class Outcome(Struct, frozen=True):
-    rows: int  # before equal keys are summed
+    rows: int = 0  # before equal keys are summed
     inserted: int = 0
     updated: int = 0
     unchanged: int = 0
@@ -14,6 +14,8 @@ class Outcome(Struct, frozen=True):
     created: bool = False
     # The amounts as the target database summed them. Empty where rows were copied unchanged, without staging.
     totals: dict[str, Decimal] = field(default_factory=dict)
+    summary: str = ""  # from a job that is not a load, in place of the counts
+    variables: dict[str, str] = field(default_factory=dict)  # that the job has set for the rest of the run
 
     @property
     def folded(self) -> int:
@@ -21,6 +23,8 @@ class Outcome(Struct, frozen=True):
         return self.rows - self.inserted - self.updated - self.unchanged
 
     def __str__(self) -> str:
+        if self.summary:
+            return self.summary
         counts = {
             "cleared": self.cleared,
             "inserted": self.inserted,

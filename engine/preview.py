@@ -11,7 +11,7 @@ from psycopg import sql
 from engine.files.opening import open_file
 from engine.files.proposal import proposed_types
 from engine.layout import LINE, Field
-from engine.plan import Column, Database, FileSource, Source, TableSource
+from engine.plan import Column
 from engine.postgres import catalog
 from engine.postgres.copying import copy_out
 from engine.postgres.session import compose, connect, each
@@ -21,6 +21,7 @@ from engine.rows.copy_text import CopyTextReader
 from engine.rows.reader import Reader
 from engine.sample import Sample
 from engine.slices import EVERYTHING, Slice, columns_of
+from engine.sources import Database, FileSource, Source, TableSource
 from engine.splitting import natural_order
 from engine.types import TEXT, ColumnType
 

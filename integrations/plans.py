@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 
-from connections.spec import database
 from console import definitions
 from console.errors import RefusedError
 from engine import plan
-from engine.types import ColumnType
+from integrations.column_spec import column_plans
 from integrations.filters import predicate
 from integrations.modes import EXPORT_MODES, export_mode
-from integrations.spec import INTEGRATION, Column, Integration, Source, Target, check_mode
-from runs.runnables import Runnable, StepPlan, Variable, register
+from integrations.source_spec import source_plan
+from integrations.spec import INTEGRATION
+from integrations.target_spec import check_mode, target_plan
+from runs.runnables import HIDDEN, Runnable, StepPlan, Variable, register
 
 EXPORTMODE = Variable(
     "EXPORTMODE",
@@ -22,9 +23,17 @@ EXPORTMODE = Variable(
 VARIABLES = {variable.name: variable for variable in (EXPORTMODE,)}
 
 
-def load_plan(integration: Integration, mode: str | None = None, split: plan.Split | None = None) -> plan.LoadPlan:
-    """`mode` overrides the integration's own export mode."""
-    chosen = export_mode(mode or integration.export_mode)
+def step_plan(
+    key: str, title: str, name: str, variables: Mapping[str, str], split: plan.Split | None = None
+) -> StepPlan:
+    """The step that runs an integration, alone or as a job. An unset variable means the integration's own setting."""
+    return StepPlan(key, title, load_plan(name, variables, split))
+
+
+def load_plan(name: str, variables: Mapping[str, str], split: plan.Split | None = None) -> plan.LoadPlan:
+    definition = definitions.find(INTEGRATION, name)
+    integration = definitions.read(INTEGRATION, definition)
+    chosen = export_mode(variables.get("EXPORTMODE") or integration.export_mode)
     check_mode(integration.target, chosen)
     return plan.LoadPlan(
         integration.name,
@@ -34,41 +43,19 @@ def load_plan(integration: Integration, mode: str | None = None, split: plan.Spl
         column_plans(integration.columns),
         predicate(integration.source.filters),
         split,
-    )
-
-
-def source_plan(source: Source) -> plan.Source:
-    if source.connection and source.table:
-        return plan.TableSource(database(source.connection), source.table, source.max_rows_per_query)
-    return plan.FileSource(
-        source.files or "", source.separator, source.encoding, source.decimal_mark, source.date_order, source.total_rows
-    )
-
-
-def target_plan(target: Target) -> plan.Target:
-    return plan.Target(
-        database(target.connection), target.table, target.key, target.amounts, target.clear_region, target.allow_empty
-    )
-
-
-def column_plans(columns: tuple[Column, ...]) -> tuple[plan.Column, ...]:
-    return tuple(
-        plan.Column(
-            column.name, column.source or column.name, ColumnType.declared(column.type) if column.type else None
-        )
-        for column in columns
+        identity=str(definition.key),
     )
 
 
 def check_variables(variables: Mapping[str, str]) -> None:
     for name in variables:
-        if name not in VARIABLES:
+        if name not in VARIABLES and not name.startswith(HIDDEN):
             raise RefusedError(f'"{name}" is not a variable. Use {", ".join(VARIABLES)}.')
 
 
 def _steps(name: str, variables: Mapping[str, str]) -> StepPlan:
     check_variables(variables)
-    return StepPlan("load", name, load=load_plan(definitions.get(INTEGRATION, name), variables.get("EXPORTMODE")))
+    return step_plan("load", name, name, variables)
 
 
 register(Runnable(INTEGRATION, _steps, variables=lambda _: (EXPORTMODE,)))

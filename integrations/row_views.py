@@ -21,14 +21,15 @@ from console.forms import Picker
 from console.tables import PAGE_SIZE
 from console.views import definition_or_404
 from engine import preview
-from engine.plan import TableSource
 from engine.postgres.browse import Order, Selection
 from engine.postgres.catalog import find_table
 from engine.postgres.session import connect
 from engine.sample import Sample
 from engine.slices import And, Members, Slice
+from engine.sources import TableSource
 from integrations.members import LABELS, MISSING, member_of, option_of
-from integrations.spec import INTEGRATION, Target
+from integrations.spec import INTEGRATION
+from integrations.target_spec import Target
 
 
 class NewFilterForm(forms.Form):

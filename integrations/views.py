@@ -6,7 +6,8 @@ from console.models import Definition
 from console.views import DefinitionDelete, DefinitionList, definition_or_404
 from integrations.editor.source import DATE_ORDERS, DECIMAL_MARKS, ENCODINGS, SEPARATORS
 from integrations.modes import EXPORT_MODES, export_mode
-from integrations.spec import INTEGRATION, Source
+from integrations.source_spec import Source
+from integrations.spec import INTEGRATION
 from integrations.tables import IntegrationFilters, IntegrationTable
 
 

@@ -6,7 +6,6 @@ from console import definitions
 from console.errors import RefusedError
 from engine.plan import LoadPlan, Split
 from integrations.plans import EXPORTMODE, check_variables, load_plan
-from integrations.spec import INTEGRATION
 from pipelines.spec import PIPELINE, Job, Stage
 from runs.runnables import Runnable, StepPlan, register
 

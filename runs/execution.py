@@ -10,16 +10,18 @@ from django.db import InterfaceError, OperationalError, close_old_connections
 from console.errors import RefusedError
 from engine.errors import FencedError, LoadError, StartOverError, TransientError
 from engine.layout import Field
-from engine.plan import LoadPlan, TableSource
+from engine.plan import LoadPlan
 from engine.postgres.fence import Fence, end_earlier_sessions
 from engine.postgres.session import connect
 from engine.postgres.source import snapshot
+from engine.sources import TableSource
 from engine.table_load import TableLoad
 from runs import heartbeat, outcomes
+from runs.acting import act
 from runs.children import as_planned
 from runs.leases import Lease, claim
 from runs.models import Run, Task
-from runs.planning import plan_load
+from runs.planning import plan_at_turn, plan_load
 from runs.publishing import publish_staged
 
 logger = logging.getLogger(__name__)
@@ -35,11 +37,7 @@ def perform(task_id: int) -> None:
 def _attempt(lease: Lease) -> None:
     record: Callable[[Run, Task, str], None]
     try:
-        plan = lease.task.load.plan
-        with connect(plan.target.database, lease.claim.label) as session:
-            if lease.task.attempt > 1:
-                end_earlier_sessions(session, lease.claim)
-            _WORK[lease.task.kind](lease, plan, Fence(session, lease.claim))
+        (act if lease.task.load.action else _work_on_load)(lease)
         return
     except (OperationalError, InterfaceError):
         raise  # the console's database is away, so nothing can be recorded; the lease runs out and the task is redone
@@ -57,6 +55,14 @@ def _attempt(lease: Lease) -> None:
         )
     with lease.held() as (run, task):
         record(run, task, reason.replace("\0", "\\0"))
+
+
+def _work_on_load(lease: Lease) -> None:
+    plan = plan_at_turn(lease) if lease.task.kind == Task.Kind.PLAN else lease.task.load.plan
+    with connect(plan.target.database, lease.claim.label) as session:
+        if lease.task.attempt > 1:
+            end_earlier_sessions(session, lease.claim)
+        _WORK[lease.task.kind](lease, plan, Fence(session, lease.claim))
 
 
 def _stage_bundle(lease: Lease, plan: LoadPlan, fence: Fence) -> None:

@@ -11,10 +11,12 @@ from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
 
-from console.statuses import ACTIVE, RETRYABLE, Status
+from console.statuses import ACTIVE, PUBLISHED, RETRYABLE, Status
 from engine.outcome import Outcome
 from engine.plan import LoadPlan
 from engine.tally import Tally
+from runs.actions import ACTIONS, Action
+from runs.runnables import CONTINUE, STOP
 from runs.sealed_plans import thaw
 
 
@@ -58,6 +60,7 @@ class Run(Tracked):
     kind = models.CharField(max_length=40)
     name = models.CharField(max_length=200)
     variables = models.JSONField(default=dict)
+    remembered = models.JSONField(default=dict)  # the definitions, if a job will set variables for later ones
     started_by = models.CharField(max_length=200)
     cancelling = models.BooleanField(default=False)
     loaded = models.BigIntegerField(default=0)  # rows published so far, kept here for lists
@@ -91,6 +94,9 @@ class Step(Tracked):
     title = models.TextField()
     position = models.PositiveIntegerField()  # in the whole tree, depth first
     parallel = models.BooleanField(default=False)
+    limit = models.PositiveIntegerField(null=True)
+    on_success = models.TextField(default=CONTINUE)
+    on_failure = models.TextField(default=STOP)
 
     class Meta:
         ordering = ("position",)
@@ -100,9 +106,13 @@ class Step(Tracked):
 
 
 class Load(models.Model):
+    """The work of one step: a load, or an action such as a check."""
+
     step = models.OneToOneField(Step, models.CASCADE, related_name="load")
     key = models.UUIDField(default=uuid.uuid4, unique=True)  # names its fence, marker and staging in the target
-    sealed_plan = models.JSONField()
+    action = models.CharField(max_length=60, default="")  # the name of its class; empty for a load
+    sealed_plan = models.JSONField()  # as frozen when the run started
+    completed_plan = models.JSONField(null=True)  # with what was added at its turn, if anything was
     integration = models.CharField(max_length=200)
     target = models.TextField(db_index=True)  # server, database and table
     # Moves on with each plan and each cancel. The target's fence refuses any attempt from an earlier epoch.
@@ -129,7 +139,11 @@ class Load(models.Model):
 
     @property
     def plan(self) -> LoadPlan:
-        return thaw(self.sealed_plan)
+        return thaw(self.completed_plan or self.sealed_plan, LoadPlan)
+
+    @property
+    def planned_action(self) -> Action:
+        return thaw(self.sealed_plan, ACTIONS[self.action])
 
     @property
     def published(self) -> Outcome | None:
@@ -156,7 +170,7 @@ class ChildLoad(Tracked):
     @property
     def loaded(self) -> int:
         """Rows count as loaded only once they are published."""
-        return self.read - self.rejected - self.ignored if self.status == Status.SUCCEEDED else 0
+        return self.read - self.rejected - self.ignored if self.status in PUBLISHED else 0
 
     @property
     def tally(self) -> Tally:

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 import msgspec
-from django.db.models import F
+from django.db.models import F, Sum
 from django.db.models.functions import Coalesce, Now
 from django.utils import timezone
 
@@ -29,28 +29,33 @@ def published(run: Run, load: Load, outcome: Outcome) -> None:
     load.children.update(
         status=Status.SUCCEEDED, message="", read=F("planned"), finished_at=Coalesce("finished_at", Now())
     )
+    rejected = load.children.filter(rejected__gt=0)
+    message = str(outcome)
+    if is_partial := rejected.update(status=Status.WARNING):
+        message += f" Rows rejected: {rejected.aggregate(rows=Sum('rejected'))['rows']:,}."
     load.outcome, load.published_at = msgspec.to_builtins(outcome), timezone.now()
     load.may_have_published, load.settle_at = False, None
     _release_snapshot(load)
     run.loaded += outcome.rows
     run.save(update_fields=["loaded"])
-    run.log(f"Published. {outcome}", load)
-    load.step.move_to(Status.SUCCEEDED, str(outcome))
+    run.log(message if outcome.summary else f"Published. {message}", load)
+    load.step.move_to(Status.WARNING if is_partial else Status.SUCCEEDED, message)
     advance(run)
 
 
 def bundle_ended(run: Run, task: Task) -> None:
-    """Lets the next bundle of a Serial split go, or ends the staging when this was the last."""
+    """Lets the next bundle go, if one was held back, or ends the staging when this was the last."""
     load = task.load
     own = load.children.filter(pk__in=task.children)
     end_unfinished(own, Status.CANCELLED, "Not tried, because children before it failed.")
     fault = own.filter(status=Status.FAILED).first()
     end_task(task, Status.FAILED if fault else Status.SUCCEEDED, fault.message if fault else "")
-    following = load.tasks.filter(status__in=ACTIVE).first()
-    if following and following.due_at:
-        return
-    if following and not fault:
+    remaining = load.tasks.filter(status__in=ACTIVE)
+    following = remaining.filter(due_at=None).first()
+    if following and not (fault and (split := load.plan.split) and split.serial):
         release([following])
+    elif remaining.exclude(due_at=None).exists():
+        return
     elif problem := unfinished(load):
         stop(run, load, Status.FAILED, problem)
     else:

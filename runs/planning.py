@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 import msgspec
 from django.conf import settings
@@ -10,10 +11,11 @@ from console.statuses import ACTIVE, Status
 from engine.bundles import bundles
 from engine.file_load import stage_file
 from engine.layout import Field
-from engine.plan import FileSource, LoadPlan, TableSource
+from engine.plan import LoadPlan
 from engine.postgres.fence import Fence
 from engine.postgres.source import Snapshot, snapshot
-from engine.splitting import Child
+from engine.sources import FileSource, TableSource
+from engine.splitting import MAX_CHILDREN, Child
 from engine.table_load import TableLoad
 from runs import signals
 from runs.children import end_unfinished, mark_running, mark_staged, replace_children
@@ -21,10 +23,23 @@ from runs.health import live_workers
 from runs.leases import Lease
 from runs.models import Load, Task
 from runs.publishing import announce_publishing, publish_staged, record_published
+from runs.runnables import AT_TURN, BEFORE_PUBLISHING, completed
+from runs.sealed_plans import freeze, thaw
 from runs.tasks import end_task, release
 from runs.tree import WAITING_FOR_WORKER
 
 HANDOVER_SECONDS = 8
+
+
+def plan_at_turn(lease: Lease) -> LoadPlan:
+    """Stored, so that every bundle works from the same hierarchies and rates."""
+    frozen = thaw(lease.task.load.sealed_plan, LoadPlan)
+    plan = completed(frozen, AT_TURN)
+    if plan is not frozen:
+        with lease.held() as (_, task):
+            task.load.completed_plan = freeze(plan)
+            task.load.save(update_fields=["completed_plan"])
+    return plan
 
 
 def plan_load(lease: Lease, plan: LoadPlan, fence: Fence) -> None:
@@ -51,7 +66,7 @@ def _load_file(lease: Lease, plan: LoadPlan, source: FileSource, fence: Fence) -
 
 def _load_table(lease: Lease, plan: LoadPlan, source: TableSource, fence: Fence) -> bool:
     """Returns whether publishing is left for this task to do."""
-    workers = live_workers().count()
+    workers = min(live_workers().count(), plan.parallel_limit or MAX_CHILDREN)
     is_first_plan = not lease.task.load.fields
     with snapshot(source, lease.claim.label) as table:
         mover = TableLoad(plan, table, fence, lease)
@@ -62,7 +77,7 @@ def _load_table(lease: Lease, plan: LoadPlan, source: TableSource, fence: Fence)
             _carry(lease, wanted, ids)
             with lease.held() as (_, task):
                 announce_publishing(task.load, plan)
-            if outcome := mover.write_directly(found):
+            if outcome := replace(mover, plan=completed(plan, BEFORE_PUBLISHING)).write_directly(found):
                 record_published(lease, outcome)
                 return False
             lease.waiting("A row was refused. Looking for the children at fault.")
@@ -156,4 +171,4 @@ def _fan_out(lease: Lease, plan: LoadPlan, packed: list[list[Child]], ids: dict[
         load.step.move_to(Status.RUNNING)
         run.log(f"Packed the children into {len(tasks):,} bundles that share one snapshot.", load)
         end_task(task, Status.SUCCEEDED)
-        release(tasks[:1] if is_serial else tasks)
+        release(tasks[: 1 if is_serial else plan.parallel_limit])

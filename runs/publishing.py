@@ -12,6 +12,7 @@ from engine.tally import total
 from runs import outcomes
 from runs.leases import Lease
 from runs.models import Load
+from runs.runnables import BEFORE_PUBLISHING, completed
 from runs.tasks import end_task
 
 
@@ -23,6 +24,7 @@ def publish_staged(lease: Lease, plan: LoadPlan, fence: Fence) -> None:
             return
         expected = total(child.tally for child in load.children.defer("members"))
         announce_publishing(load, plan)
+    plan = completed(plan, BEFORE_PUBLISHING)
     record_published(lease, publish(fence, plan, msgspec.convert(load.fields, list[Field]), expected, lease.waiting))
 
 

@@ -28,7 +28,7 @@ def report(run: Run) -> dict[str, Any]:
         "seconds": round(run.seconds or 0, 3),
         "rows": {count: sum(child["rows"][count] for child in listed) for count in _COUNTS},
         "files": {
-            "loaded": files.count(Status.SUCCEEDED),
+            "loaded": files.count(Status.SUCCEEDED) + files.count(Status.WARNING),
             "rejected": files.count(Status.FAILED),
             "skipped": files.count(Status.SKIPPED),
         },

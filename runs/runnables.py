@@ -7,17 +7,26 @@ from typing import Any
 from console.errors import RefusedError
 from console.kinds import Kind
 from engine.plan import LoadPlan
+from runs.actions import Action
+
+CONTINUE, STOP = "continue", "stop"
+HIDDEN = "."  # starts the names of the variables that no one types
 
 
 @dataclass(frozen=True)
 class StepPlan:
-    """One load, or a group of steps."""
+    """One load, one action, or a group of steps."""
 
     key: str  # unique in the tree and stable across edits, so that a retry knows what has been done
     title: str
     load: LoadPlan | None = None
     steps: tuple["StepPlan", ...] = ()
     parallel: bool = False
+    limit: int | None = None  # how many of a parallel group's steps run at a time
+    action: Action | None = None
+    # Where a serial group goes after this step: CONTINUE, STOP, or the key of a later step in the group.
+    on_success: str = CONTINUE
+    on_failure: str = STOP
 
     def walk(self) -> Iterator["StepPlan"]:
         yield self
@@ -55,3 +64,18 @@ def runnable(kind: str) -> Runnable:
     if kind not in RUNNABLES:
         raise RefusedError(f'"{kind}" is not something that runs. Use {" or ".join(sorted(RUNNABLES))}.')
     return RUNNABLES[kind]
+
+
+# Each gets the id of the user who starts a run, if any, and gives hidden variables that its retries must also see.
+CIRCUMSTANCES: list[Callable[[int | None], Mapping[str, str]]] = []
+# Each completes a frozen plan with data that an earlier job of the run may have loaded, such as a hierarchy.
+AT_TURN: list[Callable[[LoadPlan], LoadPlan]] = []
+# Each adds what must be as fresh as can be, such as locks.
+BEFORE_PUBLISHING: list[Callable[[LoadPlan], LoadPlan]] = []
+
+
+def completed(plan: LoadPlan, *moments: Sequence[Callable[[LoadPlan], LoadPlan]]) -> LoadPlan:
+    for moment in moments:
+        for complete in moment:
+            plan = complete(plan)
+    return plan

@@ -15,6 +15,7 @@ from engine.postgres.fence import Claim
 from engine.postgres.settling import settle, stop_reading
 from runs import outcomes
 from runs.models import Load, Run
+from runs.steps import databases_of
 from runs.tree import advance
 
 KEEP_STAGED = timedelta(hours=24)
@@ -43,16 +44,20 @@ def settle_load(load: Load) -> None:
     claim = Claim(load.key, load.epoch)
     outcome, problem, again = None, "", None
     try:
-        plan = load.plan
+        source, target = databases_of(load)
         try:
-            outcome, is_kept = settle(plan, claim, keep)
+            if target:
+                outcome, is_kept = settle(target, claim, keep)
+                again = KEEP_STAGED - age if is_kept else None
         finally:
-            stop_reading(plan, claim)
-        again = KEEP_STAGED - age if is_kept else None
+            if source:
+                stop_reading(source, claim)
     except (LoadError, TransientError, RefusedError) as error:
         problem = str(error)
         # A load that never got as far as planning has left nothing behind.
-        again = max(age, timedelta(seconds=2)) if load.fields and age < GIVE_UP_AFTER else None
+        again = (
+            max(age, timedelta(seconds=2)) if (load.fields or load.may_have_published) and age < GIVE_UP_AFTER else None
+        )
     with Run.locked(step.run_id) as run:
         same = Load.objects.select_related("step").filter(pk=load.pk, epoch=load.epoch, settle_at__isnull=False).first()
         if not same:

@@ -6,9 +6,9 @@ import threading
 from django.db import connection
 
 from engine.errors import LoadError, TransientError
-from engine.plan import TableSource
 from engine.postgres.fence import Claim
 from engine.postgres.source import snapshot
+from engine.sources import TableSource
 from runs.models import Load
 
 logger = logging.getLogger(__name__)

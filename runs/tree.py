@@ -5,6 +5,7 @@ from collections import defaultdict
 from console.statuses import ACTIVE, Status, derived
 from runs import signals
 from runs.models import Load, Run, Step, Task
+from runs.runnables import CONTINUE, STOP
 from runs.tasks import add_task
 
 WAITING_FOR_WORKER = "Waiting for a free worker."
@@ -31,30 +32,54 @@ class _Tree:
         )
 
     def advance(self, step: Step) -> None:
-        if not self.parts[step.pk]:
-            if step.status == Status.WAITING and step.pk not in self.begun:
-                step.move_to(Status.WAITING, WAITING_FOR_WORKER)
-                add_task(Load.objects.only("epoch").get(step=step), Task.Kind.PLAN)
-            return
-        obstacle: Step | None = None
-        for part in self.parts[step.pk]:
-            if obstacle:
-                self._hold_back(part, obstacle)
+        if self.parts[step.pk]:
+            (self._advance_together if step.parallel else self._advance_in_turn)(step)
+            self._derive(step)
+        elif step.status == Status.WAITING and step.pk not in self.begun:
+            step.move_to(Status.WAITING, WAITING_FOR_WORKER)
+            add_task(Load.objects.only("epoch").get(step=step), Task.Kind.PLAN)
+            self.begun.add(step.pk)
+
+    def _advance_together(self, group: Step) -> None:
+        parts = self.parts[group.pk]
+        room = (group.limit or len(parts)) - sum(map(self._is_under_way, parts))
+        for part in parts:
+            if part.status != Status.WAITING or self._is_under_way(part):
+                self.advance(part)
+            elif room > 0:
+                self.advance(part)
+                room -= 1
+            else:
+                self._hold_back(part, Status.WAITING, f"Waiting, because at most {group.limit} run at a time.")
+
+    def _advance_in_turn(self, group: Step) -> None:
+        following, status, reason = CONTINUE, Status.WAITING, ""
+        for part in self.parts[group.pk]:
+            if following not in (CONTINUE, part.key):
+                self._hold_back(part, status, reason)
                 continue
             self.advance(part)
-            if not step.parallel and (part.is_active or part.can_retry):
-                obstacle = part
-        self._derive(step)
+            if part.is_active:
+                following, status, reason = STOP, Status.WAITING, f'Waiting for "{part.title}" to finish.'
+            elif part.can_retry:
+                following = part.on_failure if part.status == Status.FAILED else STOP
+                status, reason = Status.SKIPPED, f'Skipped, because "{part.title}" did not succeed.'
+            else:
+                following = CONTINUE if part.status == Status.SKIPPED else part.on_success
+                status, reason = Status.SKIPPED, f'Skipped, because "{part.title}" succeeded.'
 
-    def _hold_back(self, step: Step, obstacle: Step) -> None:
+    def _is_under_way(self, step: Step) -> bool:
+        if self.parts[step.pk]:
+            return any(map(self._is_under_way, self.parts[step.pk]))
+        return step.pk in self.begun or step.status == Status.RUNNING
+
+    def _hold_back(self, step: Step, status: Status, reason: str) -> None:
         if self.parts[step.pk]:
             for part in self.parts[step.pk]:
-                self._hold_back(part, obstacle)
+                self._hold_back(part, status, reason)
             self._derive(step)
-        elif step.status == Status.WAITING and obstacle.is_active:
-            step.move_to(Status.WAITING, f'Waiting for "{obstacle.title}" to finish.')
-        elif step.status == Status.WAITING:
-            step.move_to(Status.SKIPPED, f'Skipped, because "{obstacle.title}" did not succeed.')
+        elif step.status == Status.WAITING and step.pk not in self.begun:
+            step.move_to(status, reason)
 
     def _derive(self, step: Step) -> None:
         parts = self.parts[step.pk]
@@ -62,7 +87,7 @@ class _Tree:
         cause = next((part for part in parts if part.status == status), None)
         if cause is None or status in (Status.RUNNING, Status.SUCCEEDED):
             step.move_to(status)
-        elif status == Status.FAILED and not self.parts[cause.pk]:
+        elif status in (Status.FAILED, Status.WARNING) and not self.parts[cause.pk]:
             step.move_to(status, f"{cause.title}: {cause.message}")
         else:
             step.move_to(status, cause.message)

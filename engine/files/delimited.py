@@ -12,8 +12,8 @@ from engine.files.records import CELL_COUNT, Records
 from engine.files.separator import SEPARATORS, find_separator
 from engine.files.text import TextFile
 from engine.layout import LINE
-from engine.plan import FileSource
 from engine.rows.reader import LACKS, quoted
+from engine.sources import FileSource
 
 
 class DelimitedReader:

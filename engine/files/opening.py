@@ -7,8 +7,8 @@ from pathlib import Path
 from engine.errors import LoadError
 from engine.files.delimited import DelimitedReader
 from engine.inbox import find_file
-from engine.plan import FileSource
 from engine.rows.reader import FileReader
+from engine.sources import FileSource
 
 
 @contextmanager

@@ -11,13 +11,14 @@ from psycopg import sql
 from engine.errors import DataError, LoadError, StartOverError
 from engine.layout import BATCH, LINE, Field
 from engine.outcome import Outcome
-from engine.plan import FileSource, LoadPlan
+from engine.plan import LoadPlan
 from engine.postgres.catalog import Table, find_table, sequences, split_name
 from engine.postgres.fence import Fence, ensure_schema
 from engine.postgres.folding import Rows, folded, key_text
 from engine.postgres.modes import apply_mode
 from engine.postgres.session import Session, compose, each
 from engine.postgres.staging import Staging
+from engine.sources import FileSource
 from engine.tally import Tally
 
 WORK_MEMORY = "128MB"  # for the hashes and index builds of one publish

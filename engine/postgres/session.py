@@ -10,7 +10,7 @@ from psycopg.conninfo import make_conninfo
 from psycopg.rows import TupleRow
 
 from engine.errors import DataError, LoadError, TransientError
-from engine.plan import Database
+from engine.sources import Database
 
 OLDEST_SERVER = 13
 _DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}

@@ -1,18 +1,18 @@
-"""Cleans up in the source and target after a load that failed or was cancelled."""
+"""Cleans up in the source and target after a job that failed or was cancelled."""
 
 from contextlib import suppress
 
 from engine.errors import LoadError, TransientError
 from engine.outcome import Outcome
-from engine.plan import LoadPlan, TableSource
 from engine.postgres.fence import Claim, Fence, end_earlier_sessions
 from engine.postgres.session import connect
 from engine.postgres.staging import Staging
+from engine.sources import Database
 
 
-def settle(plan: LoadPlan, claim: Claim, keep_for_retry: bool) -> tuple[Outcome | None, bool]:
+def settle(target: Database, claim: Claim, keep_for_retry: bool) -> tuple[Outcome | None, bool]:
     """Shuts out earlier attempts. Returns the outcome if one had published, and whether staged rows remain."""
-    with connect(plan.target.database, claim.label) as session:
+    with connect(target, claim.label) as session:
         session.execute("set lock_timeout = '5s'")
         fence = Fence(session, claim)
         if outcome := fence.move():
@@ -26,8 +26,7 @@ def settle(plan: LoadPlan, claim: Claim, keep_for_retry: bool) -> tuple[Outcome 
     return None, is_kept
 
 
-def stop_reading(plan: LoadPlan, claim: Claim) -> None:
+def stop_reading(source: Database, claim: Claim) -> None:
     """Frees a worker that waits for a slow source. If the source does not answer, that worker will notice as well."""
-    if isinstance(plan.source, TableSource):
-        with suppress(LoadError, TransientError), connect(plan.source.database, claim.label) as session:
-            end_earlier_sessions(session, claim)
+    with suppress(LoadError, TransientError), connect(source, claim.label) as session:
+        end_earlier_sessions(session, claim)

@@ -10,11 +10,12 @@ from psycopg import sql
 
 from engine.errors import LoadError, StartOverError
 from engine.layout import RESERVED_PREFIX, Field
-from engine.plan import Split, TableSource
+from engine.plan import Split
 from engine.postgres.catalog import Table, find_table
 from engine.postgres.predicates import one_of, where
 from engine.postgres.session import Session, compose, connect, each
 from engine.slices import Slice
+from engine.sources import TableSource
 from engine.splitting import METHODS, Member, check_member_count
 from engine.tally import Tally
 from engine.types import ColumnType

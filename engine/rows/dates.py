@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 
 import polars as pl
 
-from engine.plan import DateOrder
+from engine.sources import DateOrder
 
 FIRST_SHORT_YEAR = 1970  # two-digit years run from this one to 2069
 

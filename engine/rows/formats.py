@@ -10,11 +10,11 @@ import polars as pl
 
 from engine.errors import LoadError
 from engine.layout import LINE
-from engine.plan import DateOrder, DecimalMark
 from engine.rows import dates
 from engine.rows.numbers import plain_numbers
 from engine.rows.reader import LACKS, FileReader, Reader, quoted
 from engine.rows.values import DATE_KINDS, NUMBER_KINDS, PLAIN, TEXT_KINDS, Format, Values, need_no_work, read_values
+from engine.sources import DateOrder, DecimalMark
 from engine.types import DECIMAL, ColumnType
 
 

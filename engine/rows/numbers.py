@@ -6,7 +6,7 @@ from functools import cache
 
 import polars as pl
 
-from engine.plan import DecimalMark
+from engine.sources import DecimalMark
 from engine.types import ColumnType
 
 MAX_DIGITS = 1000

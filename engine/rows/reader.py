@@ -6,7 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 import polars as pl
 
 from engine.layout import RESERVED_PREFIX
-from engine.plan import FileSource
+from engine.sources import FileSource
 
 # Only in a package that has short rows: the names of the columns that each row ends before.
 LACKS = f"{RESERVED_PREFIX}lacks"

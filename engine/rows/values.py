@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from engine.plan import DateOrder, DecimalMark
 from engine.rows import dates, numbers
+from engine.sources import DateOrder, DecimalMark
 from engine.types import ColumnType
 
 TEXT_KINDS = ("text", "other")  # only PostgreSQL can check the others

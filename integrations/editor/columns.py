@@ -6,8 +6,8 @@ from django.urls import reverse_lazy
 
 from console.forms import Picker
 from engine.types import DECLARED_TYPES
+from integrations.column_spec import Column
 from integrations.editor.parts import Part, Text
-from integrations.spec import Column
 
 ROWS = "column"
 _TYPES = {"": "Unchanged"} | {name: name for name in (*DECLARED_TYPES, "decimal(18,2)")}

@@ -10,13 +10,14 @@ from connections.spec import database
 from console import definitions
 from console.errors import RefusedError
 from console.kinds import Kind
-from engine import plan, preview
+from engine import preview
 from engine.errors import LoadError
 from engine.sample import Sample
+from engine.sources import Database
+from integrations.column_spec import Column, check_columns, column_plans
 from integrations.editor.form import IntegrationForm
 from integrations.filters import predicate
-from integrations.plans import column_plans, source_plan
-from integrations.spec import Column, Source, check_columns, check_source
+from integrations.source_spec import Source, check_source, source_plan
 
 _SOURCE = Kind("source", "", Source)
 _COLUMN = Kind("column", "", Column)
@@ -30,10 +31,10 @@ class Draft:
     def posted(cls, data: QueryDict) -> "Draft":
         return cls(IntegrationForm(data))
 
-    def source_database(self) -> plan.Database:
+    def source_database(self) -> Database:
         return _database(self.form.source.entered("connection"))
 
-    def target_database(self) -> plan.Database:
+    def target_database(self) -> Database:
         return _database(self.form.target.entered("connection"))
 
     def source_columns(self) -> dict[str, str]:
@@ -76,7 +77,7 @@ class Draft:
         return source
 
 
-def _database(connection: str) -> plan.Database:
+def _database(connection: str) -> Database:
     if not connection:
         raise RefusedError("Choose the connection first.")
     return database(connection)

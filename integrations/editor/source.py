@@ -6,7 +6,7 @@ from msgspec import structs
 
 from console.forms import Picker
 from integrations.editor.parts import Part, Text
-from integrations.spec import FILE_KEYS, TABLE_KEYS, Source
+from integrations.source_spec import FILE_KEYS, TABLE_KEYS, Source
 
 _DETECT = "Detect"
 SEPARATORS = {"": _DETECT, ",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar"}

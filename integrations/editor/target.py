@@ -6,7 +6,7 @@ from msgspec import structs
 
 from console.forms import MultiPicker, Picker
 from integrations.editor.parts import Part, Text, Texts
-from integrations.spec import Target
+from integrations.target_spec import Target
 
 _LOADED_COLUMNS = reverse_lazy("integrations:loaded_columns")
 _CLEARS = {"": "Not set", "columns": "Rows with the load's values in chosen columns", "all": "The whole table"}

@@ -7,20 +7,21 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest
 
 from engine.layout import Field
-from engine.plan import LoadPlan, Secret
+from engine.plan import LoadPlan
 from runs.models import Load
 from runs.pages.overview import Overview
+from runs.sealed_plans import thaw
 
 LOADS_A_PAGE = 10
 
 
 def readable_plan(load: Load) -> LoadPlan:
     """Its passwords are left out, not decrypted, so no page can show one."""
-    return msgspec.convert(load.sealed_plan, LoadPlan, dec_hook=lambda *_: Secret(""))
+    return thaw(load.sealed_plan, LoadPlan, reveal=lambda _: "")
 
 
 def plan_tab(request: HttpRequest, overview: Overview) -> dict[str, Any]:
-    loads = Load.objects.filter(pk__in=overview.jobs)
+    loads = Load.objects.filter(pk__in=overview.jobs, action="")
     page = Paginator(loads, LOADS_A_PAGE).get_page(request.GET.get("page"))
     plans = [(overview.jobs[load.pk], readable_plan(load), msgspec.convert(load.fields, list[Field])) for load in page]
     return {"page": page, "plans": plans}

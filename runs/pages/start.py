@@ -19,7 +19,7 @@ from engine.forecast import forecast
 from runs import control
 from runs.models import Run
 from runs.pages.overview import integration_ids
-from runs.runnables import RUNNABLES, Variable, runnable
+from runs.runnables import AT_TURN, BEFORE_PUBLISHING, RUNNABLES, Variable, completed, runnable
 
 
 class VariablesForm(forms.Form):
@@ -94,6 +94,7 @@ def load_forecast(request: HttpRequest, pk: int) -> HttpResponse:
         plan = next((step.load for step in root.walk() if step.key == request.GET.get("step")), None)
         if not plan:
             raise RefusedError("This job has been removed. Open the dialog again.")
+        plan = completed(plan, AT_TURN, BEFORE_PUBLISHING)
         return render(request, "runs/_forecast.html", {"plan": plan, "forecast": forecast(plan, settings.INBOX)})
     except EXPLAINED as problem:
         return render(request, "runs/_no_forecast.html", {"problem": problem})

@@ -106,9 +106,7 @@ def test_a_lost_snapshot_never_gives_a_mix_of_two_states(deck, four_bundles, erp
     run = deck.start()
     deck.work()
     deck.work()
-    erp.sql(
-        "select pg_terminate_backend(pid, 5000) from pg_stat_activity where application_name ~ 'splitdeck' and usename = 'erp'"
-    )
+    erp.sql("select pg_terminate_backend(pid, 5000) from pg_stat_activity where usename = 'erp' and xact_start < now()")
     erp.sql("update t set entity = (entity + 1) % 4, amount = 2")
     assert deck.finish(run).status == "succeeded" and "starts over" in deck.log(run)
     assert dw.sql("select * from t order by id") == erp.sql("select * from t order by id")

@@ -6,7 +6,7 @@ import psycopg
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
-from engine.plan import Database, Secret
+from engine.sources import Database, Secret
 
 
 def query(url, text, params=None):

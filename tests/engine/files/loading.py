@@ -7,9 +7,9 @@ from unittest import mock
 from engine.files import text
 from engine.files.opening import open_file
 from engine.layout import LINE, Field
-from engine.plan import FileSource
 from engine.rows.convert import converted
 from engine.slices import EVERYTHING, columns_of
+from engine.sources import FileSource
 from engine.tally import Tally, total
 from engine.types import ColumnType
 

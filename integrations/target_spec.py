@@ -1,0 +1,62 @@
+"""An integration's target."""
+
+from typing import Literal
+
+from connections.spec import ConnectionName, database
+from console.errors import RefusedError
+from console.kinds import Name, Spec
+from engine import plan
+from engine.errors import LoadError
+from engine.layout import check_name
+from engine.plan import ExportMode
+from engine.types import ColumnType
+from integrations.column_spec import Column
+
+
+class Target(Spec, frozen=True, kw_only=True):
+    connection: ConnectionName
+    table: Name
+    key: tuple[str, ...] = ()
+    amounts: tuple[str, ...] = ()
+    clear_region: Literal["all"] | tuple[str, ...] = ()
+    allow_empty: bool = False
+
+
+def check_mode(target: Target, mode: ExportMode) -> None:
+    """A job card or a run can choose another mode than the integration's own, so this stands apart."""
+    if mode in ("merge", "accumulate", "subtract") and not target.key:
+        raise RefusedError(f"{mode.title()} needs a key: the columns that tell target rows apart.", "target.key")
+    if mode in ("accumulate", "subtract") and not target.amounts:
+        raise RefusedError(f"{mode.title()} needs at least one amount column.", "target.amounts")
+    if mode == "replace" and not target.clear_region:
+        raise RefusedError(
+            "Replace needs a clear region: the whole table (all), or the columns whose values it clears.",
+            "target.clear_region",
+        )
+
+
+def check_target(target: Target, columns: tuple[Column, ...]) -> None:
+    try:
+        for part in target.table.split(".", 1):
+            check_name(part, "table")
+    except LoadError as error:
+        raise RefusedError(str(error), "target.table") from None
+    region = () if target.clear_region == "all" else target.clear_region
+    types = {column.name: column.type for column in columns}
+    for key, listed in {"key": target.key, "amounts": target.amounts, "clear_region": region}.items():
+        for name in listed:
+            if listed.count(name) > 1:
+                raise RefusedError(f'"{name}" is listed twice.', f"target.{key}")
+            if columns and name not in types:
+                raise RefusedError(f'"{name}" is not one of the columns: {", ".join(types)}.', f"target.{key}")
+    for name in target.amounts:
+        if name in target.key or name in region:
+            raise RefusedError(f'The amount "{name}" cannot be part of the key or clear region.', "target.amounts")
+        if not ColumnType.declared(types.get(name) or "decimal").is_exact_number:
+            raise RefusedError(f'The amount "{name}" must be a decimal or integer column.', "target.amounts")
+
+
+def target_plan(target: Target) -> plan.Target:
+    return plan.Target(
+        database(target.connection), target.table, target.key, target.amounts, target.clear_region, target.allow_empty
+    )

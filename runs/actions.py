@@ -1,0 +1,61 @@
+"""Jobs that are not loads into a warehouse table, such as a check or the loading of a hierarchy."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import ClassVar, Protocol, TypeVar
+
+from msgspec import Struct
+
+from engine.outcome import Outcome
+from engine.postgres.session import Session
+from engine.sources import Database
+from engine.tally import Tally
+
+
+class Doing(Protocol):
+    """What an action can ask of the attempt that performs it."""
+
+    label: str  # for the sessions that it opens, so that a cancel can end them
+
+    def log(self, text: str) -> None: ...
+
+    def progress(self, rows: int, expected: int | None = None) -> None:
+        """Raises if the attempt should stop."""
+
+    def counted(self, tally: Tally) -> None:
+        """Shows the rows that it has read as the step's one child load."""
+
+    def in_console(self) -> AbstractContextManager[object]:
+        """A transaction in the console's database. It starts only if the job is still wanted."""
+
+    def once(self, work: Callable[[Session], Outcome]) -> Outcome:
+        """Does the work in one transaction in the action's `database`, unless an earlier attempt has committed it."""
+
+
+class Action(Struct, frozen=True, kw_only=True):
+    """Frozen and stored like a load's plan. It may be performed again after a crash, so outside `once` it must be
+    harmless to repeat. It fails by raising one of the engine's errors."""
+
+    title: ClassVar[str]
+    reads_results: ClassVar[bool] = False  # then a retry repeats it, if it ran after a job that had failed
+    sets_variables: ClassVar[bool] = False  # through its outcome; the jobs after it are then planned again
+
+    integration: str = ""  # if it runs one
+
+    @property
+    def database(self) -> Database | None:
+        """Where it works, if anywhere."""
+        return None
+
+    def perform(self, doing: Doing) -> Outcome:
+        raise NotImplementedError
+
+
+A = TypeVar("A", bound=type[Action])
+ACTIONS: dict[str, type[Action]] = {}
+
+
+def register(action: A) -> A:
+    """Stored runs know it by the name of its class."""
+    ACTIONS[action.__name__] = action
+    return action

@@ -1,0 +1,118 @@
+"""Stores a plan's steps in a run's tree. Callers hold the run's lock."""
+
+from collections.abc import Collection, Mapping
+
+from django.db.models import F
+
+from console import definitions
+from console.errors import RefusedError
+from console.statuses import ACTIVE, PUBLISHED, Status
+from engine.errors import LoadError, TransientError
+from engine.plan import LoadPlan
+from engine.postgres.fence import Claim
+from engine.postgres.settling import settle
+from engine.sources import Database, TableSource
+from runs.actions import Action
+from runs.models import Load, Run, Step
+from runs.runnables import StepPlan, runnable
+from runs.sealed_plans import freeze
+
+
+def store_steps(run: Run, root: StepPlan, known: dict[str, Step], redo: Collection[str]) -> None:
+    """Makes the stored tree match the plan. A load that has been published stays as it is."""
+    parents: dict[str, Step] = {}
+    position = 0
+    for position, planned in enumerate(root.walk()):
+        step = known.pop(planned.key, None) or Step(run=run, key=planned.key)
+        is_due = not step.pk or planned.key in redo
+        step.parent, step.position = parents.get(planned.key), position
+        step.parallel, step.limit = planned.parallel, planned.limit
+        step.on_success, step.on_failure = planned.on_success, planned.on_failure
+        if is_due:
+            step.title, step.status, step.message, step.finished_at = planned.title, Status.WAITING, "", None
+        step.save()
+        parents.update((part.key, step) for part in planned.steps)
+        if is_due and (work := planned.load or planned.action):
+            _store_load(run, step, work)
+    _retire(list(known.values()), position + 1)
+
+
+def plan_again(run: Run, after: Step, variables: Mapping[str, str]) -> None:
+    """Gives the steps that follow the variables that a job has set, under the definitions that the run began with."""
+    run.variables |= variables
+    run.save(update_fields=["variables"])
+    with definitions.remembering(run.remembered):
+        root = runnable(run.kind).steps(run.name, run.variables)
+    later = run.steps.filter(position__gt=after.position, status=Status.WAITING, load__isnull=False)
+    waiting = {step.key: step for step in later.exclude(load__tasks__status__in=ACTIVE).select_related("load")}
+    for planned in root.walk():
+        if planned.key in waiting and (work := planned.load or planned.action):
+            _store_load(run, waiting[planned.key], work)
+
+
+def databases_of(load: Load) -> tuple[Database | None, Database | None]:
+    """Where it may still be reading, and where it may have written."""
+    if not load.action:
+        plan = load.plan
+        return plan.source.database if isinstance(plan.source, TableSource) else None, plan.target.database
+    database = load.planned_action.database
+    return (None, database) if load.may_have_published else (database, None)
+
+
+def _store_load(run: Run, step: Step, work: LoadPlan | Action) -> None:
+    load = step.load if hasattr(step, "load") else Load(step=step)
+    if isinstance(work, LoadPlan):
+        target = f"{work.target.database.place}/{work.target.table.removeprefix('public.')}"
+        action, integration = "", work.name
+        if load.epoch:
+            _refuse_overwriting(run, work, target)
+    else:
+        target, action, integration = (
+            work.database.place if work.database else "",
+            type(work).__name__,
+            work.integration,
+        )
+    if load.epoch and load.target != target:
+        _leave_target(load)
+    if outcome := load.published:  # a check or an export that is repeated
+        run.loaded -= outcome.rows
+        run.save(update_fields=["loaded"])
+    load.sealed_plan, load.completed_plan, load.outcome, load.published_at = freeze(work), None, None, None
+    load.action, load.integration, load.target = action, integration, target
+    load.restarts, load.left_out, load.settle_at = 0, [], None
+    load.save()
+
+
+def _refuse_overwriting(run: Run, plan: LoadPlan, target: str) -> None:
+    newer = Load.objects.filter(target=target, published_at__isnull=False, step__run__gt=run.pk)
+    if plan.mode not in ("merge", "replace"):
+        newer = newer.filter(integration=plan.name)  # adding overwrites nothing, but would add the same rows again
+    if other := newer.values_list("step__run", flat=True).first():
+        raise RefusedError(
+            f"Run {other} is newer and has published to {plan.target.table}, so a retry of {plan.name} could "
+            "overwrite or repeat its rows. Start a new run instead."
+        )
+
+
+def _leave_target(load: Load) -> None:
+    """The fence and the staged rows are in the old target, where the retry will not look."""
+    if (load.settle_at or load.may_have_published) and (target := databases_of(load)[1]):
+        claim = Claim(load.key, load.epoch)
+        try:
+            outcome, _ = settle(target, claim, keep_for_retry=False)
+        except (LoadError, TransientError) as error:
+            if not load.may_have_published:
+                return
+            raise RefusedError(f"The earlier target must first say whether it committed the load. {error}") from None
+        if outcome:
+            raise RefusedError("The earlier target did commit the load. The run will show that in a moment.")
+
+
+def _retire(steps: list[Step], position: int) -> None:
+    """Steps whose cards are gone stay in the run as history, after the others."""
+    for step in steps:
+        if hasattr(step, "load") and step.status not in PUBLISHED:
+            step.move_to(Status.SKIPPED, "Skipped, because its card has been removed.")
+    gone = Step.objects.filter(pk__in=[step.pk for step in steps])
+    gone.update(position=F("position") + position)
+    gone.filter(load=None, steps=None).delete()
