@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import F, QuerySet
+from django.db.models import Case, F, QuerySet, Value, When
 from django.http import HttpRequest
 
 from console.tables import PAGE_SIZE
@@ -18,7 +18,9 @@ MAX_ON_TIMELINE = 300
 
 def attempts_of(load_ids: Iterable[int]) -> QuerySet[Attempt]:
     return Attempt.objects.filter(task__load__in=list(load_ids)).annotate(
-        kind=F("task__kind"), child_count=F("task__children__len"), job=F("task__load__step__title")
+        kind=Case(When(task__load__action="", then="task__kind"), default=Value("")),
+        child_count=F("task__children__len"),
+        job=F("task__load__step__title"),
     )
 
 

@@ -10,6 +10,7 @@ from engine.splitting import Child
 MAX_CHILD_BARS = 200
 _ORDER = (
     Status.SUCCEEDED,
+    Status.WARNING,
     Status.STAGED,
     Status.RUNNING,
     Status.FAILED,

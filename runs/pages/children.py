@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django_htmx.middleware import HtmxDetails
 
-from console.statuses import Status
+from console.statuses import PUBLISHED, Status
 from console.tables import SearchFilters, Table
 from console.views import paged
 from runs.models import ChildLoad, Task
@@ -59,7 +59,7 @@ class ChildTable(Table):
 def children_tab(request: HttpRequest, overview: Overview) -> dict[str, Any]:
     children = overview.children.defer("members").alias(
         number=F("position") + 1,
-        rows_loaded=Case(When(status=Status.SUCCEEDED, then=F("read") - F("rejected") - F("ignored")), default=0),
+        rows_loaded=Case(When(status__in=PUBLISHED, then=F("read") - F("rejected") - F("ignored")), default=0),
         took=Coalesce("finished_at", Now()) - Coalesce("started_at", "finished_at", Now()),
     )
     filters = ChildFilters(request.GET, children.order_by("load__step__position", "position"))
@@ -79,7 +79,7 @@ def panel(request: HttpRequest, pk: int, child_pk: int) -> HttpResponse:
     context = {
         "run": run,
         "child": child,
-        "split": readable_plan(load).split,
+        "split": None if load.action else readable_plan(load).split,
         "integration_id": integration_ids([load.integration]).get(load.integration),
         "attempts": list(attempts_of([load.pk]).filter(task__in=tasks).reverse()[:MAX_IN_PANEL])[::-1],
         "lines": list(lines.reverse()[:MAX_IN_PANEL])[::-1],

@@ -3,13 +3,14 @@
 from collections import defaultdict
 
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models.functions import Coalesce, Greatest
 from django.http import HttpRequest, HttpResponse
 
 from console.models import Definition
-from console.statuses import ACTIVE, Status
+from console.statuses import ACTIVE, PUBLISHED, Status
 from runs.health import health
 from runs.models import ChildLoad, Run
+from runs.pages.lists import listed_runs
 from runs.pages.live import render_live
 from runs.runnables import RUNNABLES
 
@@ -24,7 +25,7 @@ def offer_when_empty(template_name: str) -> None:
 
 
 def dashboard(request: HttpRequest) -> HttpResponse:
-    active, failed = Run.objects.filter(status__in=ACTIVE), unresolved_failures()
+    active, failed = listed_runs().filter(status__in=ACTIVE), unresolved_failures()
     state = health()
     context = {
         "health": state,
@@ -33,7 +34,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         "active": _with_child_counts(list(active[:SHOWN])),
         "failed_count": failed.count(),
         "failed": list(failed[:SHOWN]),
-        "recent": list(Run.objects.exclude(status__in=ACTIVE)[:SHOWN]),
+        "recent": list(listed_runs().exclude(status__in=ACTIVE)[:SHOWN]),
         "runnable": Definition.objects.filter(kind__in=RUNNABLES).order_by("-updated_at")[:SHOWN],
         "offers": sorted(_OFFERS),
     }
@@ -47,11 +48,12 @@ def unresolved_failures() -> QuerySet[Run]:
         return Coalesce(Subquery(Run.objects.filter(definition=OuterRef("pk"), status=status).values("pk")[:1]), 0)
 
     # Asked of each definition, because there are few of them and very many runs.
-    failing = Definition.objects.annotate(success=latest(Status.SUCCEEDED)).filter(success__lt=latest(Status.FAILED))
+    last_success = Greatest(*map(latest, PUBLISHED))
+    failing = Definition.objects.annotate(success=last_success).filter(success__lt=latest(Status.FAILED))
     unresolved = Q(pk=None)
     for definition, success in failing.values_list("pk", "success"):
         unresolved |= Q(definition=definition, pk__gt=success)
-    return Run.objects.filter(unresolved, status=Status.FAILED)
+    return listed_runs().filter(unresolved, status=Status.FAILED)
 
 
 def _with_child_counts(runs: list[Run]) -> list[tuple[Run, dict[str, int]]]:

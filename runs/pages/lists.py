@@ -62,8 +62,12 @@ class RunFilters(SearchFilters):
         return rows.alias(at=Coalesce("started_at", "finished_at", Now())).filter(**{lookup: bound})
 
 
+def listed_runs() -> QuerySet[Run]:
+    return Run.objects.defer("variables", "remembered")
+
+
 def all_runs(request: HttpRequest) -> HttpResponse:
-    filters = RunFilters(request.GET, Run.objects.all())
+    filters = RunFilters(request.GET, listed_runs())
     runs = filters.qs if filters.is_valid() else Run.objects.none()
     page = Paginator(runs, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {"filter_form": filters.form, "page": page, "is_live": any(run.is_active for run in page)}

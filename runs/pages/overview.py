@@ -31,7 +31,8 @@ class Overview:
         self.run = run
         self.rows: list[StepRow] = []
         depths: dict[int | None, int] = {None: -1}
-        for step in run.steps.select_related("load").defer("load__sealed_plan", "load__fields", "load__left_out"):
+        large = ("load__sealed_plan", "load__completed_plan", "load__fields", "load__left_out")
+        for step in run.steps.select_related("load").defer(*large):
             depths[step.pk] = depth = depths.get(step.parent_id, 0) + 1
             load = getattr(step, "load", None)
             if load or depth:  # the root of a tree is the run itself

@@ -17,7 +17,7 @@ LOADS_A_PAGE = 10
 
 def readable_plan(load: Load) -> LoadPlan:
     """Its passwords are left out, not decrypted, so no page can show one."""
-    return thaw(load.sealed_plan, LoadPlan, reveal=lambda _: "")
+    return thaw(load.completed_plan or load.sealed_plan, LoadPlan, reveal=lambda _: "")
 
 
 def plan_tab(request: HttpRequest, overview: Overview) -> dict[str, Any]:

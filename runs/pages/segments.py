@@ -13,7 +13,7 @@ from runs.pages.overview import Overview
 
 MAX_SEGMENTS = 200
 # A stretch takes the first of these that any of its children has, so a failure is never hidden.
-_URGENCY = (Status.FAILED, Status.RUNNING, Status.CANCELLED, Status.WAITING, Status.STAGED, Status.SUCCEEDED)
+_URGENCY = (Status.FAILED, Status.RUNNING, Status.CANCELLED, Status.WAITING, Status.WARNING)
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def segments(overview: Overview) -> list[Segment]:
     )
     found: defaultdict[int, list[Segment]] = defaultdict(list)
     for load_id, stretch, count, child_id, name, statuses in stretches:
-        present = [status for status in _URGENCY if status in statuses]
+        present = [status for status in dict.fromkeys((*_URGENCY, *Status)) if status in statuses]
         load = overview.jobs[load_id].load
         assert load
         label = name.removeprefix(f"{load.integration}-")

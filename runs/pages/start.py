@@ -70,11 +70,11 @@ class Start(View):
             if run := definition.runs.filter(pk__gt=int(known), started_by=by).first():
                 messages.info(self.request, f"You had just started run {run.pk}, so no second one was started.")
                 return run
-            return control.start(definition.kind, definition.name, variables, by)
+            return control.start(definition.kind, definition.name, variables, by, self.request.user.pk)
 
     def _show(self, definition: Definition, given: QueryDict, refusal: str = "") -> HttpResponse:
         form = VariablesForm(definition, given)
-        context = _loads(definition, form) | {
+        context = _loads(self.request, definition, form) | {
             "form": form,
             "latest_run": definition.runs.first(),
             "refusal": refusal,
@@ -84,13 +84,15 @@ class Start(View):
 
 def loads(request: HttpRequest, pk: int) -> HttpResponse:
     definition = _runnable_or_404(pk)
-    return render(request, "runs/_start_loads.html", _loads(definition, VariablesForm(definition, request.GET)))
+    form = VariablesForm(definition, request.GET)
+    return render(request, "runs/_start_loads.html", _loads(request, definition, form))
 
 
 def load_forecast(request: HttpRequest, pk: int) -> HttpResponse:
     definition = _runnable_or_404(pk)
     try:
-        _, root = control.unfold(definition.kind, definition.name, VariablesForm(definition, request.GET).variables())
+        variables = VariablesForm(definition, request.GET).variables()
+        _, root = control.unfold(definition.kind, definition.name, variables, request.user.pk)
         plan = next((step.load for step in root.walk() if step.key == request.GET.get("step")), None)
         if not plan:
             raise RefusedError("This job has been removed. Open the dialog again.")
@@ -100,16 +102,17 @@ def load_forecast(request: HttpRequest, pk: int) -> HttpResponse:
         return render(request, "runs/_no_forecast.html", {"problem": problem})
 
 
-def _loads(definition: Definition, form: VariablesForm) -> dict[str, Any]:
+def _loads(request: HttpRequest, definition: Definition, form: VariablesForm) -> dict[str, Any]:
     """Reads no source, so that the dialog opens at once."""
     try:
         variables = form.variables()
-        _, root = control.unfold(definition.kind, definition.name, variables)
+        _, root = control.unfold(definition.kind, definition.name, variables, request.user.pk)
     except RefusedError as refusal:
         return {"definition": definition, "problem": str(refusal)}
     stages = {part.key: step.title for step in root.walk() if step is not root for part in step.steps}
     ids = integration_ids([step.load.name for step in root.walk() if step.load])
-    listed = [(step, stages.get(step.key, ""), ids.get(step.load.name)) for step in root.walk() if step.load]
+    jobs = [step for step in root.walk() if not step.steps]
+    listed = [(job, stages.get(job.key, ""), job.load and ids.get(job.load.name)) for job in jobs]
     return {"definition": definition, "loads": listed, "variables": urlencode(variables)}
 
 

@@ -11,6 +11,7 @@ from django.http import HttpRequest
 from engine.outcome import Outcome
 from runs.models import Load
 from runs.pages.overview import Overview, StepRow
+from runs.pages.plans import readable_plan
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,14 @@ class Account:
 
 def totals_tab(_: HttpRequest, overview: Overview) -> dict[str, Any]:
     # Until a load publishes, its children may have summed only some of their rows.
-    published = Load.objects.filter(pk__in=overview.jobs, published_at__isnull=False)
-    names = dict(published.values_list("pk", "sealed_plan__target__amounts"))
+    published = Load.objects.filter(pk__in=overview.jobs, action="", published_at__isnull=False)
+    names = {load.pk: readable_plan(load).target.amounts for load in published}
     sums = _source_sums(list(names))
     accounts = []
     for load_id, job in overview.jobs.items():
-        outcome = job.load.published if job.load else None
+        if not job.load or job.load.action:
+            continue
+        outcome = job.load.published
         targets = outcome.totals if outcome else {}
         amounts = [
             Amount(name, sums[load_id].get(name, Decimal(0)), targets.get(name)) for name in names.get(load_id, ())

@@ -19,7 +19,7 @@ from runs.pages.plans import plan_tab
 from runs.pages.segments import segments
 from runs.pages.totals import totals_tab
 from runs.progress import progress
-from runs.runnables import runnable
+from runs.runnables import HIDDEN, runnable
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ TABS = (
 
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
     # The run is read first. If it ends while the rest is read, the page polls once more and sets itself right.
-    run = get_object_or_404(Run.objects.select_related("definition").defer("definition__body"), pk=pk)
+    run = get_object_or_404(Run.objects.select_related("definition").defer("remembered", "definition__body"), pk=pk)
     overview = Overview(run)
     tab = next((tab for tab in TABS if tab.name == request.GET.get("tab")), TABS[0])
     context = {
@@ -50,6 +50,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "segments": segments(overview),
         "progress": progress(run),
         "health": health() if run.is_active else None,
+        "variables": {name: value for name, value in run.variables.items() if not name.startswith(HIDDEN)},
         "same_variables": _same_variables(run),
         "tabs": TABS,
         "tab": tab,

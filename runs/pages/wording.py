@@ -48,6 +48,8 @@ def in_words(predicate: Slice) -> str:
 def work_of(kind: str, child_count: int) -> str:
     """What a task does. The first one goes on to load the children itself where one job is enough."""
     children = f"{child_count:,} {'child' if child_count == 1 else 'children'}"
+    if not kind:  # the job is not a load
+        return "Perform"
     if kind == Task.Kind.PUBLISH:
         return "Publish"
     if kind == Task.Kind.BUNDLE:

@@ -28,7 +28,7 @@ register.filter(wording.work_of)
 
 @register.filter
 def recent_runs(definition: Definition) -> list[Run]:
-    return list(definition.runs.all()[:RECENT])
+    return list(definition.runs.defer("variables", "remembered")[:RECENT])
 
 
 @register.filter
