@@ -7,6 +7,7 @@ from msgspec import Struct
 from engine.pov import PointOfView
 from engine.slices import EVERYTHING, Slice, columns_of
 from engine.sources import Database, Source
+from engine.standard import Standard
 from engine.types import ColumnType
 
 ExportMode = Literal["merge", "replace", "append", "accumulate", "subtract"]
@@ -46,6 +47,7 @@ class LoadPlan(Struct, frozen=True):
     parallel_limit: int | None = None  # bundles at a time
     identity: str = ""  # of the integration; unlike its name, it survives a renaming
     pov: PointOfView | None = None
+    standard: Standard | None = None  # None in Quick mode
 
     @property
     def source_columns(self) -> list[str]:

@@ -1,0 +1,12 @@
+"""Standard mode: imported rows are kept for each point of view, and exported from there."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+ImportMode = Literal["append", "replace", "map_and_validate", "no_import"]
+
+
+class Standard(Struct, frozen=True):
+    import_mode: ImportMode = "replace"
+    retention_days: int | None = None  # None keeps rows until they are replaced
