@@ -5,6 +5,7 @@ text is undefined, and PyArrow's reader joins rows after an unclosed quote witho
 by a regular expression, still inside Polars.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -16,7 +17,11 @@ from engine.layout import LINE
 
 CELL_COUNT = "count"
 MAX_PACKAGE_CELLS = 1 << 20
+_ROW_WEIGHT = 6  # in cells
+_SAMPLE_STRIDE = 101
 _BREAK = r"\r\n|\r|\n"
+_WIDE_SPACE = r"[\s--[:ascii:]]"
+_LINE_END = re.compile(_BREAK.encode())
 
 
 @dataclass(frozen=True)
@@ -43,10 +48,10 @@ class Records:
         self._cell = f"{self._closed}|{stray}|{unquoted}"
         strict = rf'(?:"(?:[^"\r\n]|"")*"|[{bare}--"]*)'
         self._regular = rf"^(?:{strict}(?:{between}|\r?\n))*$"
-        # Whatever may need trimming, as literals, which are found at the speed of memory.
-        self._untidy = rf' [{between}\r\n"]|[{between}\n"] |""|[\s--[ \r\n{between}]]'
+        # Whatever may need trimming. Apart, these are searched for as literals, several times faster than as one.
+        self._untidy = [rf' [{between}\r\n"]|[{between}\n"] |""', rf"[\t\v\f--{between}]"]
         if separator.isspace():
-            self._untidy += f'|"{between}|{between}"'
+            self._untidy.append(f'"{between}|{between}"')
 
     def lists(self, most_cells: int) -> Iterator[tuple[int, list[str | None]]]:
         """Each row that is not blank, with its line. This is for the first few rows only."""
@@ -73,7 +78,7 @@ class Records:
     def _cut(self, written: int | None) -> Iterator[tuple[pl.DataFrame | RaggedRows, float]]:
         line, unfinished = 1, b""
         try:
-            for block, share in self._text.blocks():
+            for block, share in self._blocks():
                 block = unfinished + block
                 if written and (table := self._regular_table(block, written, line)) is not None:
                     line += table.height
@@ -87,6 +92,17 @@ class Records:
             raise LoadError(f"{self._label}, line {line + _breaks(unfinished)}: {error}.") from None
         if unfinished:
             raise self._unclosed(line)
+
+    def _blocks(self) -> Iterator[tuple[bytes, float]]:
+        """Memory goes by cells and rows rather than bytes, so a block with very many is cut into parts."""
+        for block, share in self._text.blocks():
+            sample = block[::_SAMPLE_STRIDE]
+            cells = (sample.count(self._separator.encode()[-1]) + _ROW_WEIGHT * _breaks(sample)) * _SAMPLE_STRIDE
+            size, start = len(block) // (cells // MAX_PACKAGE_CELLS + 1), 0
+            while start < len(block):
+                end = found.end() if (found := _LINE_END.search(block, start + size)) else len(block)
+                yield block[start:end], share
+                start = end
 
     def _regular_table(self, block: bytes, width: int, line: int) -> pl.DataFrame | None:
         height, separator = block.count(b"\n"), self._separator.encode()
@@ -110,7 +126,8 @@ class Records:
             inside = pl.sum_horizontal(pl.all().str.count_matches(self._separator, literal=True).sum())
             if block.count(separator) - (table.select(inside).item() if has_quotes else 0) != height * (width - 1):
                 return None
-        if text.str.contains(self._untidy).item():
+        untidy = self._untidy if block.isascii() else [*self._untidy, _WIDE_SPACE]
+        if any(text.str.contains(pattern).item() for pattern in untidy):
             table = table.select(pl.all().str.strip_chars().replace("", None))
         return table.with_columns(pl.int_range(line, line + height).alias(LINE))
 

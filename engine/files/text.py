@@ -78,14 +78,14 @@ class TextFile:
                 continue
             decoder = decoder or codecs.getincrementaldecoder(self._encoding)()
             try:
-                text = decoder.decode(raw, final=share == 1)
+                text = decoder.decode(raw, final=share == 1).encode()
             except UnicodeDecodeError as error:
                 # The sound lines before it are counted first.
                 yield error.object[: error.start].decode(error.encoding, "replace").encode() + b" ", share
                 raise BadTextError(self._undecodable(self._encoding)) from None
-            except UnicodeError:  # UTF-16 without its byte order mark
+            except UnicodeError:  # such as UTF-16 without its byte order mark
                 raise BadTextError(self._undecodable(self._encoding)) from None
-            yield (text if offset else text.removeprefix("\ufeff")).encode(), share
+            yield text if offset else text.removeprefix(codecs.BOM_UTF8), share
 
     def _detected(self, offset: int) -> str:
         sample = self._read(offset, BLOCK_BYTES + MAX_ROW_BYTES)

@@ -17,6 +17,7 @@ from engine.rows.formats import Formats
 from engine.rows.numbers import plain_numbers
 from engine.rows.reader import FileReader, quoted
 from engine.rows.sums import EXACT, sums_by
+from engine.rows.values import need_no_work
 from engine.types import DECIMAL
 
 _SURE_WORDS = r"(?:grand|sub|sous)[- ]?totals?|(?:zwischen|gesamt|end)summe|gesamtergebnis|totals? (?:for|of|général)"
@@ -99,10 +100,14 @@ class TotalRows:
         numbers = {name: each.sound for name, each in values.items()}
         is_bad = _any([numbers[name].is_null() & package[name].is_not_null() for name in self._summed])
         for name in self._figures:
-            figures = package[name].set(~package[name].str.contains(_FIGURE), None)
-            numbers[name] = plain_numbers(figures, self._formats.decimal_mark or "point")
+            texts, mark = package[name], self._formats.decimal_mark or "point"
+            if not need_no_work(texts, DECIMAL, mark):
+                texts = plain_numbers(texts.set(~texts.str.contains(_FIGURE), None), mark)
+            numbers[name] = texts
         is_candidate = self._are_candidates(package)
-        is_labelled = _any([mention_total(package[name]) for name in self._others])
+        is_labelled = is_candidate
+        if is_candidate.any():
+            is_labelled = _any([mention_total(package[name]) for name in self._others])
         if self._needs_label:
             is_candidate &= is_labelled
         if not above.has_data:

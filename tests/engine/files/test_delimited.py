@@ -34,6 +34,8 @@ SAVED_FORMS = {
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "trailing separators below the header": CLEAN.replace("\n", ",\n").replace("amount,", "amount"),
     "padding": CLEAN.replace(",", " , ").replace("\n", "\xa0\n"),
+    "no-break spaces": CLEAN.replace(",1.50", ",\xa01.50").replace("ller", "ller\u2003"),
+    "tabs as padding": CLEAN.replace("ller", "ller\t"),
     "padded quotes": 'id, "name" ,amount\n1, " Müller " ,1.50\n"2","Café €","-2"\n',
     "repeated header": CLEAN.replace("2,Café", "id,name,amount\n2,Café"),
 }
@@ -189,6 +191,13 @@ def test_a_file_that_is_replaced_while_it_is_read_loads_as_it_was(inbox, monkeyp
         (inbox.folder / "new.csv").write_text("other\n")
         (inbox.folder / "new.csv").replace(inbox.folder / "ledger.csv")
         assert [each for package in reader.packages(["id"]) for each in package["id"]] == ["1", "2"]
+
+
+def test_very_short_rows_come_in_smaller_packages(inbox):
+    with inbox.open("a\r\n" + "1\r\n" * 900_000) as reader:
+        heights = [package.height for package in reader.packages(["a"])]
+    assert sum(heights) == 900_000
+    assert max(heights) < 250_000
 
 
 def test_progress_follows_the_load_and_not_a_look_ahead(inbox, monkeypatch):
