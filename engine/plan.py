@@ -4,6 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from engine.bindings import Binding
+from engine.currency import Conversion, Rates
+from engine.hierarchy import Hierarchy
 from engine.pov import PointOfView
 from engine.slices import EVERYTHING, Slice, columns_of
 from engine.sources import Database, Source
@@ -48,6 +51,17 @@ class LoadPlan(Struct, frozen=True):
     identity: str = ""  # of the integration; unlike its name, it survives a renaming
     pov: PointOfView | None = None
     standard: Standard | None = None  # None in Quick mode
+    bindings: tuple[Binding, ...] = ()
+    validations: dict[str, str] = {}  # the dimension of each target column that must hold members
+    allow_parents: bool = False  # in those columns
+    hierarchies: dict[str, Hierarchy] = {}  # by dimension, from the load's turn on
+    currency: Conversion | None = None
+    rates: Rates | None = None  # from the load's turn on
+
+    @property
+    def needs_rows(self) -> bool:
+        """Whether its dimensions or its currency conversion must see each row."""
+        return bool(self.validations or self.currency)
 
     @property
     def source_columns(self) -> list[str]:

@@ -20,6 +20,7 @@ class Members(_Predicate, frozen=True):
 
     column: str
     values: tuple[str | None, ...]
+    as_text: bool = False  # by spelling, whatever the column's type: a hierarchy's parents need not be numbers
 
 
 class Range(_Predicate, frozen=True):

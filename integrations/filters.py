@@ -1,9 +1,11 @@
 """Filters on a source's columns. As in SQL, only `is null` admits a row whose value is missing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from console.errors import RefusedError
 from console.kinds import Name, Spec
+from engine.errors import LoadError
+from engine.member_syntax import check_syntax
 from engine.slices import And, Members, Not, Or, Pattern, Range, Slice
 
 OPERATORS = {
@@ -20,6 +22,7 @@ OPERATORS = {
     "not like": "does not match",
     "is null": "is missing",
     "is not null": "is not missing",
+    "members": "is among members",
 }
 _OPPOSITES = {"<>": "=", "not in": "in", "not like": "like"}
 
@@ -49,17 +52,43 @@ class Filter(Spec, frozen=True, kw_only=True):
     def conditions(self) -> tuple[Condition, ...]:
         return self.any or (Condition(op=self.op or "=", value=self.value),)
 
+    @property
+    def member_expressions(self) -> tuple[str, ...]:
+        return tuple(value for each in self.conditions if each.op.lower() == "members" for value in each.values)
+
 
 def predicate(filters: Sequence[Filter]) -> Slice:
+    """Of all but the member filters, which wait for the hierarchy as it is at the load's turn."""
     parts = []
     for number, each in enumerate(filters):
         try:
             if each.any and (each.op or each.value is not None):
                 raise ValueError('takes either "op" and "value", or "any"')
-            parts.append(Or(tuple(_condition(each.column, one.op.lower(), one.values) for one in each.conditions)))
+            if each.member_expressions:
+                _check_members(each)
+            else:
+                parts.append(Or(tuple(_condition(each.column, one.op.lower(), one.values) for one in each.conditions)))
         except ValueError as error:
             raise RefusedError(f'The filter on "{each.column}" {error}.', f"source.filters[{number}]") from None
     return And(tuple(parts))
+
+
+def check_bound(filters: Sequence[Filter], dimensions: Mapping[str, str]) -> None:
+    for number, each in enumerate(filters):
+        if each.member_expressions and each.column not in dimensions:
+            reason = f'The filter on "{each.column}" picks members, so the column needs a dimension bound to it.'
+            raise RefusedError(reason, f"source.filters[{number}]")
+
+
+def _check_members(filter: Filter) -> None:
+    """Only how they are written, since the members themselves may be loaded later."""
+    if any(each.op.lower() != "members" or not each.values for each in filter.conditions):
+        raise ValueError("picks members, so each of its conditions must name members")
+    try:
+        for expression in filter.member_expressions:
+            check_syntax(expression)
+    except LoadError as error:
+        raise ValueError(f"cannot be read. {str(error).removesuffix('.')}") from None
 
 
 def _condition(column: str, op: str, values: tuple[str, ...]) -> Slice:
@@ -83,5 +112,6 @@ def _condition(column: str, op: str, values: tuple[str, ...]) -> Slice:
             return Pattern(column, pattern)
     if op not in OPERATORS:
         raise ValueError(f'has the unknown operator "{op}". Use one of: {", ".join(OPERATORS)}')
-    needed = {"between": "two values", "in": "at least one value", "is null": "no value", "is not null": "no value"}
+    needed = {"between": "two values", "in": "at least one value", "members": "at least one member"}
+    needed |= dict.fromkeys(("is null", "is not null"), "no value")
     raise ValueError(f"needs {needed.get(op, 'one value')}")

@@ -6,6 +6,7 @@ from console import definitions
 from console.errors import RefusedError
 from engine import plan
 from integrations.column_spec import column_plans
+from integrations.dimensions.binding import bindings
 from integrations.filters import predicate
 from integrations.modes import EXPORT_MODES, export_mode
 from integrations.source_spec import source_plan
@@ -44,6 +45,9 @@ def load_plan(name: str, variables: Mapping[str, str], split: plan.Split | None 
         predicate(integration.source.filters),
         split,
         identity=str(definition.key),
+        bindings=bindings(integration.source),
+        validations=integration.target.dimensions,
+        allow_parents=integration.target.allow_parents,
     )
 
 

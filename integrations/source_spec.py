@@ -5,8 +5,10 @@ from console.errors import RefusedError
 from console.kinds import Name, Positive, Spec
 from engine import inbox, sources
 from engine.errors import LoadError
+from engine.hierarchy import Extract
 from engine.sources import DateOrder, DecimalMark
-from integrations.filters import Filter, predicate
+from integrations.dimensions.spec import DimensionName
+from integrations.filters import Filter, check_bound, predicate
 
 TABLE_KEYS = ("connection", "table", "max_rows_per_query")
 FILE_KEYS = ("separator", "encoding", "decimal_mark", "date_order")
@@ -23,10 +25,13 @@ class Source(Spec, frozen=True, kw_only=True):
     date_order: DateOrder | None = None
     total_rows: bool = True
     filters: tuple[Filter, ...] = ()
+    dimensions: dict[str, DimensionName] = {}  # by column
+    extract: Extract = "level0"
 
 
 def check_source(source: Source) -> None:
     predicate(source.filters)
+    check_bound(source.filters, source.dimensions)
     if not source.files:
         if not (source.connection and source.table):
             raise RefusedError("A source needs either a connection and a table, or files.", "source")

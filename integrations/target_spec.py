@@ -11,6 +11,7 @@ from engine.layout import check_name
 from engine.plan import ExportMode
 from engine.types import ColumnType
 from integrations.column_spec import Column
+from integrations.dimensions.spec import DimensionName
 
 
 class Target(Spec, frozen=True, kw_only=True):
@@ -20,6 +21,8 @@ class Target(Spec, frozen=True, kw_only=True):
     amounts: tuple[str, ...] = ()
     clear_region: Literal["all"] | tuple[str, ...] = ()
     allow_empty: bool = False
+    dimensions: dict[str, DimensionName] = {}  # that columns are validated against
+    allow_parents: bool = False
 
 
 def check_mode(target: Target, mode: ExportMode) -> None:

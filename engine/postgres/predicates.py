@@ -10,6 +10,8 @@ from engine.slices import And, Members, Not, Or, Pattern, Range, Slice
 
 def where(predicate: Slice) -> sql.Composable:
     match predicate:
+        case Members(column, values, as_text=True):
+            return one_of(compose('{}::text collate "default"', sql.Identifier(column)), values)
         case Members(column, values):
             return one_of(sql.Identifier(column), values)
         case Range(column, low, high, includes_low, includes_high):

@@ -35,6 +35,8 @@ def compiled(predicate: Slice, fields: Sequence[Field], formats: Formats) -> Tes
         case Not(part):
             test = compiled(part, fields, formats)
             return lambda package: ~test(package)
+        case Members(as_text=True):
+            return _Condition(predicate, TEXT, formats)
         case _:
             typed = [each.read_as for each in fields if each.source == predicate.column]
             column_type = next((each for each in typed if each.kind not in TEXT_KINDS), TEXT)
@@ -67,7 +69,7 @@ class _Condition:
             case Range():
                 passes = self._within_bounds(package, texts).fill_null(False)
             case Pattern() as pattern:
-                passes = texts.str.contains(_regex(pattern)).fill_null(False)
+                passes = texts.str.contains(regex_of(pattern)).fill_null(False)
         return passes if values.faults is None else passes.set(values.faults.is_not_null(), None)
 
     def _typed(self, texts: list[str]) -> list[str]:
@@ -118,7 +120,7 @@ def _numbers_within(numbers: pl.Series, bounds: list[tuple[Comparison, str]]) ->
     return passes
 
 
-def _regex(pattern: Pattern) -> str:
+def regex_of(pattern: Pattern) -> str:
     wildcards = {"*": ".*", "?": "."}
     pieces = (wildcards[each] if is_wild else pl.escape_regex(each) for each, is_wild in pattern.pieces())
     return f"(?s)^{''.join(pieces)}$"

@@ -57,7 +57,7 @@ class SourceForm(Part[Source]):
 
     def initial_from(self, stored: Source) -> dict[str, Any]:
         shown = structs.asdict(stored)
-        del shown["filters"]
+        del shown["filters"], shown["dimensions"], shown["extract"]
         return shown | {"kind": "file" if stored.files else "table"}
 
     def entered_data(self) -> dict[str, Any]:

@@ -1,0 +1,2 @@
+from integrations.models.dimension_members import DimensionMember as DimensionMember
+from integrations.models.exchange_rates import ExchangeRate as ExchangeRate

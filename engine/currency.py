@@ -1,0 +1,49 @@
+"""A load's currency conversion, and the exchange rates that it works with."""
+
+from decimal import Decimal
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct
+
+RateType = Literal["average", "ending"]
+
+
+class Rate(Struct, frozen=True, array_like=True, gc=False):
+    """What one unit of the source currency is worth in the target currency."""
+
+    period: str
+    source: str
+    target: str
+    average: Decimal | None = None
+    ending: Decimal | None = None
+
+
+class Rates(Struct, frozen=True, dict=True):
+    """Those into one target currency."""
+
+    rates: tuple[Rate, ...]
+
+    @cached_property
+    def by_period_and_source(self) -> dict[tuple[str, str], Rate]:
+        return {(rate.period, rate.source): rate for rate in self.rates}
+
+
+class Override(Struct, frozen=True):
+    """Another rate type for the accounts that match a pattern or are among some members."""
+
+    rate_type: RateType
+    patterns: tuple[str, ...] = ()
+    members: tuple[str, ...] = ()  # expressions until the load's turn, and then the members that they name
+
+
+class Conversion(Struct, frozen=True):
+    rate_table: str
+    column: str
+    to: str
+    amounts: tuple[str, ...]
+    rate_type: RateType = "average"
+    decimals: int = 2
+    account_column: str | None = None
+    account_dimension: str | None = None
+    overrides: tuple[Override, ...] = ()  # the first that takes an account wins

@@ -1,0 +1,52 @@
+"""A dimension: a named hierarchy of members."""
+
+from typing import Annotated
+
+from console.errors import RefusedError
+from console.kinds import Bulk, Kind, Name, Spec, refers_to, register
+from engine import hierarchy
+from engine.errors import LoadError
+from engine.hierarchy_checks import MemberError, check_members
+from integrations.dimensions.store import read_members, replace_members
+
+DimensionName = Annotated[str, refers_to("dimension")]
+
+
+class Member(Spec, frozen=True, kw_only=True):
+    name: Name
+    parent: str | None = None
+    alias: str = ""
+    shared: bool = False
+    calculated: bool = False
+
+
+class Dimension(Spec, frozen=True, kw_only=True):
+    name: Name
+    description: str = ""
+    members: tuple[Member, ...] | None = None  # None keeps the stored ones
+
+
+def _store(dimension_id: int, dimension: Dimension) -> None:
+    if dimension.members is None:
+        return
+    members = [
+        hierarchy.Member(each.name, each.parent or None, each.alias, each.shared, each.calculated)
+        for each in dimension.members
+    ]
+    try:
+        check_members(members)
+    except LoadError as error:
+        field = f"members[{error.at_fault[-1]}]" if isinstance(error, MemberError) else "members"
+        raise RefusedError(str(error), field) from None
+    replace_members(dimension_id, members)
+
+
+def _read(dimension_id: int) -> tuple[Member, ...] | None:
+    members = tuple(
+        Member(name=each.name, parent=each.parent, alias=each.alias, shared=each.shared, calculated=each.calculated)
+        for each in read_members(dimension_id)
+    )
+    return members or None
+
+
+DIMENSION = register(Kind("dimension", "dimensions", Dimension, bulk=Bulk("members", _store, _read)))

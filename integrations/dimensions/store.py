@@ -1,0 +1,58 @@
+"""Reads and writes the members of a dimension."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import lru_cache
+
+from django.db import connection
+from django.utils import timezone
+
+from console.errors import RefusedError
+from console.models import Definition
+from engine.hierarchy import Hierarchy, Member
+from integrations.models import DimensionMember
+
+
+def hierarchy(name: str) -> Hierarchy:
+    """As it is now."""
+    if not (found := Definition.objects.filter(kind="dimension", name=name).values_list("pk", "updated_at").first()):
+        raise RefusedError(f'There is no dimension named "{name}".')
+    return _hierarchy(name, *found)
+
+
+def members_of(dimension: str, expression: str) -> list[str]:
+    """A bare parent means its level 0 descendants. Raises LoadError for a member or function that does not exist."""
+    return hierarchy(dimension).select(expression)
+
+
+def read_members(dimension_id: int) -> tuple[Member, ...]:
+    rows = DimensionMember.objects.filter(dimension_id=dimension_id)
+    return tuple(
+        Member(name, parent or None, alias, shared, calculated)
+        for name, parent, alias, shared, calculated in rows.values_list(
+            "name", "parent", "alias", "shared", "calculated"
+        )
+    )
+
+
+def replace_members(dimension_id: int, members: Sequence[Member]) -> None:
+    """The caller has checked them, and holds a transaction."""
+    lock_for_change(dimension_id)
+    DimensionMember.objects.filter(dimension_id=dimension_id).delete()
+    statement = "copy integrations_dimensionmember (dimension_id, name, parent, alias, shared, calculated) from stdin"
+    with connection.cursor() as cursor:
+        with connection.wrap_database_errors, cursor.copy(statement) as copy:
+            for each in members:
+                copy.write_row((dimension_id, each.name, each.parent or "", each.alias, each.shared, each.calculated))
+        # Until autovacuum gets to it, the tree's queries would be planned for a table of the old size.
+        cursor.execute("analyze (skip_locked) integrations_dimensionmember")
+
+
+def lock_for_change(definition_id: int) -> None:
+    """Makes other writers wait for this transaction, and tells readers that what they remember is out of date."""
+    Definition.objects.filter(pk=definition_id).update(updated_at=timezone.now())
+
+
+@lru_cache(maxsize=4)
+def _hierarchy(name: str, dimension_id: int, _changed_at: datetime) -> Hierarchy:
+    return Hierarchy(name, read_members(dimension_id))
