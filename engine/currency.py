@@ -18,6 +18,17 @@ class Rate(Struct, frozen=True, array_like=True, gc=False):
     average: Decimal | None = None
     ending: Decimal | None = None
 
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.period, self.source, self.target
+
+    def updated_by(self, other: "Rate") -> "Rate":
+        """Keeps a rate type that the other lacks."""
+        return Rate(*self.key, other.average or self.average, other.ending or self.ending)
+
+    def __str__(self) -> str:
+        return f"{self.source} to {self.target} for {self.period}"
+
 
 class Rates(Struct, frozen=True, dict=True):
     """Those into one target currency."""

@@ -9,6 +9,14 @@ class DataError(LoadError):
     """Particular rows are at fault, so other children of the load may still be sound."""
 
 
+class EntryError(DataError):
+    """Some entries of a list, such as a dimension's members, are at fault."""
+
+    def __init__(self, reason: str, *at_fault: int) -> None:
+        super().__init__(reason)
+        self.at_fault = at_fault  # positions in the list, so that a caller can name lines
+
+
 class TransientError(LoadError):
     """The same work may succeed a little later."""
 

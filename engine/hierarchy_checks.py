@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
-from engine.errors import DataError, LoadError
+from engine.errors import EntryError
 from engine.hierarchy import Member
 
 MAX_MEMBERS = 500_000
@@ -12,47 +12,41 @@ MAX_NAME_CHARACTERS = 200
 _NAMED_IN_A_CYCLE = 8
 
 
-class MemberError(DataError):
-    def __init__(self, reason: str, *at_fault: int) -> None:
-        super().__init__(reason)
-        self.at_fault = at_fault  # positions in the list, so that a caller can name lines
-
-
 def check_members(members: Sequence[Member]) -> None:
     if len(members) > MAX_MEMBERS:
-        raise LoadError(f"A dimension can have at most {MAX_MEMBERS:,} members.")
+        raise EntryError(f"A dimension can have at most {MAX_MEMBERS:,} members.", MAX_MEMBERS)
     originals: dict[str, int] = {}
     places: dict[tuple[str, str | None], int] = {}
     for at, member in enumerate(members):
         _check_texts(member, at)
         if (first := places.setdefault((member.name, member.parent), at)) != at:
             where = "at the top" if member.parent is None else f'under "{member.parent}"'
-            raise MemberError(f'The member "{member.name}" is a duplicate: it is {where} twice.', first, at)
+            raise EntryError(f'The member "{member.name}" is a duplicate: it is {where} twice.', first, at)
         if not member.shared and (first := originals.setdefault(member.name, at)) != at:
             reason = f'The member "{member.name}" is a duplicate. To give it a second parent, mark that one as shared.'
-            raise MemberError(reason, first, at)
+            raise EntryError(reason, first, at)
     for at, member in enumerate(members):
         if member.parent is not None and member.parent not in originals:
-            raise MemberError(f'The member "{member.name}" has the unknown parent "{member.parent}".', at)
+            raise EntryError(f'The member "{member.name}" has the unknown parent "{member.parent}".', at)
         if member.shared and member.name not in originals:
-            raise MemberError(f'The shared member "{member.name}" has no original: one that is not shared.', at)
+            raise EntryError(f'The shared member "{member.name}" has no original: one that is not shared.', at)
         if member.shared and member.parent is None:
-            raise MemberError(f'The shared member "{member.name}" needs a parent.', at)
+            raise EntryError(f'The shared member "{member.name}" needs a parent.', at)
         if member.shared and member.calculated and not members[originals[member.name]].calculated:
-            raise MemberError(f'The shared member "{member.name}" is calculated, but its original is not.', at)
+            raise EntryError(f'The shared member "{member.name}" is calculated, but its original is not.', at)
     _check_for_cycles(members, places)
 
 
 def _check_texts(member: Member, at: int) -> None:
     if not member.name:
-        raise MemberError("A member needs a name.", at)
+        raise EntryError("A member needs a name.", at)
     if max(len(member.name), len(member.alias), len(member.parent or "")) > MAX_NAME_CHARACTERS:
         reason = f'"{member.name[:40]}" has a name, parent or alias of more than {MAX_NAME_CHARACTERS} characters.'
-        raise MemberError(reason, at)
+        raise EntryError(reason, at)
     if member.name != member.name.strip() or len(member.name.splitlines()) > 1:
-        raise MemberError(f'The name "{member.name}" holds a line break, or starts or ends with a space.', at)
+        raise EntryError(f'The name "{member.name}" holds a line break, or starts or ends with a space.', at)
     if "\0" in member.name + member.alias:
-        raise MemberError("A member holds a NUL character, which PostgreSQL cannot store.", at)
+        raise EntryError("A member holds a NUL character, which PostgreSQL cannot store.", at)
 
 
 def _check_for_cycles(members: Sequence[Member], places: dict[tuple[str, str | None], int]) -> None:
@@ -69,4 +63,4 @@ def _check_for_cycles(members: Sequence[Member], places: dict[tuple[str, str | N
         if len(named) > _NAMED_IN_A_CYCLE:
             named[_NAMED_IN_A_CYCLE - 2 : -1] = [f"{len(named) - _NAMED_IN_A_CYCLE + 1:,} more"]
         at_fault = sorted(places[place] for place in pairwise(cycle))
-        raise MemberError(f"The members form a cycle: {' is under '.join(named)}.", *at_fault) from None
+        raise EntryError(f"The members form a cycle: {' is under '.join(named)}.", *at_fault) from None

@@ -5,8 +5,8 @@ from typing import Annotated
 from console.errors import RefusedError
 from console.kinds import Bulk, Kind, Name, Spec, refers_to, register
 from engine import hierarchy
-from engine.errors import LoadError
-from engine.hierarchy_checks import MemberError, check_members
+from engine.errors import EntryError
+from engine.hierarchy_checks import check_members
 from integrations.dimensions.store import read_members, replace_members
 
 DimensionName = Annotated[str, refers_to("dimension")]
@@ -35,9 +35,8 @@ def _store(dimension_id: int, dimension: Dimension) -> None:
     ]
     try:
         check_members(members)
-    except LoadError as error:
-        field = f"members[{error.at_fault[-1]}]" if isinstance(error, MemberError) else "members"
-        raise RefusedError(str(error), field) from None
+    except EntryError as error:
+        raise RefusedError(str(error), f"members[{error.at_fault[-1]}]") from None
     replace_members(dimension_id, members)
 
 

@@ -1,0 +1,62 @@
+"""Changes single members. Each change is checked against the whole hierarchy, as a load of members is."""
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from msgspec import structs
+
+from console.errors import RefusedError
+from engine.errors import EntryError
+from engine.hierarchy import Hierarchy, Member
+from engine.hierarchy_checks import check_members
+from integrations.dimensions.store import lock_for_change, read_members
+from integrations.models import DimensionMember
+
+
+@transaction.atomic
+def save_member(dimension_id: int, member: Member, replacing: DimensionMember | None = None) -> DimensionMember:
+    """A new name is passed on to the member's children, and to the places that share it."""
+    lock_for_change(dimension_id)
+    rows = DimensionMember.objects.filter(dimension_id=dimension_id)
+    old = _as_it_is_now(replacing) if replacing else None
+    renamed = {old.name: member.name} if old and not old.shared else {}
+    others = [
+        structs.replace(
+            each, name=renamed.get(each.name, each.name), parent=renamed.get(each.parent or "", each.parent)
+        )
+        for each in read_members(dimension_id)
+        if not (old and (each.name, each.parent or "") == (old.name, old.parent))
+    ]
+    try:
+        check_members([*others, structs.replace(member, parent=renamed.get(member.parent or "", member.parent))])
+    except EntryError as error:
+        raise RefusedError(str(error)) from None
+    for old_name, new_name in renamed.items():
+        if old_name != new_name:
+            rows.filter(name=old_name).update(name=new_name)
+            rows.filter(parent=old_name).update(parent=new_name)
+    values = structs.asdict(member) | {"parent": member.parent or ""}
+    saved = DimensionMember(pk=old.pk if old else None, dimension_id=dimension_id, **values)
+    saved.save()
+    return saved
+
+
+def going_with(member: DimensionMember) -> QuerySet[DimensionMember]:
+    """The member, the branch below it, and the places that share any of these. A shared member goes alone."""
+    rows = DimensionMember.objects.filter(dimension_id=member.dimension_id)
+    if member.shared:
+        return rows.filter(pk=member.pk)
+    originals = tuple(each for each in read_members(member.dimension_id) if not each.shared)
+    branch = Hierarchy("", originals).branch(member.name)
+    return rows.filter(Q(name__in=branch) | Q(parent__in=branch))
+
+
+@transaction.atomic
+def delete_member(member: DimensionMember) -> None:
+    lock_for_change(member.dimension_id)
+    going_with(_as_it_is_now(member)).delete()
+
+
+def _as_it_is_now(member: DimensionMember) -> DimensionMember:
+    if not (found := DimensionMember.objects.filter(pk=member.pk).first()):
+        raise RefusedError("The member has just been deleted or loaded anew. Reload the page.")
+    return found
