@@ -9,6 +9,7 @@ from django.db.models import Count
 from console import definitions
 from console.models import Definition
 from console.statuses import Status
+from integrations.spec import INTEGRATION
 from pipelines.job_editor.job_types import JOB_TYPES, JobType
 from pipelines.plans import stage_key
 from pipelines.spec import PIPELINE, Job, Pipeline, Stage
@@ -28,6 +29,7 @@ class Card:
 class JobCard(Card):
     job: Job
     counts: dict[str, int]  # of its children, by status
+    integration_url: str
 
     @property
     def id(self) -> str:
@@ -70,11 +72,15 @@ def board_of(definition: Definition) -> Board:
     run = definition.runs.first()
     steps = {step.key: step for step in run.steps.all()} if run else {}
     counts = _child_counts(run) if run else {}
+    urls = {used.name: used.get_absolute_url() for used in definition.uses.filter(kind=INTEGRATION.name).defer("body")}
     stages = [
         StageCard(
             steps.get(stage_key(stage)),
             stage,
-            [JobCard(steps.get(job.id), job, counts.get(job.id, {})) for job in stage.jobs],
+            [
+                JobCard(steps.get(job.id), job, counts.get(job.id, {}), urls.get(job.integration, ""))
+                for job in stage.jobs
+            ],
         )
         for stage in pipeline.stages
     ]

@@ -15,7 +15,9 @@ def cards(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "pipelines/board/_cards.html", {"board": board_of(definition_or_404(PIPELINE, pk))})
 
 
-def reload_board(say: str = "", focus: str = "", problem: str = "") -> HttpResponse:
+def reload_board(
+    response: HttpResponse | None = None, say: str = "", focus: str = "", problem: str = ""
+) -> HttpResponse:
     """`say` is for screen readers, and `focus` is the id of an element of the reloaded board."""
     detail = {"target": "body", "say": say, "focus": focus, "problem": problem}
-    return trigger_client_event(HttpResponse(status=204), "outdated", detail)
+    return trigger_client_event(response or HttpResponse(status=204), "outdated", detail)

@@ -62,7 +62,7 @@ class CardEdit(CardView, Generic[F]):
         raise NotImplementedError
 
     def get(self, request: HttpRequest, pk: int) -> HttpResponse:
-        return render(request, self.template_name, {"form": self.form(), "definition": self.definition})
+        return self._show(self.form())
 
     def post(self, request: HttpRequest, pk: int) -> HttpResponse:
         form = self.form(request.POST)
@@ -71,7 +71,10 @@ class CardEdit(CardView, Generic[F]):
                 return dismissing(self.saved(form, self.change(form.edited)))
             except RefusedError as refusal:
                 show_refusal(form, refusal)
-        return render(request, self.template_name, {"form": form, "definition": self.definition})
+        return reload_board(self._show(form))  # the cause may be someone else's edit
+
+    def _show(self, form: F) -> HttpResponse:
+        return render(self.request, self.template_name, {"form": form, "definition": self.definition})
 
 
 class StageEdit(CardEdit[StageForm]):
@@ -80,7 +83,7 @@ class StageEdit(CardEdit[StageForm]):
 
     def saved(self, form: StageForm, pipeline: Pipeline) -> HttpResponse:
         stage = cards.find_stage(pipeline, form.cleaned_data["name"])
-        return reload_board(f"Saved the stage {stage.shown_title}.", f"{stage_card_id(stage)}-title")
+        return reload_board(say=f"Saved the stage {stage.shown_title}.", focus=f"{stage_card_id(stage)}-title")
 
 
 class JobEdit(CardEdit[JobForm]):
@@ -89,7 +92,7 @@ class JobEdit(CardEdit[JobForm]):
 
     def saved(self, form: JobForm, pipeline: Pipeline) -> HttpResponse:
         _, job = cards.find_job(pipeline, form.job_id)
-        return reload_board(f"Saved the job {job.shown_title}.", f"{job_card_id(job)}-title")
+        return reload_board(say=f"Saved the job {job.shown_title}.", focus=f"{job_card_id(job)}-title")
 
 
 class Move(CardView):
@@ -128,7 +131,7 @@ class StageDelete(CardView):
             return cards.without_stage(pipeline, stage)
 
         self.change(without)
-        return dismissing(reload_board("Deleted the stage.", "add-stage"))
+        return dismissing(reload_board(say="Deleted the stage.", focus="add-stage"))
 
 
 class JobDelete(CardView):
@@ -139,4 +142,4 @@ class JobDelete(CardView):
     def post(self, request: HttpRequest, pk: int) -> HttpResponse:
         stage, job = self.job_in(self.pipeline)
         self.change(lambda pipeline: cards.without_job(pipeline, job.id))
-        return dismissing(reload_board(f"Deleted the job {job.shown_title}.", f"{stage_card_id(stage)}-add"))
+        return dismissing(reload_board(say=f"Deleted the job {job.shown_title}.", focus=f"{stage_card_id(stage)}-add"))

@@ -17,7 +17,7 @@ class Section:
     position: int
     template: str  # gets `form`
     fields: Callable[[Pipeline], dict[str, forms.Field]]
-    card_template: str = ""  # its line on a job card; gets `job`
+    card_template: str = ""  # its line on a job card; gets `job` and `card`
     method: str = ""  # the one split method that it is for
     opening_values: Callable[[Job], dict[str, Any]] = structs.asdict
 

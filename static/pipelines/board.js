@@ -60,12 +60,3 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
 document.addEventListener("htmx:afterSettle", arrive);
 document.addEventListener("hidden.bs.modal", arrive);
 document.addEventListener("hidden.bs.offcanvas", arrive);
-
-// Starting a run loads the page again, and the stages that were closed should stay so.
-const memory = `closed stages ${location.pathname}`;
-const closed = JSON.parse(sessionStorage.getItem(memory)) ?? [];
-for (const id of closed) document.getElementById(id)?.removeAttribute("open");
-addEventListener("pagehide", () => {
-  const stages = document.querySelectorAll("#board details:not([open])");
-  sessionStorage.setItem(memory, JSON.stringify([...stages].map((stage) => stage.id)));
-});

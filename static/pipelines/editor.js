@@ -7,8 +7,18 @@ function showSections(form) {
   }
 }
 
+function clearFault(field) {
+  document.getElementById(`${field.id}_error`)?.remove();
+  for (const marked of field.parentElement.querySelectorAll(".is-invalid, [aria-invalid]")) {
+    marked.classList.remove("is-invalid");
+    marked.removeAttribute("aria-invalid");
+  }
+}
+
 document.addEventListener("input", ({ target: field }) => {
-  if (!field.closest("[data-previewed]") || field.closest(".ts-wrapper")) return; // or only a picker's search text
+  if (!field.closest("#card-form") || field.closest(".ts-wrapper")) return; // or only a picker's search text
+  clearFault(field);
+  if (!field.closest("[data-previewed]")) return;
   showSections(field.form);
   document.getElementById("job-preview").dispatchEvent(new Event("reread"));
 });
