@@ -11,11 +11,13 @@ from engine.errors import LoadError
 from engine.layout import Field
 from engine.plan import LoadPlan
 from engine.postgres.catalog import Table
-from engine.postgres.modes import empty_source, in_region, is_empty
+from engine.postgres.modes import empty_source, is_empty
 from engine.postgres.publishing import find_target
+from engine.postgres.regions import among_combinations
 from engine.postgres.session import Session, compose, connect, each
 from engine.postgres.source import snapshot
 from engine.preview import reading, within_limit
+from engine.regions import derived_columns
 from engine.rows.convert import Package, converted
 from engine.scan import scanning
 from engine.sources import FileSource
@@ -44,7 +46,7 @@ class Forecast:
 def forecast(plan: LoadPlan, inbox: Path) -> Forecast:
     with connect(plan.target.database) as session:
         target = find_target(session, plan)
-        region = plan.target.clear_region if plan.mode == "replace" and plan.target.clear_region != "all" else ()
+        region = derived_columns(plan.target.region) if plan.mode == "replace" else []
         limit = MAX_COMBINATIONS
         if isinstance(plan.source, FileSource):
             with scanning(plan, plan.source, inbox, target) as scan:
@@ -95,5 +97,5 @@ def _count_cleared(
             + each("{0}", [name])
             for at, name in enumerate(region)
         )
-        query += compose(" where {}", in_region(session, region, compose("(select {})", columns)))
+        query += compose(" where {}", among_combinations(session, region, compose("(select {})", columns)))
     return int(session.value(query))

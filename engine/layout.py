@@ -1,17 +1,30 @@
 """How the source's columns become the target's, settled once for a load from what both really hold."""
 
 from collections.abc import Mapping
+from itertools import takewhile
 
 from msgspec import Struct
 
 from engine.errors import LoadError
+from engine.expressions import DateTo, Default, Expression, Round, Scale, TextExpression, columns_in, variables_in
+from engine.mappings import column_named
 from engine.plan import Column, LoadPlan
+from engine.regions import region_columns
+from engine.pov import check_date_column
 from engine.types import DECIMAL, TEXT, ColumnType
 
 MAX_NAME_BYTES = 63  # PostgreSQL cuts longer names short without a word
 RESERVED_PREFIX = "_splitdeck_"
 LINE = f"{RESERVED_PREFIX}line"
 BATCH = f"{RESERVED_PREFIX}batch"
+# Columns of a trace, which tells what became of each row.
+MEMBER = f"{RESERVED_PREFIX}member"
+PERIOD = f"{RESERVED_PREFIX}period"
+STATUS = f"{RESERVED_PREFIX}status"
+PROBLEM = f"{RESERVED_PREFIX}problem"
+UNMAPPED = f"{RESERVED_PREFIX}unmapped"
+
+MOMENT = ColumnType.declared("timestamptz")  # holds any date, however much of a time comes with it
 
 
 class TargetColumn(Struct, frozen=True):
@@ -24,28 +37,81 @@ class Field(Struct, frozen=True):
     """One column on its way: read as `read_as`, it must then fit `type` without loss."""
 
     name: str
-    source: str
+    source: str  # the debit, if there is a credit; empty for a constant
     source_type: ColumnType | None  # None for a file
     read_as: ColumnType
     type: ColumnType
     required: bool
+    value: str | None = None
+    credit: str | None = None
+    expressions: tuple[Expression, ...] = ()
+    is_mapped: bool = False
+    is_flipped: bool = False  # on some rows
+    is_converted: bool = False  # into another currency
 
     @property
     def passes_through(self) -> bool:
-        return self.source_type is not None and self.read_as.holds(self.source_type) and self.type.holds(self.read_as)
+        if self.is_computed or self.source_type is None:
+            return False
+        return self.read_as.holds(self.source_type) and self.type.holds(self.read_as)
+
+    @property
+    def is_computed(self) -> bool:
+        """Whether values may change. Then `read_as` is the type of the result."""
+        is_made = self.value is not None or bool(self.credit or self.expressions)
+        return is_made or self.is_mapped or self.is_flipped or self.is_converted
+
+    @property
+    def is_resized(self) -> bool:
+        return self.is_converted or any(isinstance(each, Scale | Round) for each in self.expressions)
+
+    @property
+    def holds_period(self) -> bool:
+        return bool(variables_in(self.value) & {"PERIOD", "YEAR"})
+
+    @property
+    def sources(self) -> list[str]:
+        return columns_in(self.source, self.credit, self.expressions)
+
+    @property
+    def label(self) -> str:
+        """What a message about one of its values calls it."""
+        return self.name if self.is_mapped or self.credit or not self.source else self.source
+
+    @property
+    def first_read_as(self) -> ColumnType:
+        """How a computed field's source is read, once it is reworded."""
+        if self.credit:
+            return DECIMAL
+        for expression in self.expressions:
+            if not isinstance(expression, TextExpression):
+                return MOMENT if isinstance(expression, DateTo) else DECIMAL
+        if self.is_mapped or self.read_as.kind in ("text", "boolean", "other"):
+            return TEXT
+        return DECIMAL if self.read_as.is_exact_number else self.read_as
+
+    @property
+    def rewording(self) -> list[TextExpression]:
+        """The expressions that come before the source is read. A last default waits: it has none of a file's habits."""
+        leading = takewhile(lambda each: isinstance(each, TextExpression), self.expressions)
+        found = [each for each in leading if isinstance(each, TextExpression) and self.source and not self.credit]
+        while found and isinstance(found[-1], Default):
+            found.pop()
+        return found
 
 
 def lay_out(
     plan: LoadPlan, source: Mapping[str, ColumnType | None], target: Mapping[str, TargetColumn] | None
 ) -> tuple[Field, ...]:
     """`source` holds every column that the plan reads, under the plan's spelling. No `target` means a new table."""
+    check_date_column(plan.pov, source)
     columns = plan.columns or tuple(
         Column(name, name) for name in source if not (target and name in target and target[name].generated)
     )
-    fields = tuple(_field(plan, column, source[column.source], target) for column in columns)
+    fields = tuple(_field(plan, column, source.get(column.source), target) for column in columns)
     names = [field.name for field in fields]
-    region = plan.target.clear_region
-    roles = {"key": plan.target.key, "amount": plan.target.amounts, "clear region": () if region == "all" else region}
+    marked, region = plan.target.marks.values(), region_columns(plan.target.clear_region)
+    roles = {"key": plan.target.key, "amount": plan.target.amounts, "marked": [*marked], "clear region": region}
     for role, listed in roles.items():
         for name in listed:
             if name not in names:
@@ -65,8 +131,11 @@ def _field(
 ) -> Field:
     check_name(column.name, "column")
     is_amount, is_key = column.name in plan.target.amounts, column.name in plan.target.key
+    is_mapped = column_named(column.name, plan.mappings) is not None
+    if is_mapped and is_amount:
+        raise LoadError(f'The location has mapping rules for "{column.name}", but an amount cannot be mapped.')
+    natural = TEXT if is_mapped else _natural_type(column, source_type)
     if target is None:
-        natural = source_type or TEXT
         stored = TargetColumn(column.type or (DECIMAL if is_amount and not natural.is_exact_number else natural))
     elif column.name not in target:
         raise LoadError(
@@ -81,6 +150,17 @@ def _field(
     declared = column.type
     if declared is None or (declared == TEXT and stored.type.kind != "text"):
         declared = stored.type
-    elif source_type and declared.holds(source_type) and stored.type.holds(source_type):
+    elif source_type and not (is_mapped or column.expressions or column.credit) and declared.holds(source_type) and stored.type.holds(source_type):
         declared = stored.type  # nothing can be lost, so nothing needs checking
-    return Field(column.name, column.source, source_type, declared, stored.type, stored.required or is_key)
+    return Field(
+        *(column.name, column.source, source_type, declared, stored.type, stored.required or is_key),
+        *(column.value, column.credit, column.expressions, is_mapped),
+        is_flipped=is_amount and any(rule.flip_sign for rules in plan.mappings.values() for rule in rules),
+        is_converted=bool(plan.currency and column.name in (plan.currency.column, *plan.currency.amounts)),
+    )
+
+
+def _natural_type(column: Column, source_type: ColumnType | None) -> ColumnType:
+    if reshaping := [each for each in column.expressions if not isinstance(each, Default)]:
+        return DECIMAL if isinstance(reshaping[-1], Scale | Round) else TEXT
+    return DECIMAL if column.credit else source_type or TEXT

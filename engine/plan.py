@@ -6,20 +6,31 @@ from msgspec import Struct
 
 from engine.bindings import Binding
 from engine.currency import Conversion, Rates
+from engine.expressions import Expression, columns_in
 from engine.hierarchy import Hierarchy
-from engine.pov import PointOfView
+from engine.mappings import Rule
+from engine.pov import Period, PointOfView
+from engine.regions import Mark, Region, default_region
 from engine.slices import EVERYTHING, Slice, columns_of
 from engine.sources import Database, Source
 from engine.standard import Standard
 from engine.types import ColumnType
 
-ExportMode = Literal["merge", "replace", "append", "accumulate", "subtract"]
+ExportMode = Literal["merge", "replace", "append", "accumulate", "subtract", "no_export"]
+OnError = Literal["fail", "reject_rows"]
 
 
 class Column(Struct, frozen=True):
     name: str  # in the target
-    source: str
+    source: str  # the debit, if there is a credit; empty for a constant
     type: ColumnType | None = None
+    value: str | None = None  # a constant, which may hold variables such as $PERIOD
+    credit: str | None = None
+    expressions: tuple[Expression, ...] = ()
+
+    @property
+    def sources(self) -> list[str]:
+        return columns_in(self.source, self.credit, self.expressions)
 
 
 class Target(Struct, frozen=True):
@@ -27,9 +38,14 @@ class Target(Struct, frozen=True):
     table: str
     key: tuple[str, ...] = ()
     amounts: tuple[str, ...] = ()
-    # The whole table, or the combinations of these columns that the load holds.
-    clear_region: Literal["all"] | tuple[str, ...] = ()
+    clear_region: Region = ()  # none means the marked columns
     allow_empty: bool = False
+    marks: dict[Mark, str] = {}
+    allow_clearing_others: bool = False
+
+    @property
+    def region(self) -> Region:
+        return self.clear_region or default_region(self.marks)
 
 
 class Split(Struct, frozen=True):
@@ -51,6 +67,10 @@ class LoadPlan(Struct, frozen=True):
     identity: str = ""  # of the integration; unlike its name, it survives a renaming
     pov: PointOfView | None = None
     standard: Standard | None = None  # None in Quick mode
+    locks: tuple[Lock, ...] = ()  # all locked points of view, from just before publishing
+    mappings: dict[str, tuple[Rule, ...]] = {}  # by target column
+    on_error: OnError = "fail"
+    calendar: tuple[Period, ...] = ()  # all periods, if an expression turns dates into them
     bindings: tuple[Binding, ...] = ()
     validations: dict[str, str] = {}  # the dimension of each target column that must hold members
     allow_parents: bool = False  # in those columns
@@ -66,5 +86,6 @@ class LoadPlan(Struct, frozen=True):
     @property
     def source_columns(self) -> list[str]:
         """Those that it names, whether to load, to filter or to split."""
-        named = [column.source for column in self.columns] + columns_of(self.filter)
+        named = [name for column in self.columns for name in column.sources] + columns_of(self.filter)
+        named += self.pov.source_columns if self.pov else []
         return list(dict.fromkeys(named + ([self.split.dimension] if self.split else [])))

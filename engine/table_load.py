@@ -16,6 +16,8 @@ from engine.outcome import Outcome
 from engine.plan import LoadPlan
 from engine.postgres.copying import copy_in, copy_out
 from engine.postgres.fence import Fence
+from engine.postgres.folding import Rows
+from engine.postgres.guards import guarded, needs_staging
 from engine.postgres.modes import clear
 from engine.postgres.publishing import advance_sequences, find_target, locked_target
 from engine.postgres.session import compose, each, translated
@@ -62,6 +64,7 @@ class TableLoad:
             and all(amount.is_finite() for amount in rows.totals.values())
             and rows.read <= (row_limit(plan) or rows.read)
             and self.source.table.kind in "rpm"  # a view may be slow enough to gain from several readers
+            and not needs_staging(self.fence, plan, found.target)
         )
 
     def write_directly(self, found: Survey) -> Outcome | None:
@@ -74,10 +77,14 @@ class TableLoad:
                     return outcome
                 target = locked_target(session, plan, found.fields, self.monitor.waiting)
                 assert target
-                cleared = clear(session, plan, target, None, rows) if plan.mode == "replace" else 0
-                self._pipe(cast_values(found.fields), found.children, target.identifier, [f.name for f in found.fields])
+                if needs_staging(self.fence, plan, target):  # another integration got there first
+                    return None
+                unstaged = Rows(session, Staging(self.fence).table, rows, found.fields, (), plan.target.amounts, None)
+                with guarded(self.fence, plan, unstaged, target) as guard:
+                    cleared = clear(session, plan, target, guard.region, rows) if plan.mode == "replace" else 0
+                    self._pipe(cast_values(found.fields), found.children, target.identifier, unstaged.names)
                 advance_sequences(session, target, found.fields)
-                outcome = Outcome(rows, inserted=rows, cleared=cleared)
+                outcome = guard.noted(Outcome(rows, inserted=rows, cleared=cleared))
                 Staging(self.fence).drop()
                 self.fence.mark_published(outcome)
                 return outcome

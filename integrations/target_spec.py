@@ -9,6 +9,7 @@ from engine import plan
 from engine.errors import LoadError
 from engine.layout import check_name
 from engine.plan import ExportMode
+from engine.regions import Region, RegionColumn
 from engine.types import ColumnType
 from integrations.column_spec import Column
 from integrations.dimensions.spec import DimensionName
@@ -60,6 +61,7 @@ def check_target(target: Target, columns: tuple[Column, ...]) -> None:
 
 
 def target_plan(target: Target) -> plan.Target:
+    region: Region = "all" if target.clear_region == "all" else tuple(map(RegionColumn, target.clear_region))
     return plan.Target(
-        database(target.connection), target.table, target.key, target.amounts, target.clear_region, target.allow_empty
+        database(target.connection), target.table, target.key, target.amounts, region, target.allow_empty
     )

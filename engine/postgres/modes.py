@@ -1,7 +1,5 @@
 """What each export mode does to an existing table. In the SQL, `t` is the target and `s` the staged rows."""
 
-from collections.abc import Sequence
-
 from psycopg import sql
 
 from engine.errors import DataError, LoadError
@@ -10,20 +8,21 @@ from engine.plan import ExportMode, LoadPlan
 from engine.postgres.catalog import Table, unique_keys
 from engine.postgres.folding import COMMA, Rows, comparable, key_text
 from engine.postgres.session import Session, compose, each
+from engine.regions import region_columns
 
 _SIGNS = {"accumulate": "+", "subtract": "-"}
 
 
-def apply_mode(plan: LoadPlan, rows: Rows, target: Table) -> Outcome:
-    """`rows` has each key once."""
-    session, region = rows.session, plan.target.clear_region
+def apply_mode(plan: LoadPlan, rows: Rows, target: Table, region: sql.Composable) -> Outcome:
+    """`rows` has each key once. `region` is the guard's."""
+    session = rows.session
     was_empty = is_empty(session, target)
     cleared, keys_are_free = 0, was_empty or not rows.key
-    if not was_empty and region != "all" and (joined := {*rows.key, *region}):
-        session.execute(compose("analyze {} ({})", rows.table, each("{0}", joined)))
     if plan.mode == "replace" and not was_empty:
-        cleared = clear(session, plan, target, rows.table, rows.count)
-        keys_are_free = keys_are_free or region == "all" or set(region) <= set(rows.key)
+        cleared = clear(session, plan, target, region, rows.count)
+        keys_are_free = keys_are_free or _clears_its_keys(plan)
+    if not keys_are_free:
+        session.execute(compose("analyze {} ({})", rows.table, each("{0}", rows.key)))
     if plan.mode == "append" and not keys_are_free:
         _refuse_known_keys(rows, target)
     elif not keys_are_free:
@@ -41,14 +40,11 @@ def is_empty(session: Session, table: Table) -> bool:
     return not session.value(compose("select true from {} limit 1", table.identifier))
 
 
-def clear(session: Session, plan: LoadPlan, target: Table, staged: sql.Composable | None, incoming: int) -> int:
+def clear(session: Session, plan: LoadPlan, target: Table, region: sql.Composable, incoming: int) -> int:
     # DELETE, not TRUNCATE: readers keep seeing the old rows until the commit, and nothing waits for them.
     if not incoming and not plan.target.allow_empty and not is_empty(session, target):
         raise empty_source(plan)
-    query = compose("delete from {} t", target.identifier)
-    if plan.target.clear_region != "all" and staged:
-        query += compose(" where {}", in_region(session, plan.target.clear_region, staged))
-    return session.execute(query).rowcount
+    return session.execute(compose("delete from {} t where {}", target.identifier, region)).rowcount
 
 
 def empty_source(plan: LoadPlan) -> LoadError:
@@ -58,15 +54,16 @@ def empty_source(plan: LoadPlan) -> LoadError:
     )
 
 
-def in_region(session: Session, region: Sequence[str], staged: sql.Composable) -> sql.Composed:
-    """Whether the row `t` has a combination of the region's columns that the staged rows hold. NULL is a value."""
-    has_nulls = session.row(compose("select {} from {} s", each("bool_or({0} is null)", region), staged))
-    # Arrays compare NULL as equal, and unlike IS NOT DISTINCT FROM they can be hashed.
-    same = sql.SQL(" and ").join(
-        each("array[t.{0}] = array[s.{0}]" if nulls else "t.{0} = s.{0}", [name])
-        for name, nulls in zip(region, has_nulls, strict=True)
-    )
-    return compose("exists (select from {} s where {})", staged, same)
+def touched(plan: LoadPlan, rows: Rows, region: sql.Composable) -> sql.Composable:
+    """Whether the mode may change or remove the row `t`."""
+    if not rows.key or plan.mode == "append" or (plan.mode == "replace" and _clears_its_keys(plan)):
+        return region
+    has_key = compose("exists (select from {} s where {})", rows.table, _same_key(rows))
+    return compose("({} or {})", region, has_key) if plan.mode == "replace" else has_key
+
+
+def _clears_its_keys(plan: LoadPlan) -> bool:
+    return set(region_columns(plan.target.region)) <= set(plan.target.key)
 
 
 def _merge(mode: ExportMode, rows: Rows, target: Table, cleared: int) -> Outcome:

@@ -15,7 +15,9 @@ from engine.plan import LoadPlan
 from engine.postgres.catalog import Table, find_table, sequences, split_name
 from engine.postgres.fence import Fence, ensure_schema
 from engine.postgres.folding import Rows, folded, key_text
+from engine.postgres.guards import guarded
 from engine.postgres.modes import apply_mode
+from engine.postgres.regions import NO_ROW
 from engine.postgres.session import Session, compose, each
 from engine.postgres.staging import Staging
 from engine.sources import FileSource
@@ -43,14 +45,15 @@ def publish(fence: Fence, plan: LoadPlan, fields: Sequence[Field], expected: Tal
         rows = Rows(session, staging.table, expected.loaded, fields, plan.target.key, plan.target.amounts, file)
         target = locked_target(session, plan, fields, note)
         totals = _verified_totals(staging, rows, expected)
-        if target:
-            rows = folded(rows) if rows.key and rows.repeated_key() else rows
-            with _checks_explained(rows, target):
-                outcome = apply_mode(plan, rows, target)
-            advance_sequences(session, target, fields)
-        else:
-            outcome = _create_target(staging, plan, rows)
-        outcome = structs.replace(outcome, rows=expected.loaded, totals=totals)
+        with guarded(fence, plan, rows, target) as guard:
+            if target:
+                rows = folded(rows) if rows.key and rows.repeated_key() else rows
+                with _checks_explained(rows, target):
+                    outcome = apply_mode(plan, rows, target, guard.region)
+                advance_sequences(session, target, fields)
+            else:
+                outcome = _create_target(staging, plan, rows)
+        outcome = structs.replace(guard.noted(outcome), rows=expected.loaded, totals=totals)
         staging.drop()
         fence.mark_published(outcome)
     return outcome
@@ -154,7 +157,7 @@ def _create_target(staging: Staging, plan: LoadPlan, rows: Rows) -> Outcome:
     session.execute(compose("create table {} ({})", table, columns))
     created = find_table(session, plan.target.table)
     assert created
-    outcome = apply_mode(plan, rows, created)
+    outcome = apply_mode(plan, rows, created, NO_ROW)
     if rows.key:
         session.execute(add_key)
     return structs.replace(outcome, created=True)
