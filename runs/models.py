@@ -67,7 +67,11 @@ class Run(Tracked):
 
     class Meta:
         ordering = ("-id",)
-        indexes = (models.Index(fields=("status", "-id")), models.Index(fields=("definition", "-id")))
+        indexes = (
+            models.Index(fields=("status", "-id")),
+            models.Index(fields=("definition", "-id")),
+            models.Index(fields=("definition", "status", "-id"), name="latest_run_of_each_status"),
+        )
 
     def __str__(self) -> str:
         return f"Run {self.pk}"

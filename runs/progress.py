@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from django.db.models import F, Min, Sum
+from django.db.models import F, Min, QuerySet, Sum
 from django.utils import timezone
 
 from console.statuses import ACTIVE
@@ -19,10 +19,15 @@ class Progress:
     seconds_left: float | None  # of reading; None when unknown
 
 
+def current_tasks() -> QuerySet[Task]:
+    """Those of each unfinished load's latest plan."""
+    return Task.objects.filter(load__step__status__in=ACTIVE, epoch=F("load__epoch"))
+
+
 def progress(run: Run) -> Progress:
     if not run.is_active:
         return Progress(run.loaded, run.loaded, run.loaded / run.seconds if run.loaded and run.seconds else None, None)
-    tasks = Task.objects.filter(load__step__run=run, load__step__status__in=ACTIVE, epoch=F("load__epoch"))
+    tasks = current_tasks().filter(load__step__run=run)
     sums = tasks.aggregate(done=Sum("rows_done", default=0), expected=Sum("rows_expected", default=0))
     done, expected = sums["done"], max(sums["expected"], sums["done"])
     began = tasks.filter(attempts__number=F("attempt")).aggregate(at=Min("attempts__started_at"))["at"]

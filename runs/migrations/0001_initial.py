@@ -343,6 +343,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
+            index=models.Index(fields=["definition", "status", "-id"], name="latest_run_of_each_status"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
             index=models.Index(fields=["definition", "-id"], name="runs_run_definit_433cf6_idx"),
         ),
         migrations.AddIndex(

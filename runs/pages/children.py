@@ -3,23 +3,27 @@
 from typing import Any
 
 import django_filters
-import django_tables2 as tables
-from django.db.models import Case, F, Q, QuerySet, When
+from django.core.paginator import Paginator
+from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Coalesce, Now
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django_htmx.middleware import HtmxDetails
 
-from console.statuses import PUBLISHED, Status
-from console.tables import SearchFilters, Table
-from console.views import paged
+from console.statuses import Status
+from console.tables import PAGE_SIZE, SearchFilters
 from runs.models import ChildLoad, Task
 from runs.pages.attempts import attempts_of
-from runs.pages.columns import CountColumn, DurationColumn, StatusColumn
 from runs.pages.overview import Overview, integration_ids
 from runs.pages.plans import readable_plan
 
 MAX_IN_PANEL = 50
+_IN_ORDER = ("load__step__position", "position")
+_ORDERS = {
+    "largest": F("planned").desc(),
+    "smallest": F("planned").asc(),
+    "slowest": (Coalesce("finished_at", Now()) - F("started_at")).desc(nulls_last=True),
+}
 
 
 class ChildFilters(SearchFilters):
@@ -28,44 +32,27 @@ class ChildFilters(SearchFilters):
         choices=[choice for choice in Status.choices if choice[0] != Status.SKIPPED], empty_label="Any status"
     )
     job = django_filters.ChoiceFilter("load", empty_label="Any job")
+    order = django_filters.ChoiceFilter(
+        method="ordered", choices=[(name, f"{name.title()} first") for name in _ORDERS], empty_label="In order"
+    )
     # A stretch of the bar, counted from 1.
-    first = django_filters.NumberFilter("number", "gte", max_value=10**9)
-    last = django_filters.NumberFilter("number", "lte", max_value=10**9)
+    first = django_filters.NumberFilter("number", "gte", min_value=1, max_value=10**9)
+    last = django_filters.NumberFilter("number", "lte", min_value=1, max_value=10**9)
 
     def search(self, rows: QuerySet[Any], name: str, text: str) -> QuerySet[Any]:
         """A member finds the group that holds it."""
         return super().search(rows, name, text) | rows.filter(members__contains=[text])
 
-
-class ChildTable(Table):
-    """The id breaks ties, so that no child is on two pages."""
-
-    name = tables.TemplateColumn(template_name="runs/cells/_child.html", verbose_name="Child load", orderable=False)
-    status = StatusColumn(orderable=False)
-    planned = CountColumn(order_by=("planned", "id"))
-    read = CountColumn(order_by=("read", "id"))
-    loaded = CountColumn(order_by=("rows_loaded", "id"))
-    rejected = CountColumn(order_by=("rejected", "id"))
-    ignored = CountColumn(order_by=("ignored", "id"))
-    totals = tables.TemplateColumn(
-        template_name="runs/cells/_totals.html", orderable=False, attrs={"cell": {"class": "number"}}
-    )
-    seconds = DurationColumn(verbose_name="Took", order_by=("took", "id"))
-
-    class Meta(Table.Meta):
-        row_attrs = {"id": lambda record: f"child-{record.pk}"}
+    def ordered(self, rows: QuerySet[Any], _: str, order: str) -> QuerySet[Any]:
+        return rows.order_by(_ORDERS[order], *_IN_ORDER)
 
 
 def children_tab(request: HttpRequest, overview: Overview) -> dict[str, Any]:
-    children = overview.children.defer("members").alias(
-        number=F("position") + 1,
-        rows_loaded=Case(When(status__in=PUBLISHED, then=F("read") - F("rejected") - F("ignored")), default=0),
-        took=Coalesce("finished_at", Now()) - Coalesce("started_at", "finished_at", Now()),
-    )
-    filters = ChildFilters(request.GET, children.order_by("load__step__position", "position"))
+    children = overview.children.defer("members").alias(number=F("position") + 1)
+    filters = ChildFilters(request.GET, children.order_by(*_IN_ORDER))
     filters.filters["job"].extra["choices"] = [(pk, job.step.title) for pk, job in overview.jobs.items()]
-    table = ChildTable(filters.qs if filters.is_valid() else children.none())
-    return {"filter_form": filters.form, "table": paged(request, table)}
+    found = filters.qs if filters.is_valid() else children.none()
+    return {"filter_form": filters.form, "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))}
 
 
 def panel(request: HttpRequest, pk: int, child_pk: int) -> HttpResponse:

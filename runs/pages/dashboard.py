@@ -1,8 +1,8 @@
 """The first page: what runs, what needs attention, and whether the console can run loads."""
 
-from collections import defaultdict
+from dataclasses import dataclass, field
 
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce, Greatest
 from django.http import HttpRequest, HttpResponse
 
@@ -12,11 +12,20 @@ from runs.health import health
 from runs.models import ChildLoad, Run
 from runs.pages.lists import listed_runs
 from runs.pages.live import render_live
+from runs.progress import current_tasks
 from runs.runnables import RUNNABLES
 
 SHOWN = 10
 
 _OFFERS: set[str] = set()
+
+
+@dataclass
+class UnderWay:
+    run: Run
+    rows_done: int
+    rows_expected: int
+    counts: dict[str, int] = field(default_factory=dict)  # of children, by status
 
 
 def offer_when_empty(template_name: str) -> None:
@@ -31,7 +40,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         "health": state,
         "busy_count": sum(worker.task is not None for worker in state.workers),
         "active_count": active.count(),
-        "active": _with_child_counts(list(active[:SHOWN])),
+        "active": _under_way(list(active[:SHOWN])),
         "failed_count": failed.count(),
         "failed": list(failed[:SHOWN]),
         "recent": list(listed_runs().exclude(status__in=ACTIVE)[:SHOWN]),
@@ -56,9 +65,13 @@ def unresolved_failures() -> QuerySet[Run]:
     return listed_runs().filter(unresolved, status=Status.FAILED)
 
 
-def _with_child_counts(runs: list[Run]) -> list[tuple[Run, dict[str, int]]]:
-    counts: defaultdict[int, dict[str, int]] = defaultdict(dict)
+def _under_way(runs: list[Run]) -> list[UnderWay]:
+    found = {run.pk: UnderWay(run, rows_done=run.loaded, rows_expected=run.loaded) for run in runs}
     children = ChildLoad.objects.filter(load__step__run__in=runs)
     for run_id, status, count in children.values_list("load__step__run", "status").annotate(Count("pk")):
-        counts[run_id][status] = count
-    return [(run, counts[run.pk]) for run in runs]
+        found[run_id].counts[status] = count
+    tasks = current_tasks().filter(load__step__run__in=runs).values_list("load__step__run")
+    for run_id, done, expected in tasks.annotate(Sum("rows_done"), Sum("rows_expected")):
+        found[run_id].rows_done += done
+        found[run_id].rows_expected += max(done, expected)
+    return list(found.values())

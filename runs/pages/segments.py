@@ -49,7 +49,7 @@ def segments(overview: Overview) -> list[Segment]:
             segment = Segment(present[0], label, f"{name}: {present[0]}", f"children/{child_id}/", is_child=True)
         else:
             title = f"{name} and the next {count - 1:,}: {', '.join(present)}"
-            link = f"?job={load_id}&first={stretch * size + 1}&last={stretch * size + count}"
+            link = f"?job={load_id}&first={stretch * size + 1}&last={stretch * size + count}#details"
             segment = Segment(present[0], label, title, link)
         found[load_id].append(segment)
     listed = []

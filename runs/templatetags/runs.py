@@ -27,6 +27,12 @@ register.filter(wording.work_of)
 
 
 @register.filter
+def pairs(totals: dict[str, str]) -> list[tuple[str, str]]:
+    """In a template, `totals.items` would find an amount that is named "items"."""
+    return list(totals.items())
+
+
+@register.filter
 def recent_runs(definition: Definition) -> list[Run]:
     return list(definition.runs.defer("variables", "remembered")[:RECENT])
 

@@ -4,7 +4,7 @@ const keeping = {
   callbacks: {
     // A form that is in use may hold text that has not been sent yet, or an open list.
     beforeNodeMorphed: (node) => !(node instanceof HTMLFormElement && node.contains(document.activeElement)),
-    beforeAttributeUpdated: (name) => name !== "open",
+    beforeAttributeUpdated: (name) => name !== "open", // the reader decides which <details> are open
   },
 };
 
