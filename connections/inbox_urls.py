@@ -12,4 +12,4 @@ urlpatterns = [
     path("delete/", inbox_views.delete, name="delete"),
 ]
 
-navigation.register("Inbox", "inbox:list", "inbox", position=60)
+navigation.register("Inbox", "inbox:list", "inbox", position=60, group=navigation.SETUP)

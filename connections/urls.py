@@ -15,4 +15,4 @@ urlpatterns = [
     path("<int:pk>/delete/", views.ConnectionDelete.as_view(), name="delete"),
 ]
 
-navigation.register("Connections", "connections:list", "database", position=50)
+navigation.register("Connections", "connections:list", "database", position=50, group=navigation.SETUP)

@@ -8,11 +8,12 @@ from typing import Any
 
 import msgspec
 from django.db import connection, transaction
+from django.db.models import PROTECT, ForeignObjectRel, QuerySet
 
 from console.errors import RefusedError
 from console.kinds import KINDS, Kind, S
 from console.models import Definition
-from console.references import references, rewritten
+from console.references import Rename, rewritten
 
 Memory = dict[str, dict[str, Any]]
 _memory: ContextVar[Memory | None] = ContextVar("memory", default=None)
@@ -37,7 +38,7 @@ def find(kind: Kind[S], name: str) -> Definition:
     memory, key = _memory.get(), f"{kind.name} {name}"
     if memory and key in memory:
         return Definition(kind=kind.name, name=name, **memory[key])
-    if not (found := Definition.objects.filter(kind=kind.name, name=name).first()):
+    if not (found := _named(kind, name).first()):
         raise RefusedError(f'There is no {kind.name} named "{name}".')
     if memory is not None:
         memory[key] = {"id": found.pk, "key": str(found.key), "body": found.body}
@@ -64,7 +65,7 @@ def names(kind: Kind[Any]) -> list[str]:
 
 def save(kind: Kind[S], spec: S, replacing: Definition | None = None) -> Definition:
     """Creates a definition, or changes `replacing`. A new name is passed on to all that refer to it."""
-    with _editing():
+    with editing():
         name = kind.name_of(spec)
         if Definition.objects.filter(kind=kind.name, name=name).exclude(pk=replacing.pk if replacing else 0).exists():
             raise RefusedError(f'Another {kind.name} is already named "{name}".', kind.identity)
@@ -78,14 +79,14 @@ def save(kind: Kind[S], spec: S, replacing: Definition | None = None) -> Definit
 
 def change(kind: Kind[S], definition: Definition, edit: Callable[[S], S]) -> Definition:
     """Edits the latest version of a definition, so that edits to different parts of it all survive."""
-    with _editing():
+    with editing():
         definition.refresh_from_db()
         return save(kind, edit(read(kind, definition)), definition)
 
 
 def save_all(specs: Sequence[tuple[Kind[Any], Any]]) -> None:
     """Creates or replaces each by name: all of them, or none."""
-    with _editing():
+    with editing():
         stored = []
         for kind, spec in specs:
             name = kind.name_of(spec)
@@ -100,10 +101,21 @@ def save_all(specs: Sequence[tuple[Kind[Any], Any]]) -> None:
 
 
 def delete(definition: Definition) -> None:
-    with _editing():
-        if users := list(definition.used_by.all()):
-            raise RefusedError(f"The {definition} is used by {', '.join(map(str, users))}.")
+    with editing():
+        if users := [*map(str, definition.used_by.all()), *held_by(definition)]:
+            raise RefusedError(f"The {definition} is used by {', '.join(users)}.")
         definition.delete()
+
+
+def held_by(definition: Definition) -> list[str]:
+    """What is no definition, but would be lost with this one, such as "3 locks"."""
+    held = []
+    for relation in Definition._meta.get_fields(include_hidden=True):
+        if isinstance(relation, ForeignObjectRel) and relation.on_delete is PROTECT:
+            options = relation.field.model._meta
+            if count := relation.field.model._default_manager.filter(**{relation.field.name: definition}).count():
+                held.append(f"{count:,} {options.verbose_name if count == 1 else options.verbose_name_plural}")
+    return held
 
 
 @contextmanager
@@ -117,7 +129,7 @@ def about(subject: str) -> Iterator[None]:
 
 
 @contextmanager
-def _editing() -> Iterator[None]:
+def editing() -> Iterator[None]:
     # One editor at a time, so that a reference cannot be added while what it names is being deleted.
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("select pg_advisory_xact_lock(hashtext('splitdeck definitions'))")
@@ -140,7 +152,14 @@ def _store(kind: Kind[S], spec: S, definition: Definition | None) -> Definition:
 def _link(definition: Definition) -> None:
     kind = KINDS[definition.kind]
     spec = read(kind, definition)
-    definition.uses.set([find(KINDS[used], name) for used, name in references(spec)])
+    found: dict[tuple[str, str], None] = {}
+
+    def note(used: str, name: str) -> str:
+        found[used, name] = None
+        return name
+
+    _renamed(kind, spec, note)
+    definition.uses.set([find(KINDS[used], name) for used, name in found])
     kind.check(spec)
 
 
@@ -153,11 +172,20 @@ def _check_users(changed: list[Definition]) -> None:
 
 def _pass_on_name(renamed: Definition, old_name: str) -> None:
     def rename(kind: str, name: str) -> str:
-        return renamed.name if (kind, name) == (renamed.kind, old_name) else name
+        is_same = name.lower() == old_name.lower() if KINDS[kind].any_case else name == old_name
+        return renamed.name if kind == renamed.kind and is_same else name
 
     for user in renamed.used_by.all():
-        user.body = msgspec.to_builtins(rewritten(read(KINDS[user.kind], user), rename))
+        user.body = msgspec.to_builtins(_renamed(KINDS[user.kind], read(KINDS[user.kind], user), rename))
         user.save()
+
+
+def _renamed(kind: Kind[S], spec: S, rename: Rename) -> S:
+    return kind.relinked(rewritten(spec, rename), rename)
+
+
+def _named(kind: Kind[Any], name: str) -> QuerySet[Definition]:
+    return Definition.objects.filter(kind=kind.name, **{"name__iexact" if kind.any_case else "name": name})
 
 
 _PLAIN_WORDS = {

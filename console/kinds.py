@@ -6,6 +6,8 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from msgspec import Meta, Struct
 
+from console.references import Rename
+
 
 class Spec(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     """A definition, or a part of one. Its fields are the public YAML keys."""
@@ -48,6 +50,9 @@ class Kind(Generic[S]):
     # What a definitions file shows of it, or None to leave it out.
     exported: Callable[[S], S | None] = _unchanged
     bulk: Bulk[S] | None = None
+    any_case: bool = False  # whether its names match in any letter case
+    # Passes on the names that `refers_to` cannot mark, because their field also holds other things.
+    relinked: Callable[[S, Rename], S] = _unchanged
 
     def name_of(self, spec: S) -> str:
         return str(getattr(spec, self.identity))

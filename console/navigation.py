@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from django.urls import reverse
 
+# The first has no heading.
+GROUPS = MAIN, POINT_OF_VIEW, REFERENCE_DATA, SETUP = ("", "Point of view", "Reference data", "Setup")
+
 
 @dataclass(frozen=True, order=True)
 class Entry:
@@ -11,6 +14,7 @@ class Entry:
     label: str
     url_name: str
     icon: str
+    group: str
 
     @property
     def url(self) -> str:
@@ -23,9 +27,9 @@ class Entry:
 _ENTRIES: set[Entry] = set()
 
 
-def register(label: str, url_name: str, icon: str, position: int) -> None:
-    _ENTRIES.add(Entry(position, label, url_name, icon))
+def register(label: str, url_name: str, icon: str, position: int, group: str = MAIN) -> None:
+    _ENTRIES.add(Entry(position, label, url_name, icon, group))
 
 
 def entries() -> list[Entry]:
-    return sorted(_ENTRIES)
+    return sorted(_ENTRIES, key=lambda entry: (GROUPS.index(entry.group), entry))

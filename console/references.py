@@ -10,18 +10,6 @@ T = TypeVar("T")
 Rename = Callable[[str, str], str]
 
 
-def references(spec: Struct) -> list[tuple[str, str]]:
-    """The kind and name of everything that the spec refers to."""
-    found: list[tuple[str, str]] = []
-
-    def note(kind: str, name: str) -> str:
-        found.append((kind, name))
-        return name
-
-    rewritten(spec, note)
-    return list(dict.fromkeys(found))
-
-
 def rewritten(value: T, rename: Rename, kind: str | None = None) -> T:
     result: Any = value
     if isinstance(value, Struct):

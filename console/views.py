@@ -114,6 +114,7 @@ class DefinitionDelete(View):
         context = {
             "definition": definition,
             "users": definition.used_by.all(),
+            "held_by": definitions.held_by(definition),
             "consequence": self.consequence(definition),
         }
         return render(request, "console/_delete.html", context)

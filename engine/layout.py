@@ -9,8 +9,8 @@ from engine.errors import LoadError
 from engine.expressions import DateTo, Default, Expression, Round, Scale, TextExpression, columns_in, variables_in
 from engine.mappings import column_named
 from engine.plan import Column, LoadPlan
-from engine.regions import region_columns
 from engine.pov import check_date_column
+from engine.regions import region_columns
 from engine.types import DECIMAL, TEXT, ColumnType
 
 MAX_NAME_BYTES = 63  # PostgreSQL cuts longer names short without a word
@@ -150,7 +150,12 @@ def _field(
     declared = column.type
     if declared is None or (declared == TEXT and stored.type.kind != "text"):
         declared = stored.type
-    elif source_type and not (is_mapped or column.expressions or column.credit) and declared.holds(source_type) and stored.type.holds(source_type):
+    elif (
+        source_type
+        and not (is_mapped or column.expressions or column.credit)
+        and declared.holds(source_type)
+        and stored.type.holds(source_type)
+    ):
         declared = stored.type  # nothing can be lost, so nothing needs checking
     return Field(
         *(column.name, column.source, source_type, declared, stored.type, stored.required or is_key),

@@ -9,7 +9,7 @@ from engine.currency import Conversion, Rates
 from engine.expressions import Expression, columns_in
 from engine.hierarchy import Hierarchy
 from engine.mappings import Rule
-from engine.pov import Period, PointOfView
+from engine.pov import Lock, Period, PointOfView
 from engine.regions import Mark, Region, default_region
 from engine.slices import EVERYTHING, Slice, columns_of
 from engine.sources import Database, Source

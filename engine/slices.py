@@ -6,6 +6,7 @@ unknown, so a slice and its `Not` always cover the source.
 
 import re
 from collections.abc import Iterator
+from datetime import date
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -45,6 +46,26 @@ class Pattern(_Predicate, frozen=True):
             yield (plain.replace("%", "*"), True) if plain in ("*", "%", "?") else (escaped or plain, False)
 
 
+class Days(_Predicate, frozen=True):
+    """The column's date or timestamp falls on one of these days. In a file it may have any spelling."""
+
+    column: str
+    first: date
+    last: date
+
+
+class Codes(_Predicate, frozen=True):
+    """The column's text, made plain, is one of these."""
+
+    column: str
+    codes: tuple[str, ...]
+
+    @staticmethod
+    def plain(text: str) -> str | None:
+        """Spreadsheets and integer columns drop leading zeros, so those tell no codes apart. None for a blank."""
+        return text.strip(" ").lower().lstrip("0") if text.strip(" ") else None
+
+
 class And(_Predicate, frozen=True):
     parts: tuple["Slice", ...] = ()
 
@@ -57,7 +78,7 @@ class Not(_Predicate, frozen=True):
     part: "Slice"
 
 
-Slice: TypeAlias = Members | Range | Pattern | And | Or | Not
+Slice: TypeAlias = Members | Range | Pattern | Days | Codes | And | Or | Not
 
 EVERYTHING = And()
 

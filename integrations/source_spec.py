@@ -24,6 +24,9 @@ class Source(Spec, frozen=True, kw_only=True):
     decimal_mark: DecimalMark | None = None
     date_order: DateOrder | None = None
     total_rows: bool = True
+    period_column: Name | None = None
+    period_code_column: Name | None = None
+    year_code_column: Name | None = None
     filters: tuple[Filter, ...] = ()
     dimensions: dict[str, DimensionName] = {}  # by column
     extract: Extract = "level0"

@@ -1,10 +1,17 @@
 """An integration: what is read, how its columns arrive, and where they are published."""
 
-from msgspec import structs
+from typing import Annotated, Literal
 
-from console.kinds import Kind, Name, Spec, register
-from integrations.column_spec import Column, check_columns
-from integrations.modes import export_mode
+from msgspec import Meta, structs
+
+from console import definitions
+from console.errors import RefusedError
+from console.kinds import Kind, Name, Spec, refers_to, register
+from engine.plan import OnError
+from integrations.column_spec import Column, check_columns, check_constants
+from integrations.modes import check_combination, export_mode, import_mode
+from integrations.pov.applications import APPLICATION
+from integrations.pov.source_periods import check_period_columns
 from integrations.source_spec import Source, check_source
 from integrations.target_spec import Target, check_mode, check_target
 
@@ -12,19 +19,49 @@ from integrations.target_spec import Target, check_mode, check_target
 class Integration(Spec, frozen=True, kw_only=True):
     name: Name
     description: str = ""
+    mode: Literal["quick", "standard"] = "quick"
+    application: Annotated[str, refers_to("application")] | None = None
+    location: Annotated[str, refers_to("location")] | None = None
+    category: Annotated[str, refers_to("category")] | None = None
     source: Source
     columns: tuple[Column, ...] = ()
     target: Target
+    import_mode: str | None = None
     export_mode: str
+    on_error: OnError = "fail"
+    retention_days: Annotated[int, Meta(ge=1, le=36_500)] | None = None
+
+    @property
+    def is_standard(self) -> bool:
+        return self.mode == "standard"
 
 
 def _prepared(integration: Integration, _: Integration | None) -> Integration:
     mode = export_mode(integration.export_mode)
+    importing = import_mode(integration.import_mode) if integration.import_mode else None
+    check_combination(integration.is_standard, importing, mode)
+    if integration.retention_days and not integration.is_standard:
+        raise RefusedError("Only Standard mode keeps rows, so only it has a retention.", "retention_days")
     check_source(integration.source)
+    check_period_columns(integration.source)
     check_columns(integration.columns)
+    check_constants(integration.columns, has_file=bool(integration.source.files))
     check_target(integration.target, integration.columns)
     check_mode(integration.target, mode)
-    return structs.replace(integration, export_mode=mode)
+    return structs.replace(integration, import_mode=importing, export_mode=mode)
 
 
-INTEGRATION = register(Kind("integration", "integrations", Integration, prepare=_prepared))
+def _check_application(integration: Integration) -> None:
+    if not integration.application:
+        return
+    application, target = definitions.get(APPLICATION, integration.application), integration.target
+    if not application.plan_type(target.connection, target.table):
+        tables = ", ".join(each.table for each in application.plan_types)
+        raise RefusedError(
+            f'The target, {target.table} in "{target.connection}", is not a plan type of "{application.name}". '
+            f'Those are {tables} in "{application.connection}".',
+            "application",
+        )
+
+
+INTEGRATION = register(Kind("integration", "integrations", Integration, prepare=_prepared, check=_check_application))

@@ -11,11 +11,21 @@ from msgspec import field, structs
 from console import definitions
 from console.errors import RefusedError
 from console.kinds import Kind, Name, Positive, Spec, refers_to, register
+from console.references import Rename
 from engine.splitting import MAX_CHILDREN, METHODS
-from integrations.modes import export_mode
-from integrations.plans import check_variables
+from integrations.modes import export_mode, import_mode
+from integrations.pov import periods
+from integrations.pov.plans import modes_of
+from integrations.pov.variables import ENDPERIOD, EXPORTMODE, IMPORTMODE, STARTPERIOD, applicable, check_variables
 from integrations.spec import INTEGRATION
-from integrations.target_spec import check_mode
+
+# The keys by which a job overrides the pipeline's variables.
+VARIABLE_KEYS = {
+    IMPORTMODE: "import_mode",
+    EXPORTMODE: "export_mode",
+    STARTPERIOD: "start_period",
+    ENDPERIOD: "end_period",
+}
 
 
 class Job(Spec, frozen=True, kw_only=True):
@@ -26,12 +36,19 @@ class Job(Spec, frozen=True, kw_only=True):
     method: str | None = None
     groups: Positive | None = None
     processing: Literal["parallel", "serial"] = "parallel"
+    import_mode: str | None = None
     export_mode: str | None = None
+    start_period: str | None = None
+    end_period: str | None = None
     id: str = ""  # given when stored and never exported; ties the card to its step in a run
 
     @property
     def shown_title(self) -> str:
         return self.title or self.integration
+
+    @property
+    def own_variables(self) -> dict[str, str]:
+        return {name: value for name, key in VARIABLE_KEYS.items() if (value := getattr(self, key))}
 
 
 class Stage(Spec, frozen=True, kw_only=True):
@@ -66,6 +83,8 @@ def new_job_id() -> str:
 
 
 def check_job(job: Job) -> None:
+    if job.import_mode:
+        import_mode(job.import_mode)
     if job.export_mode:
         export_mode(job.export_mode)
     if job.type == "integration":
@@ -82,16 +101,14 @@ def check_job(job: Job) -> None:
 
 
 def check_job_mode(job: Job, variables: Mapping[str, str]) -> None:
-    if mode := job.export_mode or variables.get("EXPORTMODE"):
-        check_mode(definitions.get(INTEGRATION, job.integration).target, export_mode(mode))
+    integration = definitions.get(INTEGRATION, job.integration)
+    modes_of(integration, applicable(integration, variables, job.own_variables)[0])
 
 
 def _prepared(pipeline: Pipeline, previous: Pipeline | None) -> Pipeline:
     if not re.fullmatch(r"\w[\w.-]*", pipeline.code):
         raise RefusedError("A code holds only letters, digits, underscores, dots and hyphens.", "code")
     check_variables(pipeline.variables)
-    if mode := pipeline.variables.get("EXPORTMODE"):
-        export_mode(mode)
     for name, count in Counter(stage.name for stage in pipeline.stages).items():
         if count > 1:
             raise RefusedError(f'Two stages are named "{name}".', "stages")
@@ -132,10 +149,31 @@ def _card(stage: Stage, job: Job) -> str:
     return f'job "{job.shown_title}" of stage "{stage.name}"'
 
 
+def _relinked(pipeline: Pipeline, rename: Rename) -> Pipeline:
+    def relinked(_: Stage, job: Job) -> Job:
+        start, end = (periods.renamed(period, rename) for period in (job.start_period, job.end_period))
+        return structs.replace(job, start_period=start, end_period=end)
+
+    variables = {
+        name: periods.renamed(value, rename) or "" if name in (STARTPERIOD, ENDPERIOD) else value
+        for name, value in pipeline.variables.items()
+    }
+    return structs.replace(pipeline.with_jobs(relinked), variables=variables)
+
+
 def _exported(pipeline: Pipeline) -> Pipeline:
     return pipeline.with_jobs(lambda _, job: structs.replace(job, id=""))
 
 
 PIPELINE = register(
-    Kind("pipeline", "pipelines", Pipeline, identity="code", prepare=_prepared, check=_check_modes, exported=_exported)
+    Kind(
+        "pipeline",
+        "pipelines",
+        Pipeline,
+        identity="code",
+        prepare=_prepared,
+        check=_check_modes,
+        exported=_exported,
+        relinked=_relinked,
+    )
 )

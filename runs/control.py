@@ -9,7 +9,7 @@ from console.errors import RefusedError
 from console.statuses import ACTIVE, RETRYABLE, Status
 from runs import outcomes
 from runs.models import ChildLoad, Load, Run, Step
-from runs.runnables import CIRCUMSTANCES, StepPlan, runnable
+from runs.runnables import StepPlan, check_startable, circumstances, runnable
 from runs.steps import store_steps
 from runs.tree import advance
 
@@ -20,9 +20,10 @@ def unfold(
     """The variables and steps that a run would have."""
     what = runnable(kind)
     resolved = {key: value for key, value in {**what.defaults(name), **variables}.items() if value}
-    for circumstance in CIRCUMSTANCES:
-        resolved = {**circumstance(user), **resolved}
-    return resolved, what.steps(name, resolved)
+    resolved = circumstances(user) | resolved
+    root = what.steps(name, resolved)
+    check_startable(root.walk())
+    return resolved, root
 
 
 def start(kind: str, name: str, variables: Mapping[str, str], by: str, user: int | None = None) -> Run:
@@ -40,6 +41,8 @@ def start_steps(run: Run, root: StepPlan, memory: definitions.Memory) -> Run:
     run.save()
     store_steps(run, root, {}, redo=())
     run.log(f"Started by {run.started_by}.")
+    for note in dict.fromkeys(note for step in root.walk() for note in step.notes):
+        run.log(note)
     advance(run)
     return run
 
@@ -78,6 +81,7 @@ def retry(run_id: int, by: str, child: ChildLoad | None = None) -> None:
             for key, step in known.items()
             if step.status == Status.SKIPPED or (step.can_retry and (not child or child.load.step_id == step.pk))
         }
+        check_startable(step for step in root.walk() if step.key in redo or step.key not in known)
         store_steps(run, root, known, redo | _saw_incomplete_data(root, known, redo))
         if child:
             others = child.load.children.filter(status__in=RETRYABLE).exclude(pk=child.pk)

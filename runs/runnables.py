@@ -1,6 +1,6 @@
 """What can be run. An app registers how its definitions unfold into a tree of steps."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +27,7 @@ class StepPlan:
     # Where a serial group goes after this step: CONTINUE, STOP, or the key of a later step in the group.
     on_success: str = CONTINUE
     on_failure: str = STOP
+    notes: tuple[str, ...] = ()  # for the run dialog and the log, such as a variable that does not apply
 
     def walk(self) -> Iterator["StepPlan"]:
         yield self
@@ -50,7 +51,8 @@ class Runnable:
     kind: Kind[Any]
     steps: Callable[[str, Mapping[str, str]], StepPlan]  # from a definition's name and the run's variables
     defaults: Callable[[str], Mapping[str, str]] = lambda _: {}  # the variables that the definition sets
-    variables: Callable[[str], Sequence[Variable]] = lambda _: ()  # those that a run of the definition takes
+    # Those that a run of the definition takes, under the run's circumstances.
+    variables: Callable[[str, Mapping[str, str]], Sequence[Variable]] = lambda *_: ()
 
 
 RUNNABLES: dict[str, Runnable] = {}
@@ -68,10 +70,23 @@ def runnable(kind: str) -> Runnable:
 
 # Each gets the id of the user who starts a run, if any, and gives hidden variables that its retries must also see.
 CIRCUMSTANCES: list[Callable[[int | None], Mapping[str, str]]] = []
+# Each may refuse a load that is about to be started or retried.
+BEFORE_STARTING: list[Callable[[LoadPlan], None]] = []
 # Each completes a frozen plan with data that an earlier job of the run may have loaded, such as a hierarchy.
 AT_TURN: list[Callable[[LoadPlan], LoadPlan]] = []
 # Each adds what must be as fresh as can be, such as locks.
 BEFORE_PUBLISHING: list[Callable[[LoadPlan], LoadPlan]] = []
+
+
+def circumstances(user: int | None) -> dict[str, str]:
+    return {name: value for circumstance in CIRCUMSTANCES for name, value in circumstance(user).items()}
+
+
+def check_startable(steps: Iterable[StepPlan]) -> None:
+    for step in steps:
+        for check in BEFORE_STARTING:
+            if step.load:
+                check(step.load)
 
 
 def completed(plan: LoadPlan, *moments: Sequence[Callable[[LoadPlan], LoadPlan]]) -> LoadPlan:

@@ -20,4 +20,4 @@ urlpatterns = [
 ]
 
 navigation.register("Dashboard", "runs:dashboard", "layout-dashboard", position=0)
-navigation.register("Runs", "runs:list", "activity", position=10)
+navigation.register("Runs", "runs:list", "activity", position=35)

@@ -1,17 +1,18 @@
 """Slices as SQL. Values are untyped literals, so the column's own type and collation decide what they mean."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 
 from psycopg import sql
 
 from engine.postgres.session import compose
-from engine.slices import And, Members, Not, Or, Pattern, Range, Slice
+from engine.slices import And, Codes, Days, Members, Not, Or, Pattern, Range, Slice
 
 
 def where(predicate: Slice) -> sql.Composable:
     match predicate:
         case Members(column, values, as_text=True):
-            return one_of(compose('{}::text collate "default"', sql.Identifier(column)), values)
+            return compose('({}::text collate "default" = any({}::text[]))', sql.Identifier(column), sql.Literal([*values]))
         case Members(column, values):
             return one_of(sql.Identifier(column), values)
         case Range(column, low, high, includes_low, includes_high):
@@ -21,6 +22,11 @@ def where(predicate: Slice) -> sql.Composable:
             return _joined(" and ", tests or [compose("{} is not null", name)])
         case Pattern(column):
             return compose('{}::text collate "C" like {}', sql.Identifier(column), sql.Literal(_like(predicate)))
+        case Days(column, first, last):
+            return where(Range(column, str(first), str(last + timedelta(days=1)), includes_high=False))
+        case Codes(column, codes):
+            plain = compose("""ltrim(lower(nullif(btrim({}::text), '')), '0') collate "C\"""", sql.Identifier(column))
+            return one_of(plain, codes)
         case And(parts):
             return _joined(" and ", [*map(where, parts)] or [sql.SQL("true")])
         case Or(parts):

@@ -12,9 +12,10 @@ import polars as pl
 from engine.errors import LoadError
 from engine.layout import Field
 from engine.rows.formats import Formats
+from engine.rows.periods import passing
 from engine.rows.reader import quoted
 from engine.rows.values import NUMBER_KINDS, TEXT_KINDS, Values, read_values
-from engine.slices import And, Members, Not, Or, Pattern, Range, Slice
+from engine.slices import And, Codes, Days, Members, Not, Or, Pattern, Range, Slice
 from engine.types import DECIMAL, TEXT, ColumnType
 
 # True or false for each row. Null only where the answer hangs on a value that cannot be read.
@@ -35,6 +36,8 @@ def compiled(predicate: Slice, fields: Sequence[Field], formats: Formats) -> Tes
         case Not(part):
             test = compiled(part, fields, formats)
             return lambda package: ~test(package)
+        case Days() | Codes():
+            return lambda package: passing(package, predicate, formats)
         case Members(as_text=True):
             return _Condition(predicate, TEXT, formats)
         case _:

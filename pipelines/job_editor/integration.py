@@ -13,7 +13,7 @@ from integrations.modes import export_mode
 from integrations.spec import INTEGRATION
 from pipelines.forms import export_mode_field
 from pipelines.job_editor.job_types import JobType, Section, register
-from pipelines.plans import job_load
+from pipelines.plans import job_step
 from pipelines.spec import Job, Pipeline
 
 
@@ -34,7 +34,8 @@ def _mode_fields(pipeline: Pipeline) -> dict[str, forms.Field]:
 
 
 def load_preview(job: Job, variables: Mapping[str, str]) -> dict[str, Any]:
-    plan = job_load(job, variables)
+    plan = job_step(job, variables).load
+    assert plan
     return {"plan": plan, "forecast": forecast(plan, settings.INBOX)}
 
 

@@ -19,14 +19,14 @@ from engine.forecast import forecast
 from runs import control
 from runs.models import Run
 from runs.pages.overview import integration_ids
-from runs.runnables import AT_TURN, BEFORE_PUBLISHING, RUNNABLES, Variable, completed, runnable
+from runs.runnables import AT_TURN, BEFORE_PUBLISHING, RUNNABLES, Variable, circumstances, completed, runnable
 
 
 class VariablesForm(forms.Form):
-    def __init__(self, definition: Definition, given: QueryDict) -> None:
+    def __init__(self, definition: Definition, given: QueryDict, user: int | None) -> None:
         """A variable that is not given has the definition's default."""
         what = runnable(definition.kind)
-        variables, defaults = what.variables(definition.name), what.defaults(definition.name)
+        variables, defaults = what.variables(definition.name, circumstances(user)), what.defaults(definition.name)
         values = {each.name: given.get(each.name, defaults.get(each.name, "")) for each in variables}
         super().__init__(values, auto_id="variable_%s")
         self.fields = {each.name: _field(each, str(values[each.name])) for each in variables}
@@ -53,7 +53,7 @@ class Start(View):
     def post(self, request: HttpRequest, pk: int) -> HttpResponse:
         definition = _runnable_or_404(pk)
         try:
-            run = self._start_once(definition, VariablesForm(definition, request.POST).variables())
+            run = self._start_once(definition, VariablesForm(definition, request.POST, request.user.pk).variables())
         except RefusedError as refusal:
             return self._show(definition, request.POST, str(refusal))
         after = request.GET.get("next", "")
@@ -73,7 +73,7 @@ class Start(View):
             return control.start(definition.kind, definition.name, variables, by, self.request.user.pk)
 
     def _show(self, definition: Definition, given: QueryDict, refusal: str = "") -> HttpResponse:
-        form = VariablesForm(definition, given)
+        form = VariablesForm(definition, given, self.request.user.pk)
         context = _loads(self.request, definition, form) | {
             "form": form,
             "latest_run": definition.runs.first(),
@@ -84,14 +84,14 @@ class Start(View):
 
 def loads(request: HttpRequest, pk: int) -> HttpResponse:
     definition = _runnable_or_404(pk)
-    form = VariablesForm(definition, request.GET)
+    form = VariablesForm(definition, request.GET, request.user.pk)
     return render(request, "runs/_start_loads.html", _loads(request, definition, form))
 
 
 def load_forecast(request: HttpRequest, pk: int) -> HttpResponse:
     definition = _runnable_or_404(pk)
     try:
-        variables = VariablesForm(definition, request.GET).variables()
+        variables = VariablesForm(definition, request.GET, request.user.pk).variables()
         _, root = control.unfold(definition.kind, definition.name, variables, request.user.pk)
         plan = next((step.load for step in root.walk() if step.key == request.GET.get("step")), None)
         if not plan:

@@ -1,0 +1,101 @@
+"""The variables by which a run overrides an integration's modes and periods."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from console.errors import RefusedError
+from integrations.modes import EXPORT_MODES, IMPORT_MODES, export_mode, import_mode, mode_title
+from integrations.pov.calendar import Calendar
+from integrations.pov.defaults import Circumstances
+from integrations.pov.periods import RELATIVE
+from integrations.pov.source_periods import gives_periods
+from integrations.spec import Integration
+from runs.runnables import HIDDEN, Variable
+
+IMPORTMODE, EXPORTMODE, STARTPERIOD, ENDPERIOD = "IMPORTMODE", "EXPORTMODE", "STARTPERIOD", "ENDPERIOD"
+LABELS = {IMPORTMODE: "Import mode", EXPORTMODE: "Export mode", STARTPERIOD: "Start period", ENDPERIOD: "End period"}
+
+
+def check_variables(variables: Mapping[str, str]) -> None:
+    for name in variables:
+        if name not in LABELS and not name.startswith(HIDDEN):
+            raise RefusedError(f'"{name}" is not a variable. Use {", ".join(LABELS)}.')
+    if mode := variables.get(IMPORTMODE):
+        import_mode(mode)
+    if mode := variables.get(EXPORTMODE):
+        export_mode(mode)
+
+
+def applicable(
+    integration: Integration, variables: Mapping[str, str], own: Mapping[str, str]
+) -> tuple[dict[str, str], tuple[str, ...]]:
+    """The variables that it takes, and a note on each of the others. One of its `own` must apply."""
+    reasons = _inapplicable(integration)
+    sentences = {name: f'{name} does not apply to "{integration.name}": {why}.' for name, why in reasons.items()}
+    for name in own:
+        if name in reasons:
+            raise RefusedError(sentences[name])
+    taken = {name: value for name, value in variables.items() if name not in reasons}
+    return taken | dict(own), tuple(sentences[name] for name in reasons if name in variables)
+
+
+def _inapplicable(integration: Integration) -> dict[str, str]:
+    """The variables that would do nothing for this integration, each with the reason."""
+    if integration.is_standard:
+        return {}
+    reasons = {IMPORTMODE: "it runs in Quick mode, which keeps no rows for an import mode to act on"}
+    if gives_periods(integration.source):
+        reason = "it runs in Quick mode, which takes its periods from the source's filters"
+    elif not uses_period(integration):
+        reason = "it runs in Quick mode, and has no location and no column that takes the period"
+    else:
+        return reasons
+    return reasons | dict.fromkeys((STARTPERIOD, ENDPERIOD), reason)
+
+
+def uses_period(integration: Integration) -> bool:
+    """Whether a period makes a difference: to a column's value, a rule's validity, a lock or an exchange rate."""
+    takes_it = re.search(rb"\$(PERIOD|YEAR)", msgspec.json.encode(integration.columns))
+    return bool(integration.location or takes_it)
+
+
+def asked_for(integrations: Sequence[Integration], circumstances: Mapping[str, str]) -> list[Variable]:
+    """Those that apply to one of these integrations, saying what leaving each empty means."""
+    only = integrations[0] if len(integrations) == 1 else None
+    is_standard = any(each.is_standard for each in integrations)
+    own = "As the integration says"
+    asked = []
+    if is_standard:
+        unset = f"{own} ({mode_title(only.import_mode or 'replace')})" if only else own
+        asked.append(Variable(IMPORTMODE, LABELS[IMPORTMODE], choices=_titles(IMPORT_MODES), when_empty=unset))
+    exports = [mode for mode in EXPORT_MODES if is_standard or mode != "no_export"]
+    unset = f"{own} ({mode_title(only.export_mode)})" if only else own
+    asked.append(Variable(EXPORTMODE, LABELS[EXPORTMODE], choices=_titles(exports), when_empty=unset))
+    if dated := [each for each in integrations if STARTPERIOD not in _inapplicable(each)]:
+        frozen = Circumstances.of(circumstances)
+        choices = period_choices(Calendar.read(), frozen)
+        defaults = {frozen.default("period", application) for application in {each.application for each in dated}}
+        default = next(iter(defaults))
+        unset = f"{choices.get(default.name, default.name)}, {default.whose}" if default else "Not chosen"
+        unset = unset if len(defaults) == 1 else "Each application's default"
+        asked.append(Variable(STARTPERIOD, LABELS[STARTPERIOD], choices=choices, when_empty=unset))
+        if any(gives_periods(each.source) for each in dated):
+            asked.append(Variable(ENDPERIOD, LABELS[ENDPERIOD], choices=choices, when_empty="The start period"))
+    return asked
+
+
+def period_choices(calendar: Calendar, circumstances: Circumstances | None = None) -> dict[str, str]:
+    """With a run's circumstances, "current" and "previous" say which periods they are."""
+    choices = dict(RELATIVE)
+    for word in RELATIVE if circumstances else ():
+        try:
+            choices[word] += f" ({calendar.find(word, circumstances.today).name})" if circumstances else ""
+        except RefusedError:
+            choices[word] += " (none)"
+    return choices | {entry.name: entry.name for entry in calendar.entries}
+
+
+def _titles(modes: Sequence[str] | Mapping[str, str]) -> dict[str, str]:
+    return {mode: mode_title(mode) for mode in modes}
