@@ -60,5 +60,5 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _same_variables(run: Run) -> str:
     """For Run again. One that the run left unset stays unset, whatever the definition's default is."""
-    variables = runnable(run.kind).variables(run.definition.name) if run.definition else ()
+    variables = runnable(run.kind).variables(run.definition.name, run.variables) if run.definition else ()
     return urlencode({each.name: run.variables.get(each.name, "") for each in variables})
