@@ -10,7 +10,7 @@ from engine.files.opening import open_file
 from engine.layout import Field, lay_out
 from engine.plan import LoadPlan
 from engine.postgres.catalog import Table
-from engine.rows.convert import Package, converted
+from engine.rows.convert import Package, Trace, loaded
 from engine.rows.reader import Reader
 from engine.sources import FileSource
 from engine.splitting import Child, Member, check_member_count, children_of
@@ -24,12 +24,13 @@ class FileScan:
     fields: tuple[Field, ...]
     tallies: defaultdict[Member, Tally] = field(default_factory=lambda: defaultdict(Tally))
     rows_read: int = 0
+    trace: Trace = "none"
 
     def packages(self) -> Iterator[Package]:
         plan = self.plan
         dimension = plan.split.dimension if plan.split else None
-        for package in converted(
-            self.reader, self.fields, amounts=plan.target.amounts, filter=plan.filter, dimension=dimension
+        for package in loaded(
+            plan, self.reader, self.fields, filter=plan.filter, dimension=dimension, trace=self.trace
         ):
             for member, tally in package.tallies.items():
                 self.tallies[member] += tally

@@ -1,10 +1,11 @@
 """Row counts and control totals."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import MAX_PREC, Context, Decimal
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
+MAX_UNMAPPED = 10  # members that a problem lists
 _EXACT = Context(prec=MAX_PREC)  # the default context rounds at 28 digits
 
 
@@ -14,6 +15,7 @@ class Tally(Struct, frozen=True, omit_defaults=True):
     ignored: int = 0
     totals: dict[str, Decimal] = field(default_factory=dict)  # of the loaded rows, by amount column
     problem: str = ""  # the first row that stops these rows from loading
+    unmapped: tuple[str, ...] = ()  # the first members that no rule maps; the problem ends with a list of them
 
     @property
     def loaded(self) -> int:
@@ -23,13 +25,25 @@ class Tally(Struct, frozen=True, omit_defaults=True):
         totals = dict(self.totals)
         for name, amount in other.totals.items():
             totals[name] = _EXACT.add(totals.get(name, Decimal(0)), amount)
+        first = self if self.problem else other
         return Tally(
             self.read + other.read,
             self.rejected + other.rejected,
             self.ignored + other.ignored,
             totals,
-            self.problem or other.problem,
-        )
+            first.problem.removesuffix(_listing(first.unmapped)),
+        ).naming([*self.unmapped, *other.unmapped])
+
+    def naming(self, unmapped: Sequence[str]) -> "Tally":
+        if not unmapped:
+            return self
+        kept = tuple(dict.fromkeys(unmapped))[: MAX_UNMAPPED + 1]
+        return structs.replace(self, problem=self.problem + _listing(kept), unmapped=kept)
+
+
+def _listing(unmapped: Sequence[str]) -> str:
+    more = ", and more" if len(unmapped) > MAX_UNMAPPED else ""
+    return f" Unmapped: {', '.join(unmapped[:MAX_UNMAPPED])}{more}." if unmapped else ""
 
 
 def total(tallies: Iterable[Tally]) -> Tally:

@@ -27,12 +27,16 @@ def sums_by(groups: pl.Series, columns: Sequence[pl.Series]) -> Iterator[tuple[A
     return zip(summed["group"].to_list(), summed["len"].to_list(), by_group, strict=True)
 
 
-def _addends(numbers: pl.Series) -> pl.Series:
-    """As Polars decimals if they fit, and otherwise still as text."""
+def digits(numbers: pl.Series) -> tuple[int, int]:
+    """The most characters that any of these has before its point, and after it."""
     lengths = numbers.str.len_bytes()
     points = numbers.str.find(".", literal=True)
-    scale = cast(int, (lengths - points - 1).max() or 0)
-    whole = cast(int, points.fill_null(lengths).max() or 0)
+    return cast(int, points.fill_null(lengths).max() or 0), cast(int, (lengths - points - 1).max() or 0)
+
+
+def _addends(numbers: pl.Series) -> pl.Series:
+    """As Polars decimals if they fit, and otherwise still as text."""
+    whole, scale = digits(numbers)
     return numbers.cast(pl.Decimal(38, scale)) if whole + scale <= _SAFE_DIGITS else numbers
 
 

@@ -44,6 +44,12 @@ class Values:
                 faults = found if faults is None else faults.fill_null(found)
         return Values(self.texts, faults)
 
+    def after(self, earlier: "Values") -> "Values":
+        """These texts, which were made from the earlier ones, so that those faults come first."""
+        if earlier.faults is None or self.faults is None:
+            return Values(self.texts, self.faults if earlier.faults is None else earlier.faults)
+        return Values(self.texts, earlier.faults.fill_null(self.faults))
+
     @property
     def sound(self) -> pl.Series:
         """The texts, with null for those at fault."""

@@ -1,0 +1,104 @@
+"""Reads and writes a location's rules."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from msgspec import structs
+from psycopg import sql
+
+from console.errors import RefusedError
+from console.models import Definition
+from engine.mappings import BLANK, PRECEDENCE, RULE_TYPES, Rule
+from integrations.locations.checks import Entry, check_count, check_together, checked
+from integrations.models import MappingRule
+
+_TYPES = list(RULE_TYPES)
+_RULE_FIELDS = ("source", "target", "flip_sign", "order", "valid_from", "valid_to")
+_STORED = ("location_id", "column", "description", "precedence", *_RULE_FIELDS)
+
+
+def rules_of(location_id: int) -> QuerySet[MappingRule]:
+    return MappingRule.objects.filter(location=location_id)
+
+
+def entries(rules: QuerySet[MappingRule]) -> list[Entry]:
+    rows: Iterable[Any] = rules.values_list(*_STORED[1:])
+    return [Entry(row[0], Rule(_TYPES[row[2]], *row[3:]), row[1]) for row in rows]
+
+
+def by_column(rules: QuerySet[MappingRule]) -> dict[str, tuple[Rule, ...]]:
+    found: dict[str, list[Rule]] = {}
+    for entry in entries(rules):
+        found.setdefault(entry.column, []).append(entry.rule)
+    return {column: tuple(each) for column, each in found.items()}
+
+
+def columns_of(location_id: int) -> list[str]:
+    return list(rules_of(location_id).order_by("column").values_list("column", flat=True).distinct())
+
+
+def save_rule(location_id: int, entry: Entry, replacing: MappingRule | None = None) -> None:
+    with editing(location_id):
+        others = rules_of(location_id).exclude(pk=replacing.pk if replacing else 0)
+        (entry,) = spelled_alike([checked(entry)], columns_of(location_id))
+        rivals = others.filter(column=entry.column, precedence=PRECEDENCE[entry.rule.type])
+        if entry.rule.type != "regex":
+            rivals = rivals.filter(source=entry.rule.source)
+        check_together([*entries(rivals), entry])
+        check_count(others.count() + 1)
+        fields = dict(zip(_STORED, _row(location_id, entry), strict=True))
+        MappingRule(pk=replacing.pk if replacing else None, **fields).save()
+
+
+def add_explicit_rules(location: Definition, column: str, targets: Mapping[str | None, str]) -> None:
+    """Maps each value to its target: all of them, or none. None stands for a blank value."""
+    rules = [Rule("explicit", (value or "").strip() or BLANK, target) for value, target in targets.items()]
+    with editing(location.pk):
+        added = spelled_alike([checked(Entry(column, rule)) for rule in rules], columns_of(location.pk))
+        check_together([*entries(rules_of(location.pk)), *added])
+        insert(location.pk, added)
+
+
+def delete_rules(location_id: int, rules: QuerySet[MappingRule]) -> int:
+    with editing(location_id):
+        return rules.delete()[0]
+
+
+def replace_all(location_id: int, new: Sequence[Entry]) -> None:
+    """`new` has been checked."""
+    with editing(location_id):
+        rules_of(location_id).delete()
+        insert(location_id, new)
+
+
+def insert(location_id: int, new: Sequence[Entry]) -> None:
+    statement = sql.SQL("copy {} ({}) from stdin").format(
+        sql.Identifier(MappingRule._meta.db_table), sql.SQL(", ").join(map(sql.Identifier, _STORED))
+    )
+    with connection.cursor() as cursor, cursor.cursor.copy(statement) as copy:
+        for entry in new:
+            copy.write_row(_row(location_id, entry))
+
+
+def spelled_alike(new: Iterable[Entry], columns: Iterable[str] = ()) -> list[Entry]:
+    """Letter case does not tell columns apart, so each keeps its first spelling."""
+    known = {column.casefold(): column for column in columns}
+    return [entry._replace(column=known.setdefault(entry.column.casefold(), entry.column)) for entry in new]
+
+
+@contextmanager
+def editing(location_id: int) -> Iterator[None]:
+    """One editor at a time, so that two cannot each add a rule for the same value."""
+    with transaction.atomic():
+        if not Definition.objects.filter(pk=location_id).update(updated_at=timezone.now()):
+            raise RefusedError("The location has been deleted.")
+        yield
+
+
+def _row(location_id: int, entry: Entry) -> tuple[object, ...]:
+    rule = entry.rule
+    return location_id, entry.column, entry.description, PRECEDENCE[rule.type], *structs.astuple(rule)[1:]
