@@ -45,7 +45,8 @@ class Override(Struct, frozen=True):
 
     rate_type: RateType
     patterns: tuple[str, ...] = ()
-    members: tuple[str, ...] = ()  # expressions until the load's turn, and then the members that they name
+    expressions: tuple[str, ...] = ()  # in the conversion's account dimension
+    members: tuple[str, ...] = ()  # that those name, from the load's turn on
 
 
 class Conversion(Struct, frozen=True):

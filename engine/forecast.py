@@ -37,6 +37,7 @@ class Forecast:
     problems: list[str] = field(default_factory=list)  # what would make the load fail
     region: list[Combination] = field(default_factory=list)  # the values of the clear region's columns
     cleared: int | None = 0  # target rows that Replace would remove; None if the region is too large to count
+    notices: list[str] = field(default_factory=list)  # rows that a member filter leaves out unasked
 
     @property
     def tally(self) -> Tally:
@@ -51,17 +52,18 @@ def forecast(plan: LoadPlan, inbox: Path) -> Forecast:
         if isinstance(plan.source, FileSource):
             with scanning(plan, plan.source, inbox, target) as scan:
                 combinations = _combinations(scan.packages(), region)
-                fields, children = scan.fields, scan.children()
+                fields, children, notices = scan.fields, scan.children(), scan.notices
         else:
             with snapshot(plan.source) as source:
                 found = survey(plan, source, target)
                 fields, children, combinations = found.fields, found.children, set()
+                notices = found.notices
                 if region:
                     limit = within_limit(plan.source, limit)
                     chosen = [one for one in fields if one.name in region]
                     with reading(source, chosen, plan.filter, limit, distinct=True) as reader:
                         combinations = _combinations(converted(reader, chosen, amounts=()), region)
-        result = Forecast(children, creates_target=not target)
+        result = Forecast(children, creates_target=not target, notices=notices)
         result.problems = [child.tally.problem for child in children if child.tally.problem]
         result.region = sorted(combinations, key=lambda values: [*map(natural_order, values)])
         try:

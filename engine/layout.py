@@ -111,7 +111,13 @@ def lay_out(
     fields = tuple(_field(plan, column, source.get(column.source), target) for column in columns)
     names = [field.name for field in fields]
     marked, region = plan.target.marks.values(), region_columns(plan.target.clear_region)
-    roles = {"key": plan.target.key, "amount": plan.target.amounts, "marked": [*marked], "clear region": region}
+    roles = {
+        "validated": plan.validations,
+        "key": plan.target.key,
+        "amount": plan.target.amounts,
+        "marked": [*marked],
+        "clear region": region,
+    }
     for role, listed in roles.items():
         for name in listed:
             if name not in names:

@@ -81,11 +81,21 @@ class LoadPlan(Struct, frozen=True):
     @property
     def needs_rows(self) -> bool:
         """Whether its dimensions or its currency conversion must see each row."""
-        return bool(self.validations or self.currency)
+        names_bad_rows = self.on_error != "fail" or self.standard
+        return bool(self.validations or self.currency or (names_bad_rows and self.checked_columns))
+
+    @property
+    def checked_columns(self) -> list[str]:
+        """Source columns that need not be loaded, but whose values can make a row invalid."""
+        named = [each.column for each in self.bindings if not each.filters]
+        if self.currency and self.columns and all(each.name != self.currency.column for each in self.columns):
+            named.append(self.currency.column)
+        return named
 
     @property
     def source_columns(self) -> list[str]:
         """Those that it names, whether to load, to filter or to split."""
         named = [name for column in self.columns for name in column.sources] + columns_of(self.filter)
+        named += self.checked_columns
         named += self.pov.source_columns if self.pov else []
         return list(dict.fromkeys(named + ([self.split.dimension] if self.split else [])))

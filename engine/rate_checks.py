@@ -50,9 +50,7 @@ def _checked(rate: Rate) -> Rate:
         if not (value.is_finite() and value > 0):
             raise ValueError(f"The rate from {rate} is {value}, but must be a number above zero.")
         if value.adjusted() >= WHOLE_DIGITS or _decimals(value) > DECIMALS:
-            raise ValueError(
-                f"A rate can have {WHOLE_DIGITS} digits and {DECIMALS} decimals. That from {rate} has more."
-            )
+            raise ValueError(f"The rate from {rate} has more than {WHOLE_DIGITS} digits or {DECIMALS} decimals.")
         if rate.source == rate.target and value != 1:
             raise ValueError(f"The rate from {rate} is {value:f}, but a currency's rate to itself is 1.")
     return rate

@@ -10,7 +10,9 @@ from engine.plan import LoadPlan
 from engine.postgres.catalog import Table
 from engine.postgres.source import Snapshot
 from engine.postgres.staging import Provenance
+from engine.postgres.unknown_members import check_members
 from engine.splitting import Child, children_of
+from engine.transform import passes_through
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Survey:
     children: list[Child]
     unchanged: list[Child]  # those with no row newer than the earlier plan's snapshot
     provenance: Provenance | None  # None where a later plan could prove nothing
+    notices: list[str]  # what the run must tell, though it is no fault
 
 
 def survey(plan: LoadPlan, source: Snapshot, target: Table | None, earlier: Provenance | None = None) -> Survey:
@@ -35,7 +38,9 @@ def survey(plan: LoadPlan, source: Snapshot, target: Table | None, earlier: Prov
     census = source.census(plan.filter, plan.split, sums, earlier.horizon if earlier and is_comparable else None)
     children = children_of(plan, census.tallies)
     unchanged = [child for child in children if census.changed.isdisjoint(child.members)]
-    return Survey(fields, target, children, unchanged, provenance)
+    return Survey(
+        fields, target, children, unchanged, provenance, check_members(plan, source, passes_through(plan, fields))
+    )
 
 
 def _fingerprint(plan: LoadPlan, source: Snapshot, target: Table | None, fields: tuple[Field, ...]) -> str:

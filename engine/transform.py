@@ -14,7 +14,7 @@ def passes_through(plan: LoadPlan, fields: Sequence[Field]) -> bool:
 def columns_read(plan: LoadPlan, fields: Sequence[Field]) -> list[str]:
     """The source columns from which the loaded rows and their periods are made."""
     named = [name for field in fields for name in field.sources]
-    return list(dict.fromkeys([*named, *(plan.pov.source_columns if plan.pov else ())]))
+    return list(dict.fromkeys([*named, *plan.checked_columns, *(plan.pov.source_columns if plan.pov else ())]))
 
 
 def needs_periods(plan: LoadPlan, fields: Sequence[Field]) -> bool:

@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from console import definitions
 from engine import plan
 from integrations.column_spec import calendar_for, column_plans
+from integrations.currency.conversion import conversion_plan
 from integrations.dimensions.binding import bindings
 from integrations.filters import predicate
 from integrations.locations.spec import mapping_plans
 from integrations.locks import refuse_locked, with_locks
+from integrations.metadata.steps import after_rates, as_action
 from integrations.pov.defaults import hidden_variables
 from integrations.pov.plans import modes_of, settle
-from integrations.pov.variables import applicable, asked_for, check_variables
+from integrations.pov.variables import EXPORTMODE, IMPORTMODE, applicable, asked_for, check_variables
 from integrations.source_spec import source_plan
 from integrations.spec import INTEGRATION
 from integrations.target_spec import target_plan
@@ -32,7 +34,11 @@ def step_plan(
     """
     integration = definitions.get(INTEGRATION, name)
     applied, notes = applicable(integration, variables, own or {})
-    return StepPlan(key, title, load_plan(name, applied, split), notes=notes)
+    step = StepPlan(key, title, load_plan(name, applied, split), notes=notes)
+    if rates := integration.extract_rates:
+        circumstances = {name: value for name, value in applied.items() if name not in (IMPORTMODE, EXPORTMODE)}
+        return after_rates(step, step_plan(f"{key} rates", rates, rates, circumstances))
+    return step if integration.target.is_table else as_action(step, integration)
 
 
 def load_plan(name: str, variables: Mapping[str, str], split: plan.Split | None = None) -> plan.LoadPlan:
@@ -57,6 +63,7 @@ def load_plan(name: str, variables: Mapping[str, str], split: plan.Split | None 
         bindings=bindings(integration.source),
         validations=integration.target.dimensions,
         allow_parents=integration.target.allow_parents,
+        currency=conversion_plan(integration.currency, integration.target.amounts),
     )
 
 

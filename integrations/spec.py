@@ -9,6 +9,8 @@ from console.errors import RefusedError
 from console.kinds import Kind, Name, Spec, refers_to, register
 from engine.plan import OnError
 from integrations.column_spec import Column, check_columns, check_constants
+from integrations.currency.conversion import Conversion
+from integrations.metadata.checks import check_extracted_rates, check_metadata
 from integrations.modes import check_combination, export_mode, import_mode
 from integrations.pov.applications import APPLICATION
 from integrations.pov.source_periods import check_period_columns
@@ -30,6 +32,8 @@ class Integration(Spec, frozen=True, kw_only=True):
     export_mode: str
     on_error: OnError = "fail"
     retention_days: Annotated[int, Meta(ge=1, le=36_500)] | None = None
+    currency: Conversion | None = None
+    extract_rates: Annotated[str, refers_to("integration")] | None = None
 
     @property
     def is_standard(self) -> bool:
@@ -46,16 +50,22 @@ def _prepared(integration: Integration, _: Integration | None) -> Integration:
     check_period_columns(integration.source)
     check_columns(integration.columns)
     check_constants(integration.columns, has_file=bool(integration.source.files))
+    check_metadata(integration)
     check_target(integration.target, integration.columns)
     check_mode(integration.target, mode)
     return structs.replace(integration, import_mode=importing, export_mode=mode)
+
+
+def _check_references(integration: Integration) -> None:
+    check_extracted_rates(integration)
+    _check_application(integration)
 
 
 def _check_application(integration: Integration) -> None:
     if not integration.application:
         return
     application, target = definitions.get(APPLICATION, integration.application), integration.target
-    if not application.plan_type(target.connection, target.table):
+    if not application.plan_type(target.connection or "", target.table):
         tables = ", ".join(each.table for each in application.plan_types)
         raise RefusedError(
             f'The target, {target.table} in "{target.connection}", is not a plan type of "{application.name}". '
@@ -64,4 +74,4 @@ def _check_application(integration: Integration) -> None:
         )
 
 
-INTEGRATION = register(Kind("integration", "integrations", Integration, prepare=_prepared, check=_check_application))
+INTEGRATION = register(Kind("integration", "integrations", Integration, prepare=_prepared, check=_check_references))

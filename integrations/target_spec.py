@@ -10,14 +10,20 @@ from engine.errors import LoadError
 from engine.layout import check_name
 from engine.plan import ExportMode
 from engine.regions import Region, RegionColumn
+from engine.sources import Database, Secret
 from engine.types import ColumnType
 from integrations.column_spec import Column
+from integrations.currency.spec import RateTableName
 from integrations.dimensions.spec import DimensionName
+
+CONSOLE = Database("Splitdeck", {}, Secret(""))  # where members and rates go; nothing connects to it by this
 
 
 class Target(Spec, frozen=True, kw_only=True):
-    connection: ConnectionName
-    table: Name
+    connection: ConnectionName | None = None
+    table: Name = ""
+    dimension: DimensionName | None = None  # in place of a table, to load its members
+    rates: RateTableName | None = None  # or to load exchange rates
     key: tuple[str, ...] = ()
     amounts: tuple[str, ...] = ()
     clear_region: Literal["all"] | tuple[str, ...] = ()
@@ -25,9 +31,17 @@ class Target(Spec, frozen=True, kw_only=True):
     dimensions: dict[str, DimensionName] = {}  # that columns are validated against
     allow_parents: bool = False
 
+    @property
+    def is_table(self) -> bool:
+        return not (self.dimension or self.rates)
+
 
 def check_mode(target: Target, mode: ExportMode) -> None:
     """A job card or a run can choose another mode than the integration's own, so this stands apart."""
+    if not target.is_table:
+        if mode not in ("merge", "replace"):
+            raise RefusedError("Members and exchange rates are loaded by Merge or Replace.", "export_mode")
+        return
     if mode in ("merge", "accumulate", "subtract") and not target.key:
         raise RefusedError(f"{mode.title()} needs a key: the columns that tell target rows apart.", "target.key")
     if mode in ("accumulate", "subtract") and not target.amounts:
@@ -61,6 +75,8 @@ def check_target(target: Target, columns: tuple[Column, ...]) -> None:
 
 
 def target_plan(target: Target) -> plan.Target:
+    if not target.connection:
+        return plan.Target(CONSOLE, target.dimension or target.rates or "")
     region: Region = "all" if target.clear_region == "all" else tuple(map(RegionColumn, target.clear_region))
     return plan.Target(
         database(target.connection), target.table, target.key, target.amounts, region, target.allow_empty

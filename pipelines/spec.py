@@ -13,6 +13,7 @@ from console.errors import RefusedError
 from console.kinds import Kind, Name, Positive, Spec, refers_to, register
 from console.references import Rename
 from engine.splitting import MAX_CHILDREN, METHODS
+from integrations.metadata.steps import check_splittable
 from integrations.modes import export_mode, import_mode
 from integrations.pov import periods
 from integrations.pov.plans import modes_of
@@ -102,6 +103,8 @@ def check_job(job: Job) -> None:
 
 def check_job_mode(job: Job, variables: Mapping[str, str]) -> None:
     integration = definitions.get(INTEGRATION, job.integration)
+    if job.type == "smart_split":
+        check_splittable(integration)
     modes_of(integration, applicable(integration, variables, job.own_variables)[0])
 
 

@@ -39,6 +39,7 @@ class Action(Struct, frozen=True, kw_only=True):
     title: ClassVar[str]
     reads_results: ClassVar[bool] = False  # then a retry repeats it, if it ran after a job that had failed
     sets_variables: ClassVar[bool] = False  # through its outcome; the jobs after it are then planned again
+    has_preview: ClassVar[bool] = False
 
     integration: str = ""  # if it runs one
 
@@ -46,6 +47,10 @@ class Action(Struct, frozen=True, kw_only=True):
     def database(self) -> Database | None:
         """Where it works, if anywhere."""
         return None
+
+    def preview(self) -> str:
+        """What it would do now, found without changing anything."""
+        raise NotImplementedError
 
     def perform(self, doing: Doing) -> Outcome:
         raise NotImplementedError

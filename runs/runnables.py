@@ -28,6 +28,7 @@ class StepPlan:
     on_success: str = CONTINUE
     on_failure: str = STOP
     notes: tuple[str, ...] = ()  # for the run dialog and the log, such as a variable that does not apply
+    redone_with: str = ""  # the key of a step that it prepares, whose retry repeats it
 
     def walk(self) -> Iterator["StepPlan"]:
         yield self

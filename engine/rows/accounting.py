@@ -25,7 +25,7 @@ class Account:
         nulls = pl.repeat(None, package.height, dtype=pl.String, eager=True)
         self._members = (package[dimension] if dimension else nulls).alias(MEMBER)
         self._nulls = nulls
-        labelled = [*computed.period_cells.items(), *((each.label, computed.columns[each.name]) for each in fields)]
+        labelled = [*computed.source_cells.items(), *((each.label, computed.columns[each.name]) for each in fields)]
         self._faults = [
             (label, cells.culprits, cells.values.faults) for label, cells in labelled if cells.values.faults is not None
         ]

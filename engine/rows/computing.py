@@ -19,7 +19,7 @@ from engine.rows.formats import Formats
 from engine.rows.mapper import Mapped, Mapper
 from engine.rows.periods import row_periods
 from engine.rows.reworded import readings
-from engine.rows.validation import validated
+from engine.rows.validation import among_members, validated
 from engine.rows.values import Values
 from engine.transform import needs_periods
 from engine.types import DECIMAL, TEXT
@@ -45,7 +45,7 @@ class Computed:
     columns: dict[str, Cells]
     periods: pl.Series | None = None  # None if nothing asked for them
     mapped: dict[str, Mapped] = field(default_factory=dict)
-    period_cells: dict[str, Cells] = field(default_factory=dict)  # by source column, where rows need a period
+    source_cells: dict[str, Cells] = field(default_factory=dict)  # by source column: periods, members and currencies
 
 
 def as_read(package: pl.DataFrame, fields: Sequence[Field], formats: Formats, amounts: Sequence[str]) -> Computed:
@@ -70,22 +70,30 @@ class Computer:
     def __call__(self, package: pl.DataFrame) -> Computed:
         plan = self._plan
         periods = pl.repeat(None, package.height, dtype=pl.String, eager=True)
-        period_cells = {}
+        source_cells = {}
         if self._finds_periods:
             found = row_periods(package, plan.pov, self._formats)
             periods = found.sound
             if self._needs_periods:
-                period_cells = {name: Cells(found, package[name]) for name in self._pov.source_columns[:1]}
+                source_cells = {name: Cells(found, package[name]) for name in self._pov.source_columns[:1]}
         columns = {each.name: self._started(package, each, periods) for each in self._fields}
         mapped = self._mapped(package, columns, periods)
         columns |= {name: columns[name].then(each.values) for name, each in mapped.items()}
         columns |= self._flipped(columns, mapped)
+        source_cells |= {name: Cells(each, package[name]) for name, each in among_members(plan, package).items()}
         if plan.needs_rows:
-            before = {name: cells.values for name, cells in columns.items()}
-            after = validated(plan, in_target_currency(plan, before, periods))
-            columns |= {name: columns[name].then(each) for name, each in after.items() if each is not before[name]}
+            unloaded = {name: Values(package[name]) for name in plan.checked_columns if name not in columns}
+            before = {name: cells.values for name, cells in columns.items()} | unloaded
+            after = validated(plan, in_target_currency(plan, before, periods), self._fields)
+            changed = {name: each for name, each in after.items() if each is not before[name]}
+            source_cells |= {
+                name: source_cells.get(name, Cells(each, each.texts)).then(changed.pop(name))
+                for name, each in unloaded.items()
+                if name in changed
+            }
+            columns |= {name: columns[name].then(each) for name, each in changed.items()}
         columns = {each.name: _required(_finished(columns[each.name], each), each) for each in self._fields}
-        return Computed(columns, periods, mapped, period_cells)
+        return Computed(columns, periods, mapped, source_cells)
 
     def _started(self, package: pl.DataFrame, column: Field, periods: pl.Series) -> Cells:
         if not column.is_computed:

@@ -1,12 +1,14 @@
 """Turns a reader's text into rows that fit the target, and accounts for each one."""
 
+import dataclasses
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import polars as pl
 
+from engine.bindings import Unknown
 from engine.errors import LoadError
 from engine.layout import LINE, Field
 from engine.plan import LoadPlan
@@ -14,6 +16,7 @@ from engine.rows.accounting import Account
 from engine.rows.computing import Computed, Computer, as_read
 from engine.rows.filtering import compiled
 from engine.rows.formats import Formats
+from engine.rows.membership import LeftOut
 from engine.rows.reader import FileReader, Reader
 from engine.rows.reworded import RewordedFile, is_reworded, readings, with_reworded
 from engine.rows.total_rows import TotalRows
@@ -32,6 +35,9 @@ class Package:
     rows: pl.DataFrame  # the sound rows: a column of text for each field, then LINE
     tallies: dict[Member, Tally]  # bad rows count as read and rejected
     trace: pl.DataFrame | None = None  # what became of the rows that were asked for
+    left_out: Mapping[str, Unknown] = dataclasses.field(
+        default_factory=dict
+    )  # by member filters, up to and with this package
 
     def csv(self, with_line: bool) -> bytes:
         """For `COPY ... FROM STDIN (FORMAT csv)`."""
@@ -55,9 +61,10 @@ def loaded(
     rows = _Rows(reader, fields, plan.target.amounts, filter, dimension)
     computer = Computer(plan, fields, rows.formats, reader.label, is_traced=trace != "none")
     columns = columns_read(plan, fields)
-    for account, tallies in rows.accounts(columns, computer, fails=plan.on_error == "fail"):
+    left_out = LeftOut(plan, filter, rows.readings, rows.formats)
+    for account, tallies in rows.accounts(columns, computer, plan.on_error == "fail", left_out.count):
         traced = None if trace == "none" else account.trace(columns, only_invalid=trace == "invalid")
-        yield Package(account.valid_rows(), tallies, traced)
+        yield Package(account.valid_rows(), tallies, traced, left_out.found)
 
 
 def converted(
@@ -86,18 +93,22 @@ class _Rows:
             reader = RewordedFile(reader, fields)
         self._reader, self._fields, self._amounts = reader, fields, amounts
         self._filter, self._dimension = filter, dimension
-        self._readings = read = [reading for field in fields for reading in readings(field)]
+        self.readings = read = [reading for each in fields for reading in readings(each)]
         self.formats = Formats(reader, _number_columns(read), [each.source for each in read if each.name in amounts])
 
     def accounts(
-        self, columns: Sequence[str], compute: Callable[[pl.DataFrame], Computed], fails: bool
+        self,
+        columns: Sequence[str],
+        compute: Callable[[pl.DataFrame], Computed],
+        fails: bool,
+        before_filter: Callable[[pl.DataFrame], None] = lambda _: None,
     ) -> Iterator[tuple[Account, dict[Member, Tally]]]:
         reader, dimension = self._reader, self._dimension
-        passes = compiled(self._filter, self._readings, self.formats)
+        passes = compiled(self._filter, self.readings, self.formats)
         needed = [*columns, *columns_of(self._filter), *reader.key, *([dimension] if dimension else [])]
         totals = None
         if isinstance(reader, FileReader) and reader.source.total_rows:
-            totals = TotalRows(reader, self._readings, self._amounts, self.formats)
+            totals = TotalRows(reader, self.readings, self._amounts, self.formats)
             needed += totals.needs
         members: set[Member] = set()
         has_problems = False
@@ -106,6 +117,7 @@ class _Rows:
             if totals:
                 package = totals.without(package)
             if self._filter != EVERYTHING:
+                before_filter(package)
                 # A row that hangs on an unreadable value stays, for that value to be named below.
                 package = package.filter(passes(package).fill_null(True))
             account = Account(package, self._fields, compute(package), dimension)

@@ -1,20 +1,15 @@
 """Converts amounts into the target currency: exactly, and then rounded once."""
 
-from decimal import ROUND_HALF_UP, Decimal
-from typing import cast
-
 import polars as pl
 
 from engine.currency import Conversion
 from engine.errors import LoadError
 from engine.plan import LoadPlan
+from engine.rows.arithmetic import product, rounded
 from engine.rows.filtering import regex_of
 from engine.rows.reader import quoted
-from engine.rows.sums import EXACT
 from engine.rows.values import Values
 from engine.slices import Pattern
-
-_POLARS_DIGITS = 38
 
 
 def in_target_currency(plan: LoadPlan, columns: dict[str, Values], periods: pl.Series) -> dict[str, Values]:
@@ -40,37 +35,13 @@ def in_target_currency(plan: LoadPlan, columns: dict[str, Values], periods: pl.S
     )
     found = wanted.join(distinct.hstack(answers), wanted.columns, "left", nulls_equal=True, maintain_order="left")
     converted = {
-        name: Values(products(columns[name].sound, found["rate"], conversion.decimals), columns[name].faults)
+        name: Values(rounded(product(columns[name].sound, found["rate"]), conversion.decimals), columns[name].faults)
         for name in conversion.amounts
     }
     lacks_rate = found["fault"].is_not_null()
     arriving = pl.select(pl.when(lacks_rate).then(currencies.texts).otherwise(pl.lit(conversion.to))).to_series()
     converted[conversion.column] = Values(arriving, currencies.faults).refusing([(lacks_rate, found["fault"])])
     return columns | converted
-
-
-def products(amounts: pl.Series, rates: pl.Series, decimals: int) -> pl.Series:
-    """Of plain numbers, with halves rounded away from zero. Null where either is."""
-    (amount_whole, amount_scale), (rate_whole, rate_scale) = _digits(amounts), _digits(rates)
-    scale = max(amount_scale + rate_scale, decimals)
-    if amount_whole + rate_whole + scale >= _POLARS_DIGITS:
-        pairs = zip(amounts.to_list(), rates.to_list(), strict=True)
-        return pl.Series([_long_product(*pair, decimals) if all(pair) else None for pair in pairs], dtype=pl.String)
-    # Polars gives a product the scale of its factors, so both get room for all of its digits first.
-    exact = pl.Decimal(_POLARS_DIGITS, scale)
-    rounded = (amounts.cast(exact) * rates.cast(exact)).round(decimals, mode="half_away_from_zero")
-    return rounded.cast(pl.Decimal(_POLARS_DIGITS, decimals)).cast(pl.String)
-
-
-def _digits(numbers: pl.Series) -> tuple[int, int]:
-    """The most that any has before its point, and after it."""
-    lengths, points = numbers.str.len_bytes(), numbers.str.find(".", literal=True)
-    return cast(int, points.fill_null(lengths).max() or 0), cast(int, (lengths - points - 1).max() or 0)
-
-
-def _long_product(amount: str, rate: str, decimals: int) -> str:
-    product = EXACT.multiply(Decimal(amount), Decimal(rate))
-    return f"{EXACT.plus(product.quantize(Decimal(1).scaleb(-decimals), ROUND_HALF_UP, EXACT)):f}"
 
 
 def _rate_or_fault(

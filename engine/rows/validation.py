@@ -1,26 +1,51 @@
 """Checks that values are members of their dimension."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
+from engine.bindings import Binding
 from engine.hierarchy import Hierarchy
+from engine.layout import Field
 from engine.plan import LoadPlan
 from engine.rows.values import Values
 
 
-def validated(plan: LoadPlan, columns: dict[str, Values]) -> dict[str, Values]:
+def validated(plan: LoadPlan, columns: dict[str, Values], fields: Sequence[Field]) -> dict[str, Values]:
     """The target's columns, with a fault wherever a validated one holds no place for data."""
-    checked = {
-        column: _refusing(columns[column], plan.hierarchies[dimension], plan.allow_parents)
-        for column, dimension in plan.validations.items()
-        if column in columns
-    }
+    checked = {}
+    for field in fields:
+        if dimension := plan.validations.get(field.name):
+            is_padded = field.type.sql.startswith("character(")
+            hierarchy = plan.hierarchies[dimension]
+            checked[field.name] = _refusing(columns[field.name], hierarchy, plan.allow_parents, is_padded)
     return columns | checked
 
 
-def _refusing(values: Values, hierarchy: Hierarchy, allow_parents: bool) -> Values:
+def among_members(plan: LoadPlan, package: pl.DataFrame) -> dict[str, Values]:
+    """The bound source columns that have no member filter, with a fault wherever the dimension lacks the value."""
+    return {
+        each.column: _among(package[each.column], each, plan.hierarchies[each.dimension])
+        for each in plan.bindings
+        if not each.filters
+    }
+
+
+def _among(texts: pl.Series, binding: Binding, hierarchy: Hierarchy) -> Values:
     def fault(name: str | None) -> str | None:
+        bare = name and name.rstrip(" ")  # a character(n) column is padded
+        if bare in binding.selected_set:
+            return None
+        if name in hierarchy.originals:  # only among kept rows, which the filter does not see again
+            return f'is a parent in the dimension "{hierarchy.name}", and is not extracted'
+        return _lacking(hierarchy, name)
+
+    return _with_faults(Values(texts), fault)
+
+
+def _refusing(values: Values, hierarchy: Hierarchy, allow_parents: bool, is_padded: bool) -> Values:
+    def fault(name: str | None) -> str | None:
+        name = name.rstrip(" ") if name and is_padded else name
         if name is None or name not in hierarchy.originals:
             return _lacking(hierarchy, name)
         if hierarchy.originals[name].calculated:

@@ -15,4 +15,6 @@ urlpatterns = [
     path("<int:pk>/rates/<int:rate_id>/delete/", views.delete_rate, name="delete_rate"),
 ]
 
-navigation.register("Exchange rates", "rate_tables:list", "currency-dollar", position=38)
+navigation.register(
+    "Exchange rates", "rate_tables:list", "currency-dollar", position=38, group=navigation.REFERENCE_DATA
+)

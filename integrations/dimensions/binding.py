@@ -3,11 +3,9 @@
 from msgspec import structs
 
 from engine.bindings import Binding
-from engine.errors import LoadError
-from engine.hierarchy import Hierarchy
 from engine.plan import LoadPlan
 from engine.slices import And
-from integrations.dimensions.store import hierarchy
+from integrations.dimensions.store import filled_hierarchy
 from integrations.source_spec import Source
 from runs.runnables import AT_TURN
 
@@ -26,12 +24,6 @@ def with_hierarchies(plan: LoadPlan) -> LoadPlan:
     rows = [each.rows(hierarchies[each.dimension]) for each in settled]
     filter = And((plan.filter, *rows)) if rows else plan.filter
     return structs.replace(plan, hierarchies=hierarchies, bindings=settled, filter=filter)
-
-
-def filled_hierarchy(name: str) -> Hierarchy:
-    if not (found := hierarchy(name)).members:
-        raise LoadError(f'The dimension "{name}" has no members yet. Load or add them first.')
-    return found
 
 
 def _binding(source: Source, column: str, dimension: str) -> Binding:

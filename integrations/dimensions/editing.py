@@ -20,14 +20,12 @@ def save_member(dimension_id: int, member: Member, replacing: DimensionMember | 
     old = _as_it_is_now(replacing) if replacing else None
     renamed = {old.name: member.name} if old and not old.shared else {}
     others = [
-        structs.replace(
-            each, name=renamed.get(each.name, each.name), parent=renamed.get(each.parent or "", each.parent)
-        )
+        structs.replace(_under(each, renamed), name=renamed.get(each.name, each.name))
         for each in read_members(dimension_id)
         if not (old and (each.name, each.parent or "") == (old.name, old.parent))
     ]
     try:
-        check_members([*others, structs.replace(member, parent=renamed.get(member.parent or "", member.parent))])
+        check_members([*others, _under(member, renamed)])
     except EntryError as error:
         raise RefusedError(str(error)) from None
     for old_name, new_name in renamed.items():
@@ -54,6 +52,10 @@ def going_with(member: DimensionMember) -> QuerySet[DimensionMember]:
 def delete_member(member: DimensionMember) -> None:
     lock_for_change(member.dimension_id)
     going_with(_as_it_is_now(member)).delete()
+
+
+def _under(member: Member, renamed: dict[str, str]) -> Member:
+    return structs.replace(member, parent=renamed.get(member.parent or "", member.parent))
 
 
 def _as_it_is_now(member: DimensionMember) -> DimensionMember:

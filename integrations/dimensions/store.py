@@ -20,6 +20,12 @@ def hierarchy(name: str) -> Hierarchy:
     return _hierarchy(name, *found)
 
 
+def filled_hierarchy(name: str) -> Hierarchy:
+    if not (found := hierarchy(name)).members:
+        raise RefusedError(f'The dimension "{name}" has no members yet. Add them, or load them in an earlier job.')
+    return found
+
+
 def members_of(dimension: str, expression: str) -> list[str]:
     """A bare parent means its level 0 descendants. Raises LoadError for a member or function that does not exist."""
     return hierarchy(dimension).select(expression)

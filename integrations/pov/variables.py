@@ -33,6 +33,8 @@ def applicable(
 ) -> tuple[dict[str, str], tuple[str, ...]]:
     """The variables that it takes, and a note on each of the others. One of its `own` must apply."""
     reasons = _inapplicable(integration)
+    if not integration.target.is_table and EXPORTMODE not in own:
+        reasons[EXPORTMODE] = "it loads no data, so only its own job card can change its mode"
     sentences = {name: f'{name} does not apply to "{integration.name}": {why}.' for name, why in reasons.items()}
     for name in own:
         if name in reasons:
@@ -58,7 +60,7 @@ def _inapplicable(integration: Integration) -> dict[str, str]:
 def uses_period(integration: Integration) -> bool:
     """Whether a period makes a difference: to a column's value, a rule's validity, a lock or an exchange rate."""
     takes_it = re.search(rb"\$(PERIOD|YEAR)", msgspec.json.encode(integration.columns))
-    return bool(integration.location or takes_it)
+    return bool(integration.location or integration.currency or takes_it)
 
 
 def asked_for(integrations: Sequence[Integration], circumstances: Mapping[str, str]) -> list[Variable]:
@@ -71,6 +73,8 @@ def asked_for(integrations: Sequence[Integration], circumstances: Mapping[str, s
         unset = f"{own} ({mode_title(only.import_mode or 'replace')})" if only else own
         asked.append(Variable(IMPORTMODE, LABELS[IMPORTMODE], choices=_titles(IMPORT_MODES), when_empty=unset))
     exports = [mode for mode in EXPORT_MODES if is_standard or mode != "no_export"]
+    if only and not only.target.is_table:
+        exports = ["merge", "replace"]
     unset = f"{own} ({mode_title(only.export_mode)})" if only else own
     asked.append(Variable(EXPORTMODE, LABELS[EXPORTMODE], choices=_titles(exports), when_empty=unset))
     if dated := [each for each in integrations if STARTPERIOD not in _inapplicable(each)]:

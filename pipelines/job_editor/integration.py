@@ -15,6 +15,7 @@ from pipelines.forms import export_mode_field
 from pipelines.job_editor.job_types import JobType, Section, register
 from pipelines.plans import job_step
 from pipelines.spec import Job, Pipeline
+from runs.runnables import AT_TURN, BEFORE_PUBLISHING, completed
 
 
 def _integration_fields(_: Pipeline) -> dict[str, forms.Field]:
@@ -34,8 +35,10 @@ def _mode_fields(pipeline: Pipeline) -> dict[str, forms.Field]:
 
 
 def load_preview(job: Job, variables: Mapping[str, str]) -> dict[str, Any]:
-    plan = job_step(job, variables).load
-    assert plan
+    *_, step = job_step(job, variables).walk()
+    if not step.load:
+        return {"summary": step.action and step.action.preview()}
+    plan = completed(step.load, AT_TURN, BEFORE_PUBLISHING)
     return {"plan": plan, "forecast": forecast(plan, settings.INBOX)}
 
 

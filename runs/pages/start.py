@@ -93,8 +93,10 @@ def load_forecast(request: HttpRequest, pk: int) -> HttpResponse:
     try:
         variables = VariablesForm(definition, request.GET, request.user.pk).variables()
         _, root = control.unfold(definition.kind, definition.name, variables, request.user.pk)
-        plan = next((step.load for step in root.walk() if step.key == request.GET.get("step")), None)
-        if not plan:
+        step = next((step for step in root.walk() if step.key == request.GET.get("step")), None)
+        if step and step.action and step.action.has_preview:
+            return render(request, "runs/_action_preview.html", {"summary": step.action.preview()})
+        if not (plan := step and step.load):
             raise RefusedError("This job has been removed. Open the dialog again.")
         plan = completed(plan, AT_TURN, BEFORE_PUBLISHING)
         return render(request, "runs/_forecast.html", {"plan": plan, "forecast": forecast(plan, settings.INBOX)})
