@@ -1,11 +1,22 @@
 """Where a load's rows come from."""
 
+from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from engine.errors import LoadError
+from engine.slices import Slice
+
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day_first", "month_first"]
+SYSTEMS = {
+    "postgresql": "PostgreSQL",
+    "mysql": "MySQL or MariaDB",
+    "sqlite": "SQLite",
+    "oracle": "Oracle",
+    "mssql": "SQL Server",
+}
 
 
 class Secret:
@@ -20,19 +31,56 @@ class Secret:
 
 class Database(Struct, frozen=True):
     name: str  # of the connection, for messages
-    address: dict[str, str]  # libpq keywords, without the password
+    address: dict[str, str]  # in libpq's keywords, whatever the system, and without the password
     password: Secret
+    system: str = "postgresql"
 
     @property
     def place(self) -> str:
         """Tells databases apart, whichever connection and user reach them."""
+        if self.system != "postgresql":
+            return "/".join(self.address[key] for key in ("host", "dbname") if key in self.address)
         return "{host}:{port}/{dbname}".format_map({"host": "", "port": "5432", "dbname": ""} | self.address)
 
 
+class Unpivot(Struct, frozen=True):
+    """Each of these columns becomes a row, with the column's name under `name` and its value under `value`."""
+
+    columns: tuple[str, ...]
+    name: str
+    value: str
+
+    def kept(self, label: str, columns: Iterable[str]) -> list[str]:
+        """Those of a source's columns that every new row repeats."""
+        kept = [each for each in columns if each not in self.columns]
+        if taken := [each for each in kept if each in (self.name, self.value)]:
+            raise LoadError(f'{label} already has a column "{taken[0]}". Give the unpivoted one another name.')
+        return kept
+
+
 class TableSource(Struct, frozen=True, tag="table"):
+    """In PostgreSQL, where children can share a snapshot."""
+
     database: Database
-    table: str  # `name` or `schema.name`
+    table: str  # `name` or `schema.name`; with a query, only what messages call it
     max_rows_per_query: int | None = None
+    query: str | None = None
+    unpivot: Unpivot | None = None
+
+
+class StreamedTable(Struct, frozen=True, tag="streamed_table"):
+    """In any other system."""
+
+    database: Database
+    table: str
+    max_rows_per_query: int | None = None
+    unpivot: Unpivot | None = None
+
+
+class FixedField(Struct, frozen=True):
+    name: str
+    start: int  # the first character of a line is 1
+    width: int | None = None  # None reaches the end of the line
 
 
 class FileSource(Struct, frozen=True, tag="file"):
@@ -44,6 +92,11 @@ class FileSource(Struct, frozen=True, tag="file"):
     decimal_mark: DecimalMark | None = None
     date_order: DateOrder | None = None
     total_rows: bool = True  # whether rows that look like totals are checked and left out
+    sheet: str | None = None  # None means a workbook's first visible one
+    fixed_width: tuple[FixedField, ...] = ()
+    skip: Slice | None = None
+    unpivot: Unpivot | None = None
 
 
-Source: TypeAlias = TableSource | FileSource
+StreamedSource: TypeAlias = FileSource | StreamedTable  # read in one pass, by one worker
+Source: TypeAlias = TableSource | StreamedSource

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import multimode
 from typing import TypeAlias
 
@@ -38,20 +38,23 @@ def head_of(rows: Iterable[Row]) -> list[Row]:
     return head
 
 
-def find_header(label: str, head: Sequence[Row], wanted: Sequence[str]) -> Header:
+def find_header(label: str, head: Sequence[Row], wanted: Sequence[str], unit: str = "line") -> Header:
     if not head:
         raise LoadError(f"{label} is empty: it has no header row.")
-    chosen = _naming(head, {_key(name) for name in wanted})
+    chosen = _naming(head, {name_key(name) for name in wanted})
     line, cells = head[chosen]
     # A blank name at the end is a column only if there is something under it.
     width = max(_extent(row) for _, row in head[chosen:] if len(row) <= len(cells))
-    if width > MAX_COLUMNS:
-        raise LoadError(
-            f"{label}, line {line}: the header has more than {MAX_COLUMNS:,} columns, the most that a load reads."
-        )
     if any("\0" in cell for cell in cells if cell):
         raise LoadError(f"{label} is not a delimited text file, or the source's encoding must be set.")
-    return Header(line, cells[:width], _positions(label, line, _names(cells[:width]), wanted))
+    return replace(header_of(label, f"Its header, on {unit} {line}, has", cells[:width], wanted), line=line)
+
+
+def header_of(label: str, listing: str, cells: list[str | None], wanted: Sequence[str]) -> Header:
+    """For names that come before the first row. `listing` starts the sentence that lists them in a message."""
+    if len(cells) > MAX_COLUMNS:
+        raise LoadError(f"{label}: the header has more than {MAX_COLUMNS:,} columns, the most that a load reads.")
+    return Header(0, cells, _positions(label, listing, unique_names(cells), wanted))
 
 
 def _naming(head: Sequence[Row], keys: set[str]) -> int:
@@ -61,7 +64,7 @@ def _naming(head: Sequence[Row], keys: set[str]) -> int:
     # A title may repeat a column's name, so the rows above the likeliest header come last.
     for index in (*range(likeliest, len(head)), *reversed(range(likeliest))):
         cells = head[index][1]
-        found = len(keys.intersection(map(_key, [*_names(cells), *filter(None, cells)])))
+        found = len(keys.intersection(map(name_key, [*unique_names(cells), *filter(None, cells)])))
         is_chance = index > likeliest and found == 1 and _has_figure(cells)  # one value that is spelled like a name
         if found > most and not is_chance:
             chosen, most = index, found
@@ -92,7 +95,7 @@ def _has_figure(cells: Sequence[str | None]) -> bool:
     return any(re.search(r"\d", cell) and not re.search(r"[^\W\d]", cell) for cell in cells if cell)
 
 
-def _names(cells: Sequence[str | None]) -> list[str]:
+def unique_names(cells: Sequence[str | None]) -> list[str]:
     """A blank name becomes `Column 3`, and repeated ones `Amount (1)` and `Amount (2)`."""
     given = [" ".join(cell.split()) if cell else f"Column {number}" for number, cell in enumerate(cells, 1)]
     counts, numbers = Counter(given), Counter[str]()
@@ -106,28 +109,27 @@ def _names(cells: Sequence[str | None]) -> list[str]:
     return names
 
 
-def _positions(label: str, line: int, names: list[str], wanted: Sequence[str]) -> dict[str, int]:
+def _positions(label: str, listing: str, names: list[str], wanted: Sequence[str]) -> dict[str, int]:
     by_key: dict[str, list[int]] = {}
     for position, name in enumerate(names):
         if name.startswith(RESERVED_PREFIX):
-            raise LoadError(f"{label}, line {line}: names that start with {RESERVED_PREFIX} are Splitdeck's own.")
-        by_key.setdefault(_key(name), []).append(position)
+            raise LoadError(f"{label}: column names that start with {RESERVED_PREFIX} are Splitdeck's own.")
+        by_key.setdefault(name_key(name), []).append(position)
     spellings: dict[int, list[str]] = {}
     for name in wanted:
-        matches = by_key.get(_key(name), [])
+        matches = by_key.get(name_key(name), [])
         matches = [position for position in matches if names[position] == name] or matches
         if len(matches) != 1:
-            is_repeated = matches or _key(f"{name} (2)") in by_key
+            is_repeated = matches or name_key(f"{name} (2)") in by_key
             listed = ", ".join(map(quoted, names[:MAX_LISTED_COLUMNS])) + ", …" * (len(names) > MAX_LISTED_COLUMNS)
             raise LoadError(
-                f"{label} has {'more than one' if is_repeated else 'no'} column {quoted(name)}. "
-                f"Its header, on line {line}, has: {listed}."
+                f"{label} has {'more than one' if is_repeated else 'no'} column {quoted(name)}. {listing}: {listed}."
             )
         spellings.setdefault(matches[0], []).append(name)
     return {spelling: position for position, name in enumerate(names) for spelling in spellings.get(position, [name])}
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 

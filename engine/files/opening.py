@@ -1,24 +1,40 @@
 """Opens a source's file with the reader for its kind."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from engine.errors import LoadError
+from engine.files.content import Content, content_of
 from engine.files.delimited import DelimitedReader
+from engine.files.excel import ExcelReader
+from engine.files.fixed_width import FixedWidthReader
+from engine.files.grid import GridReader
+from engine.files.parquet import ParquetReader
 from engine.inbox import find_file
 from engine.rows.reader import FileReader
+from engine.rows.sifting import SkippingFile
+from engine.rows.unpivot import UnpivotedFile, wide_columns
+from engine.slices import columns_of
 from engine.sources import FileSource
+
+READERS: list[type[GridReader]] = [ExcelReader, ParquetReader, FixedWidthReader, DelimitedReader]  # the first that fits
 
 
 @contextmanager
 def open_file(source: FileSource, inbox: Path, wanted: Sequence[str] = ()) -> Iterator[FileReader]:
     """`wanted` names the columns that must be there. They locate the header, and keep their spelling in the reader."""
+    with open_content(source, inbox) as content:
+        if content.read(0, 16) == b"SQLite format 3\0":
+            raise LoadError(f"{content.label} is an SQLite database. Add it as a connection to read its tables.")
+        named = [*wide_columns(source.unpivot, wanted), *(columns_of(source.skip) if source.skip else ())]
+        kind = next(each for each in READERS if each.reads(content, source))
+        reader: FileReader = kind(content, source, list(dict.fromkeys(named)))
+        if source.skip:
+            reader = SkippingFile(reader, source.skip)
+        yield UnpivotedFile(reader, source.unpivot) if source.unpivot else reader
+
+
+def open_content(source: FileSource, inbox: Path) -> AbstractContextManager[Content]:
     path = find_file(inbox, source.path)
-    label = str(path.relative_to(inbox))
-    try:
-        file = path.open("rb", buffering=0)
-    except OSError as error:
-        raise LoadError(f"{label} cannot be opened: {error.strerror}.") from None
-    with file:
-        yield DelimitedReader(file, label, source, wanted)
+    return content_of(path, str(path.relative_to(inbox)))

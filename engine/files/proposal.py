@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from engine.rows.reader import Reader
+from engine.rows.reader import FileReader
 from engine.rows.total_rows import mention_total
 from engine.rows.values import Format, read_values
 from engine.types import ColumnType
@@ -16,10 +16,11 @@ _CODE_NAME = re.compile(
     r"zip|postcode|phone|iban|no|nr|num|number|ref|reference|\w*konto|\w*nummer|kostenstelle|compte|cuenta|\w+ id)\b"
 )
 _AMOUNT_NAME = re.compile(r"\b(?:amount|amt|balance|debit|credit|price|value|total|betrag|saldo|montant|importe)\b")
+_ERROR = r"^#(?:N/A|[A-Z/0]+[!?])$|^=…$"  # of a spreadsheet; it is named when its row is read
 _FORMATS = (Format("point", "day_first"), Format("comma", "month_first"))
 
 
-def proposed_types(reader: Reader) -> dict[str, str]:
+def proposed_types(reader: FileReader) -> dict[str, str]:
     """A name from DECLARED_TYPES for each column. When in doubt it is text, which loses nothing."""
     samples, count = [], 0
     for package in reader.packages(reader.columns):
@@ -27,12 +28,13 @@ def proposed_types(reader: Reader) -> dict[str, str]:
         if (count := count + package.height) >= SAMPLE_ROWS:
             break
     if not samples:
-        return dict.fromkeys(reader.columns, "text")
-    return {column.name: _proposed(column.name, column.drop_nulls().unique()) for column in pl.concat(samples)}
+        return dict.fromkeys(reader.columns, "text") | reader.stated_types
+    found = {column.name: _proposed(column.name, column.drop_nulls().unique()) for column in pl.concat(samples)}
+    return found | reader.stated_types
 
 
 def _proposed(name: str, texts: pl.Series) -> str:
-    texts = texts.filter(~mention_total(texts))
+    texts = texts.filter(~mention_total(texts) & ~texts.str.contains(_ERROR))
     if texts.is_empty():
         return "text"
     words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).lower()

@@ -12,11 +12,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from engine.errors import LoadError
+from engine.files.grid import CELL_COUNT, MAX_PACKAGE_CELLS
 from engine.files.text import MAX_ROW_BYTES, TOO_LONG, BadTextError, TextFile
 from engine.layout import LINE
 
-CELL_COUNT = "count"
-MAX_PACKAGE_CELLS = 1 << 20
 _ROW_WEIGHT = 6  # in cells
 _SAMPLE_STRIDE = 101
 _BREAK = r"\r\n|\r|\n"

@@ -2,18 +2,16 @@
 
 import codecs
 import math
-import os
 import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import BinaryIO
 
 import charset_normalizer
 
-from engine.errors import LoadError, StartOverError
+from engine.errors import LoadError
+from engine.files.content import Content
 
-MAX_FILE_BYTES = 20 << 30
 MAX_ROW_BYTES = 1 << 20
 BLOCK_BYTES = 3 << 20
 START_BYTES = 128 << 10
@@ -27,14 +25,8 @@ class BadTextError(Exception):
 
 
 class TextFile:
-    """Holds one descriptor, so that a file that is replaced meanwhile stays whole. One that is edited is refused."""
-
-    def __init__(self, file: BinaryIO, label: str, encoding: str | None, notes: list[str]) -> None:
-        self._descriptor, self._label, self._notes = file.fileno(), label, notes
-        self._opened_as = self._state()
-        self.size = self._opened_as[0]
-        if self.size > MAX_FILE_BYTES:
-            raise LoadError(f"{label} is larger than {MAX_FILE_BYTES >> 30} GB, the most that a load reads.")
+    def __init__(self, content: Content, encoding: str | None, notes: list[str]) -> None:
+        self._content, self.label, self._notes = content, content.label, notes
         self._encoding = encoding
         try:
             "a".encode(encoding or "ascii")
@@ -66,11 +58,11 @@ class TextFile:
             yield _composed(pending) + b"\n", 1.0
 
     def _pieces(self) -> Iterator[tuple[bytes, float]]:
-        decoder = None
-        first = min(START_BYTES, BLOCK_BYTES)  # small, because previews and most looks ahead need no more
-        for offset in (0, *range(first, self.size, BLOCK_BYTES)) if self.size else ():
-            raw = self._read(offset, BLOCK_BYTES if offset else first)
-            share = (offset + len(raw)) / self.size
+        decoder, end = None, 0
+        # The first is small, because previews and most looks ahead need no more.
+        while raw := self._content.read(end, BLOCK_BYTES if end else min(START_BYTES, BLOCK_BYTES)):
+            offset, end = end, end + len(raw)
+            share = self._content.share(end)
             if not self._encoding and not raw.isascii():
                 self._encoding = self._detected(offset)
             if not self._encoding:  # all of the candidates agree on ASCII
@@ -78,7 +70,7 @@ class TextFile:
                 continue
             decoder = decoder or codecs.getincrementaldecoder(self._encoding)()
             try:
-                text = decoder.decode(raw, final=share == 1).encode()
+                text = decoder.decode(raw, final=not self._content.read(end, 1)).encode()
             except UnicodeDecodeError as error:
                 # The sound lines before it are counted first.
                 yield error.object[: error.start].decode(error.encoding, "replace").encode() + b" ", share
@@ -88,8 +80,8 @@ class TextFile:
             yield text if offset else text.removeprefix(codecs.BOM_UTF8), share
 
     def _detected(self, offset: int) -> str:
-        sample = self._read(offset, BLOCK_BYTES + MAX_ROW_BYTES)
-        if offset + len(sample) < self.size and (end := max(sample.rfind(b"\n"), sample.rfind(b"\r"))) > 0:
+        sample = self._content.read(offset, BLOCK_BYTES + MAX_ROW_BYTES)
+        if len(sample) == BLOCK_BYTES + MAX_ROW_BYTES and (end := max(sample.rfind(b"\n"), sample.rfind(b"\r"))) > 0:
             sample = sample[: end + end % 2]  # between two characters, in UTF-16 too
         # No threshold: a few short names with accents look like noise to the library.
         matches = charset_normalizer.from_bytes(
@@ -99,23 +91,13 @@ class TextFile:
             if any(encoding in match.could_be_from_charset for match in matches):
                 self._notes.append(f"The encoding is {name}.")
                 return encoding
-        raise LoadError(f"{self._label} is not text in UTF-8, UTF-16 or Windows-1252. Set the source's encoding.")
+        raise LoadError(f"{self.label} is not text in UTF-8, UTF-16 or Windows-1252. Set the source's encoding.")
 
     @staticmethod
     def _undecodable(encoding: str) -> str:
         return (
             f"the text is not {ENCODINGS.get(encoding, encoding)}. Set the source's encoding, or save the file as UTF-8"
         )
-
-    def _read(self, offset: int, count: int) -> bytes:
-        raw = os.pread(self._descriptor, count, offset)
-        if self._state() != self._opened_as:
-            raise StartOverError(f"{self._label} changed while it was being read.")
-        return raw
-
-    def _state(self) -> tuple[int, int]:
-        status = os.fstat(self._descriptor)
-        return status.st_size, status.st_mtime_ns
 
 
 def _composed(block: bytes) -> bytes:

@@ -15,7 +15,7 @@ from engine.rows import arithmetic
 from engine.rows.currency import in_target_currency
 from engine.rows.expressions import evaluated
 from engine.rows.fitting import as_type, fitted, read_field
-from engine.rows.formats import Formats
+from engine.rows.formats import Formats, cell_values
 from engine.rows.mapper import Mapped, Mapper
 from engine.rows.periods import row_periods
 from engine.rows.reworded import readings
@@ -104,7 +104,7 @@ class Computer:
         elif column.credit:
             cells = self._balance(package, column.source, column.credit)
         elif column.first_read_as == TEXT:
-            cells = Cells(Values(package[column.source]), package[column.source])
+            cells = Cells(cell_values(package, column.source), package[column.source])
         else:
             done, name = len(column.rewording), readings(column)[0].source
             cells = Cells(self._formats.read(package, name, column.first_read_as), package[name])

@@ -20,6 +20,7 @@ from engine.rows.membership import LeftOut
 from engine.rows.reader import FileReader, Reader
 from engine.rows.reworded import RewordedFile, is_reworded, readings, with_reworded
 from engine.rows.total_rows import TotalRows
+from engine.rows.unpivot import UnpivotedFile
 from engine.rows.values import NUMBER_KINDS
 from engine.slices import EVERYTHING, Slice, columns_of
 from engine.splitting import MAX_MEMBERS, Member
@@ -89,12 +90,20 @@ class _Rows:
     def __init__(
         self, reader: Reader, fields: Sequence[Field], amounts: Sequence[str], filter: Slice, dimension: str | None
     ) -> None:
+        self._wide = None
+        if isinstance(reader, UnpivotedFile):  # totals stand under the columns as the file has them
+            self._wide = _Rows(reader.wide, *reader.as_wide(fields, amounts), EVERYTHING, None)
         if isinstance(reader, FileReader) and any(map(is_reworded, fields)):
             reader = RewordedFile(reader, fields)
         self._reader, self._fields, self._amounts = reader, fields, amounts
         self._filter, self._dimension = filter, dimension
         self.readings = read = [reading for each in fields for reading in readings(each)]
         self.formats = Formats(reader, _number_columns(read), [each.source for each in read if each.name in amounts])
+
+    def total_rows(self) -> TotalRows | None:
+        if isinstance(self._reader, FileReader) and self._reader.source.total_rows:
+            return TotalRows(self._reader, self.readings, self._amounts, self.formats)
+        return None
 
     def accounts(
         self,
@@ -106,9 +115,7 @@ class _Rows:
         reader, dimension = self._reader, self._dimension
         passes = compiled(self._filter, self.readings, self.formats)
         needed = [*columns, *columns_of(self._filter), *reader.key, *([dimension] if dimension else [])]
-        totals = None
-        if isinstance(reader, FileReader) and reader.source.total_rows:
-            totals = TotalRows(reader, self.readings, self._amounts, self.formats)
+        if totals := (self._wide or self).total_rows():
             needed += totals.needs
         members: set[Member] = set()
         has_problems = False

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from engine.layout import LINE
-from engine.rows.reader import quoted
+from engine.rows.reader import row_by_key
 
 PACKAGE_BYTES = 2 << 20
 
@@ -32,10 +32,7 @@ class CopyTextReader:
         self.progress = 1.0
 
     def place(self, row: Mapping[str, Any]) -> str:
-        if not self.key:
-            return f"{self.label}, row {row[LINE]}"
-        values = (f"{name} = {'NULL' if row[name] is None else quoted(row[name])}" for name in self.key)
-        return f"{self.label}, row with {' and '.join(values)}"
+        return row_by_key(self.label, self.key, row)
 
     def _gathered(self) -> Iterator[bytes]:
         # Without a header, Polars would take a first value for a byte order mark or the start of a compressed file.

@@ -12,7 +12,7 @@ from engine.errors import LoadError
 from engine.layout import LINE
 from engine.rows import dates
 from engine.rows.numbers import plain_numbers
-from engine.rows.reader import LACKS, FileReader, Reader, quoted
+from engine.rows.reader import LACKS, NATURE, NOT_CALCULATED, FileReader, Reader, quoted
 from engine.rows.values import DATE_KINDS, NUMBER_KINDS, PLAIN, TEXT_KINDS, Format, Values, need_no_work, read_values
 from engine.sources import DateOrder, DecimalMark
 from engine.types import DECIMAL, ColumnType
@@ -45,10 +45,26 @@ class Formats:
         return self._numbers.decimal_mark if self._numbers else self._file.source.decimal_mark
 
     def read(self, package: pl.DataFrame, column: str, column_type: ColumnType) -> Values:
-        values = self._values(package, column, column_type)
+        values = (self._mixed_values if NATURE + column in package else self._values)(package, column, column_type)
         if LACKS in package and column_type.kind not in TEXT_KINDS:
             return values.refusing([(package[LACKS].list.contains(column), "the row ends before this column")])
         return values
+
+    def _mixed_values(self, package: pl.DataFrame, column: str, column_type: ColumnType) -> Values:
+        """Only typed text depends on the file's decimal mark."""
+        texts, is_number = package.get_column(column), package.get_column(NATURE + column).eq_missing("number")
+        if column_type.kind in NUMBER_KINDS:
+            typed = self._values(package.with_columns(_typed(package, column)), column, column_type)
+            numbers = texts.set(~is_number, None)
+            stored = (
+                Values(numbers) if need_no_work(numbers, column_type, "point") else read_values(numbers, column_type)
+            )
+            texts, parts = stored.texts.zip_with(is_number, typed.texts), [stored, typed]
+        else:
+            parts = [self._values(package, column, column_type)]
+            texts = parts[0].texts
+        faults = [each.faults for each in (cell_values(package, column), *parts) if each.faults is not None]
+        return Values(texts).refusing((each.is_not_null(), each) for each in faults)
 
     def _values(self, package: pl.DataFrame, column: str, column_type: ColumnType) -> Values:
         texts, written = package.get_column(column), PLAIN
@@ -82,7 +98,7 @@ class Formats:
         for package in file.look_ahead(columns):
             certain: list[tuple[Sighting, DecimalMark]] = []
             for column in columns:
-                texts = package.get_column(column)
+                texts = _typed(package, column)
                 marks = _marks(texts)
                 if has_commas:
                     marks = marks.set(texts.str.contains(r"^[^,]*\.[0-9]{3}[^,]*$") & (marks == "either"), "point")
@@ -121,6 +137,22 @@ class Formats:
                 self._dates[column] = Format(date_order=order, reason=sighting.reason)
                 return self._dates[column]
         raise _two_ways(file, needing, "more than one date", "date order", "day first or month first")
+
+
+def cell_values(package: pl.DataFrame, column: str) -> Values:
+    """The column as it was read. Only a workbook's errors are at fault."""
+    values = Values(package.get_column(column))
+    if NATURE + column not in package:
+        return values
+    is_error = package.get_column(NATURE + column).eq_missing("error")
+    is_formula = is_error & values.texts.str.starts_with("=")
+    return values.refusing([(is_formula, NOT_CALCULATED), (is_error, "is an error in the workbook")])
+
+
+def _typed(package: pl.DataFrame, column: str) -> pl.Series:
+    """The column's text cells."""
+    texts = package.get_column(column)
+    return texts.set(package.get_column(NATURE + column).is_not_null(), None) if NATURE + column in package else texts
 
 
 def _marks(texts: pl.Series) -> pl.Series:

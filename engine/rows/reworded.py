@@ -10,7 +10,7 @@ import polars as pl
 
 from engine.layout import Field
 from engine.rows.expressions import reworded
-from engine.rows.reader import FileReader
+from engine.rows.reader import NATURE, FileReader
 from engine.types import TEXT
 
 
@@ -36,6 +36,9 @@ def with_reworded(package: pl.DataFrame, fields: Sequence[Field]) -> pl.DataFram
         for expression in field.rewording:
             texts = reworded(expression, texts, package)
         package = package.with_columns(texts.alias(_name(field)))
+        if (natures := package.get_column(NATURE + field.source, default=None)) is not None:
+            is_changed = texts.ne_missing(package.get_column(field.source)) & natures.eq_missing("number")
+            package = package.with_columns(natures.set(is_changed, None).alias(NATURE + _name(field)))
     return package
 
 
@@ -44,7 +47,7 @@ class RewordedFile:
         self._file = file
         self._fields = {_name(field): field for field in fields if is_reworded(field)}
         self.label, self.key, self.notes, self.progress = file.label, file.key, file.notes, file.progress
-        self.source = file.source
+        self.source, self.stated_types = file.source, file.stated_types
         self.columns = [
             name
             for column in file.columns

@@ -15,7 +15,7 @@ from engine.errors import LoadError
 from engine.layout import LINE, Field
 from engine.rows.formats import Formats
 from engine.rows.numbers import plain_numbers
-from engine.rows.reader import FileReader, quoted
+from engine.rows.reader import LACKS, NATURE, FileReader, quoted
 from engine.rows.sums import EXACT, sums_by
 from engine.rows.values import need_no_work
 from engine.types import DECIMAL
@@ -63,6 +63,8 @@ class TotalRows:
             passes &= (fits | texts.str.contains(_FIGURE) if name in self._figures else fits).fill_null(True)
             if not passes.any():
                 return passes
+        if any(name not in package for name in self._summed):  # they were unpivoted
+            return passes
         has_sum = _any([package[name].is_not_null() for name in self._summed])
         # The sums may all be in columns that are not loaded.
         labels = [package[name].filter(passes).str.contains(_LABEL) for name in self._others if name in package]
@@ -73,7 +75,7 @@ class TotalRows:
         lines = []
         previous = pl.DataFrame()
         for package in self._file.look_ahead(self._file.columns):
-            package = package.select(*self._file.columns, LINE)
+            package = package.drop(LACKS, strict=False)
             numbers, is_candidate = self._sorted_out(package, above)
             rows_before = pl.concat([previous if previous.height else package.clear(1), package]).head(-1)
             candidates = zip(
@@ -101,6 +103,8 @@ class TotalRows:
         is_bad = _any([numbers[name].is_null() & package[name].is_not_null() for name in self._summed])
         for name in self._figures:
             texts, mark = package[name], self._formats.decimal_mark or "point"
+            if NATURE + name in package:
+                mark = "point"
             if not need_no_work(texts, DECIMAL, mark):
                 texts = plain_numbers(texts.set(~texts.str.contains(_FIGURE), None), mark)
             numbers[name] = texts

@@ -151,7 +151,7 @@ def test_a_value_that_looks_like_the_start_of_an_archive_is_text(inbox):
         ("", {}, "is empty"),
         ("\n,,\n", {}, "is empty"),
         (CLEAN.encode("utf-16-le"), {}, "encoding"),
-        (b"PK\x03\x04\x14\x00\x00\x00\x08\x00,a\n", {}, "not a delimited text file"),
+        (b"PK\x03\x04\x14\x00\x00\x00\x08\x00,a\n", {}, "damaged or incomplete"),
         (CLEAN, {"encoding": "klingon"}, "is not an encoding"),
         (CLEAN, {"encoding": "utf-16"}, "line 1: the text is not utf-16"),
         (CLEAN, {"separator": "||"}, "must be one character"),
@@ -169,7 +169,7 @@ def test_what_cannot_be_read_is_refused_with_its_cause(inbox, content, options, 
 
 
 def test_a_file_beyond_the_size_limit_is_refused(inbox, monkeypatch):
-    monkeypatch.setattr(text, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr("engine.files.content.MAX_FILE_BYTES", 10)
     with pytest.raises(LoadError, match="is larger than"):
         inbox.load(CLEAN)
 
