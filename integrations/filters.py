@@ -22,7 +22,7 @@ OPERATORS = {
     "not like": "does not match",
     "is null": "is missing",
     "is not null": "is not missing",
-    "members": "is among members",
+    "members": "has members",
 }
 _OPPOSITES = {"<>": "=", "not in": "in", "not like": "like"}
 

@@ -39,7 +39,14 @@ def _connections() -> list[tuple[str, str]]:
 
 
 class IntegrationFilters(DefinitionFilters):
-    searched = (*DefinitionFilters.searched, "body__source__table", "body__source__files", "body__target__table")
+    searched = (
+        *DefinitionFilters.searched,
+        "body__source__table",
+        "body__source__files",
+        "body__target__table",
+        "body__target__dimension",
+        "body__target__rates",
+    )
     connection = django_filters.ChoiceFilter(
         method="using", choices=_connections, label="Connection", empty_label="Any connection"
     )

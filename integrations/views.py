@@ -4,11 +4,14 @@ from django.shortcuts import render
 from console import definitions
 from console.models import Definition
 from console.views import DefinitionDelete, DefinitionList, definition_or_404
+from integrations.currency.spec import RATE_TABLE
+from integrations.dimensions.spec import DIMENSION
 from integrations.editor.source import DATE_ORDERS, DECIMAL_MARKS, ENCODINGS, SEPARATORS
 from integrations.modes import EXPORT_MODES, export_mode
 from integrations.source_spec import Source
 from integrations.spec import INTEGRATION
 from integrations.tables import IntegrationFilters, IntegrationTable
+from integrations.target_spec import Target
 
 
 class IntegrationList(DefinitionList):
@@ -22,7 +25,8 @@ class IntegrationDelete(DefinitionDelete):
     kind = INTEGRATION
 
     def consequence(self, definition: Definition) -> str:
-        table = definitions.read(INTEGRATION, definition).target.table
+        target = definitions.read(INTEGRATION, definition).target
+        table = target.dimension or target.rates or target.table
         return f"Its filters, columns and settings are removed. Its past runs, and the rows in {table}, stay."
 
 
@@ -34,7 +38,8 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "definition": definition,
         "integration": integration,
         "source_connection": connections.get(integration.source.connection or ""),
-        "target_connection": connections[integration.target.connection],
+        "target_connection": connections.get(integration.target.connection or ""),
+        "loaded_definition": _loaded_definition(integration.target),
         "file_format": _file_format(integration.source),
         "mode_explained": EXPORT_MODES[export_mode(integration.export_mode)],
         "users": definition.used_by.all(),
@@ -50,3 +55,9 @@ def _file_format(source: Source) -> dict[str, str]:
         "Date order": (source.date_order, DATE_ORDERS),
     }
     return {label: words.get(value, value) for label, (value, words) in settings.items() if value}
+
+
+def _loaded_definition(target: Target) -> Definition | None:
+    if target.dimension:
+        return definitions.find(DIMENSION, target.dimension)
+    return definitions.find(RATE_TABLE, target.rates) if target.rates else None

@@ -15,8 +15,8 @@ from engine.errors import LoadError
 from engine.sample import Sample
 from engine.sources import Database
 from integrations.column_spec import Column, check_columns, column_plans
+from integrations.dimensions.binding import filter_as_of_now
 from integrations.editor.form import IntegrationForm
-from integrations.filters import predicate
 from integrations.source_spec import Source, check_source, source_plan
 
 _SOURCE = Kind("source", "", Source)
@@ -42,7 +42,7 @@ class Draft:
         if self.form.source.is_file and self.form["columns_edited"].value():
             # A load finds a file's header by the declared names. If one is missing, list what the file does have.
             with suppress(LoadError):
-                wanted = [row.entered("source") for row in self.form.loaded_columns]
+                wanted = [name for row in self.form.loaded_columns for name in row.sources]
                 return preview.source_columns(source, settings.INBOX, wanted)
         return preview.source_columns(source, settings.INBOX)
 
@@ -57,11 +57,14 @@ class Draft:
 
     def sample(self) -> Sample:
         """Under those filters that are complete."""
-        source = self._source(filters=[row.entered_data() for row in self.form.filters if row.is_complete])
+        source = self._source(
+            filters=[row.entered_data() for row in self.form.filters if row.is_complete],
+            **self.form.reference.source_data,
+        )
         columns = tuple(definitions.parse(_COLUMN, row.entered_data()) for row in self.form.loaded_columns)
         check_columns(columns)
         return preview.source_sample(
-            source_plan(source), settings.INBOX, predicate(source.filters), column_plans(columns)
+            source_plan(source), settings.INBOX, filter_as_of_now(source), column_plans(columns)
         )
 
     def target(self) -> preview.TargetInfo | None:

@@ -13,6 +13,7 @@ from integrations.members import LABELS, member_of, option_of
 _FIELDS_OF_OPERATOR = {
     "in": ("values",),
     "not in": ("values",),
+    "members": ("members",),
     "between": ("value", "high"),
     "is null": (),
     "is not null": (),
@@ -24,13 +25,16 @@ class ConditionForm(Part[Condition]):
     value = Text(widget=Picker("Value", new="Use", labels=LABELS, searches=True))
     high = Text(label="Upper value", widget=Picker("Value", new="Use", labels=LABELS, searches=True))
     values = Texts(MultiPicker("Values", new="Use", labels=LABELS, searches=True))
+    members = Texts(MultiPicker("Members or functions", new="Use", searches=True))
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.filter_prefix = str(self.prefix).rpartition("-")[0]
+        column = {"column": f"{self.filter_prefix}-column"}
         for name in ("value", "high", "values"):
-            url = reverse("integrations:members", query={"column": f"{self.filter_prefix}-column"})
-            self.fields[name].widget.attrs["data-url"] = url
+            self.fields[name].widget.attrs["data-url"] = reverse("integrations:members", query=column)
+        self.fields["members"].widget.attrs["data-url"] = reverse("integrations:dimension_members", query=column)
+        self.tree_url = reverse("integrations:member_tree", query=column)
 
     @property
     def value_fields(self) -> tuple[str, ...]:
@@ -43,8 +47,8 @@ class ConditionForm(Part[Condition]):
     def initial_from(self, stored: Condition) -> dict[str, Any]:
         op = stored.op.lower()
         options = [*map(option_of, stored.values)]
-        if _FIELDS_OF_OPERATOR.get(op) == ("values",):
-            return {"op": op, "values": options}
+        if (fields := _FIELDS_OF_OPERATOR.get(op)) in (("values",), ("members",)):
+            return {"op": op, fields[0]: options}
         return {"op": op} | dict(zip(("value", "high"), options, strict=False))
 
     def entered_data(self) -> dict[str, Any]:
@@ -52,8 +56,8 @@ class ConditionForm(Part[Condition]):
         match self.value_fields:
             case ("value",):
                 data["value"] = member_of(self.entered("value"))
-            case ("values",):
-                data["value"] = [member_of(option) for option in self.entered("values")]
+            case (listing,):
+                data["value"] = [member_of(option) for option in self.entered(listing)]
             case ("value", "high"):
                 data["value"] = [member_of(self.entered(name)) for name in self.value_fields]
         return data

@@ -10,6 +10,7 @@ from console.forms import DefinitionForm, show_refusal
 from integrations.editor import columns
 from integrations.editor.filters import FilterForm
 from integrations.editor.parts import Text, looks_same
+from integrations.editor.reference_data import ReferenceParts
 from integrations.editor.source import SourceForm
 from integrations.editor.target import TargetForm
 from integrations.modes import EXPORT_MODES
@@ -27,6 +28,8 @@ class IntegrationForm(DefinitionForm[Integration]):
     loads = Text(initial="all", widget=forms.RadioSelect(choices=_LOADS.items()))
     # Until someone edits the columns, they follow the source.
     columns_edited = forms.BooleanField(required=False, widget=forms.HiddenInput)
+    on_error = Text(initial="fail", widget=forms.RadioSelect(choices=columns.ON_ERROR.items()))
+    column_types = columns.TYPES
     export_mode = forms.ChoiceField(
         choices=list(EXPORT_MODES.items()),
         widget=forms.RadioSelect,
@@ -41,6 +44,8 @@ class IntegrationForm(DefinitionForm[Integration]):
         self.filters = FilterForm.rows(data, FILTER_ROWS, stored.source.filters if stored else ())
         self.columns = columns.ColumnForm.rows(data, columns.ROWS, stored.columns if stored else ())
         self.target = TargetForm(data, "target", stored.target if stored else None)
+        self.reference = ReferenceParts(data, stored, self.initial.get("destination"))
+        self.fields["export_mode"].required = self.reference.destination.is_table
         connections = [(name, name) for name in definitions.names(CONNECTION)]
         for part in (self.source, self.target):
             part.fields["connection"].widget.choices = connections
@@ -57,30 +62,37 @@ class IntegrationForm(DefinitionForm[Integration]):
             "loads": "chosen" if stored.columns else "all",
             "columns_edited": True,
             "export_mode": stored.export_mode,
+            "on_error": stored.on_error,
         }
 
     def definition_data(self, stored: Integration | None) -> dict[str, Any]:
         description = self.cleaned_data["description"]
         if stored and looks_same(description, stored.description):
             description = stored.description
-        return {
+        data = {
             "name": self.cleaned_data["name"],
             "description": description,
             "source": self.source.definition_data() | {"filters": [row.definition_data() for row in self.filters]},
             "columns": [row.definition_data() for row in self.loaded_columns],
             "target": self.target.definition_data(),
             "export_mode": self.cleaned_data["export_mode"],
+            "on_error": self.cleaned_data["on_error"] or "fail",
         }
+        return self.reference.added_to(data)
 
     def clean(self) -> None:
         if self["loads"].value() == "chosen" and not self.loaded_columns:
             self.add_error("loads", "Tick at least one column, or load all of them.")
 
     def is_valid(self) -> bool:
-        parts: list[forms.Form] = [self.source, *self.filters, *self.loaded_columns, self.target]
-        return super().is_valid() and all(part.is_valid() for part in parts)
+        parts: list[forms.Form] = [self.source, *self.filters, *self.loaded_columns]
+        if self.reference.destination.is_table:
+            parts += [self.target]
+        return super().is_valid() and self.reference.is_valid() and all(part.is_valid() for part in parts)
 
     def refuse(self, refusal: RefusedError) -> None:
+        if self.reference.shows(refusal):
+            return
         if row := re.match(r"(source\.filters|columns)\[(\d+)\]", refusal.field):
             rows = self.loaded_columns if row[1] == "columns" else self.filters
             rows[int(row[2])].add_error(None, str(refusal))

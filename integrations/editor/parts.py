@@ -56,7 +56,8 @@ class Part(forms.Form, Generic[S]):
         return self[name].value()
 
     def is_untouched(self, stored: S) -> bool:
-        return all(looks_same(self.entered(name), shown) for name, shown in self.initial_from(stored).items())
+        shown = self.initial_from(stored)
+        return all(looks_same(self.entered(name), shown[name]) for name in shown if name in self.fields)
 
     def definition_data(self) -> dict[str, Any]:
         """YAML has several spellings for one meaning and the form only one, so an untouched part stays as stored."""

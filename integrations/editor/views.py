@@ -25,6 +25,9 @@ class IntegrationEdit(DefinitionEdit[Integration]):
         if not self.original and (path := self.request.GET.get("file")):
             name = path.rpartition("/")[2].rsplit(".", 1)[0]
             return {"name": name, "source": {"kind": "file", "files": path}}
+        for kind in ("dimension", "rates"):
+            if not self.original and (name := self.request.GET.get(kind)):
+                return {"name": f"Load {name}", "destination": {"kind": kind, kind: name}}
         return super().initial()
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from integrations.spec import Integration
 
 # All else about an integration concerns a target table.
-_KEYS_OF_METADATA = ("name", "description", "location", "source", "columns", "target", "export_mode")
+KEYS_OF_METADATA = ("name", "description", "location", "source", "columns", "target", "export_mode")
 
 
 def check_metadata(integration: "Integration") -> None:
@@ -26,7 +26,7 @@ def check_metadata(integration: "Integration") -> None:
     what = f"a load of {'members' if target.dimension else 'exchange rates'}"
     if others := [key for key in msgspec.to_builtins(target) if key != ("dimension" if target.dimension else "rates")]:
         raise RefusedError(f"This does not apply to {what}.", f"target.{others[0]}")
-    if others := [key for key in msgspec.to_builtins(integration) if key not in _KEYS_OF_METADATA]:
+    if others := [key for key in msgspec.to_builtins(integration) if key not in KEYS_OF_METADATA]:
         raise RefusedError(f"This does not apply to {what}, which is stored in full or not at all.", others[0])
 
 
