@@ -8,7 +8,7 @@ from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, QueryDict, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.http import content_disposition_header
@@ -75,7 +75,7 @@ class RowQuery:
 
 def rows(request: HttpRequest, pk: int) -> HttpResponse:
     definition = definition_or_404(INTEGRATION, pk)
-    target, query = definitions.read(INTEGRATION, definition).target, RowQuery.of(request.GET)
+    target, query = _target(pk), RowQuery.of(request.GET)
     context: dict[str, object] = {"definition": definition, "target": target, "query": query}
     try:
         with _selected(target, query) as selection:
@@ -104,19 +104,22 @@ def members(request: HttpRequest, pk: int) -> list[str]:
     target = _target(pk)
     if not (column := request.POST.get("column")):  # the last of them is the one being added
         raise RefusedError("Choose the column first.")
-    table = TableSource(database(target.connection), target.table)
+    table = TableSource(database(target.connection or ""), target.table)
     return [*map(option_of, preview.members(table, settings.INBOX, column, request.POST.get("search", ""))), MISSING]
 
 
 def _target(pk: int) -> Target:
-    return definitions.read(INTEGRATION, definition_or_404(INTEGRATION, pk)).target
+    target = definitions.read(INTEGRATION, definition_or_404(INTEGRATION, pk)).target
+    if not target.is_table:
+        raise Http404
+    return target
 
 
 @contextmanager
 def _selected(target: Target, query: RowQuery) -> Iterator[Selection | None]:
     if "\0" in "".join(map("".join, query.pairs)):
         raise RefusedError("A filter holds a NUL character, which no row can.")
-    with connect(database(target.connection)) as session:
+    with connect(database(target.connection or "")) as session:
         # One snapshot, so that a load that publishes meanwhile cannot make the rows and their totals disagree.
         session.execute("begin isolation level repeatable read read only; set local lock_timeout = '10s'")
         table = find_table(session, target.table)
