@@ -6,6 +6,7 @@ urlpatterns = [
     path("connections/", include("connections.urls")),
     path("inbox/", include("connections.inbox_urls")),
     path("integrations/", include("integrations.urls")),
+    path("locations/", include("integrations.locations.urls")),
     path("dimensions/", include("integrations.dimensions.urls")),
     path("exchange-rates/", include("integrations.currency.urls")),
     path("pipelines/", include("pipelines.urls")),

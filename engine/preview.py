@@ -10,8 +10,8 @@ from psycopg import sql
 
 from engine.files.opening import open_file
 from engine.files.proposal import proposed_types
-from engine.layout import LINE, Field
-from engine.plan import Column
+from engine.layout import LINE, Field, lay_out
+from engine.plan import Column, LoadPlan
 from engine.postgres import catalog
 from engine.postgres.copying import copy_out
 from engine.postgres.session import compose, connect, each
@@ -19,10 +19,12 @@ from engine.postgres.source import Snapshot, snapshot
 from engine.rows.convert import converted
 from engine.rows.copy_text import CopyTextReader
 from engine.rows.reader import Reader
+from engine.rows.sampling import transformed_sample
 from engine.sample import Sample
 from engine.slices import EVERYTHING, Slice, columns_of
 from engine.sources import Database, FileSource, Source, TableSource
 from engine.splitting import natural_order
+from engine.transform import columns_read
 from engine.types import TEXT, ColumnType
 
 SAMPLE_ROWS = 20
@@ -104,6 +106,19 @@ def source_sample(source: Source, inbox: Path, filter: Slice = EVERYTHING, colum
         fields = _fields(columns, {**table.types(wanted)})
         with reading(table, fields, filter, within_limit(source, SAMPLE_ROWS)) as text:
             return _sample(text, fields, EVERYTHING)
+
+
+def loaded_sample(plan: LoadPlan, inbox: Path) -> Sample:
+    """With its values computed and mapped."""
+    source = plan.source
+    if isinstance(source, FileSource):
+        with open_file(source, inbox, plan.source_columns) as reader:
+            return transformed_sample(plan, reader, dict.fromkeys(reader.columns), plan.filter, SAMPLE_ROWS)
+    with _glance(source) as table:
+        types = table.types(plan.source_columns)
+        needed = _fields([Column(name, name) for name in columns_read(plan, lay_out(plan, types, None))], {**types})
+        with reading(table, needed, plan.filter, within_limit(source, SAMPLE_ROWS)) as text:
+            return transformed_sample(plan, text, types, EVERYTHING, SAMPLE_ROWS)
 
 
 @contextmanager

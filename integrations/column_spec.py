@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Annotated
 
-from msgspec import Meta, field
+from msgspec import Meta, field, to_builtins
 
 from console.errors import RefusedError
 from console.kinds import Name, Spec
@@ -27,6 +27,13 @@ class Column(Spec, frozen=True, kw_only=True):
     credit: Name | None = None
     type: str | None = None
     expressions: Annotated[tuple[Expression, ...], Meta(max_length=MAX_EXPRESSIONS)] = ()
+
+    @property
+    def expressions_in_words(self) -> list[str]:
+        return [
+            ", ".join(value if key == "op" else f"{key} “{value}”" for key, value in to_builtins(each).items())
+            for each in self.expressions
+        ]
 
 
 def check_columns(columns: tuple[Column, ...]) -> None:

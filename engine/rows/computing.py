@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from engine.errors import LoadError
-from engine.expressions import VARIABLE
-from engine.layout import Field
+from engine.expressions import VARIABLE, DateTo
+from engine.layout import MOMENT, Field
 from engine.mappings import column_named
 from engine.plan import LoadPlan
 from engine.pov import PointOfView
@@ -17,7 +17,7 @@ from engine.rows.expressions import evaluated
 from engine.rows.fitting import as_type, fitted, read_field
 from engine.rows.formats import Formats, cell_values
 from engine.rows.mapper import Mapped, Mapper
-from engine.rows.periods import row_periods
+from engine.rows.periods import days_in, row_periods
 from engine.rows.reworded import readings
 from engine.rows.validation import among_members, validated
 from engine.rows.values import Values
@@ -107,10 +107,15 @@ class Computer:
             cells = Cells(cell_values(package, column.source), package[column.source])
         else:
             done, name = len(column.rewording), readings(column)[0].source
-            cells = Cells(self._formats.read(package, name, column.first_read_as), package[name])
+            cells = Cells(self._read(package, name, column), package[name])
         for expression in column.expressions[done:]:
             cells = cells.then(evaluated(expression, cells.values, package, self._plan.calendar))
         return cells
+
+    def _read(self, package: pl.DataFrame, name: str, column: Field) -> Values:
+        if column.first_read_as != MOMENT or not any(isinstance(each, DateTo) for each in column.expressions):
+            return self._formats.read(package, name, column.first_read_as)
+        return days_in(package, name, self._formats)
 
     def _constant(self, column: Field, text: str, periods: pl.Series) -> Cells:
         def spelled(**of_period: str) -> str:

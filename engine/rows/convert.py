@@ -36,9 +36,7 @@ class Package:
     rows: pl.DataFrame  # the sound rows: a column of text for each field, then LINE
     tallies: dict[Member, Tally]  # bad rows count as read and rejected
     trace: pl.DataFrame | None = None  # what became of the rows that were asked for
-    left_out: Mapping[str, Unknown] = dataclasses.field(
-        default_factory=dict
-    )  # by member filters, up to and with this package
+    left_out: Mapping[str, Unknown] = dataclasses.field(default_factory=dict)  # by member filters, so far
 
     def csv(self, with_line: bool) -> bytes:
         """For `COPY ... FROM STDIN (FORMAT csv)`."""

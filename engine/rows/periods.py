@@ -24,7 +24,7 @@ def period_names(package: pl.DataFrame, pov: PointOfView | None, _: Sequence[Fie
 def row_periods(package: pl.DataFrame, pov: PointOfView | None, formats: Formats) -> Values:
     """The periods' names. A fault is about the row's value in the first of `pov.source_columns`."""
     if pov and pov.date_column:
-        return _by_date(_days(package, pov.date_column, formats), pov.periods)
+        return _by_date(days_in(package, pov.date_column, formats), pov.periods)
     if pov and pov.code_column:
         return _by_code(package, pov.code_column, pov.year_column, pov.periods)
     name = pov.periods[0].name if pov and pov.periods else None
@@ -35,12 +35,12 @@ def passing(package: pl.DataFrame, predicate: Days | Codes, formats: Formats) ->
     """Null where the date cannot be read."""
     if isinstance(predicate, Codes):
         return _plain_codes(package[predicate.column]).is_in(predicate.codes).fill_null(False)
-    days = _days(package, predicate.column, formats)
+    days = days_in(package, predicate.column, formats)
     passes = ((days.texts >= predicate.first.isoformat()) & (days.texts <= predicate.last.isoformat())).fill_null(False)
     return passes if days.faults is None else passes.set(days.faults.is_not_null(), None)
 
 
-def _days(package: pl.DataFrame, column: str, formats: Formats) -> Values:
+def days_in(package: pl.DataFrame, column: str, formats: Formats) -> Values:
     texts = package[column]
     if dates.are_iso_days(texts):
         return Values(texts)

@@ -14,13 +14,11 @@ from engine import preview
 from engine.errors import LoadError
 from engine.sample import Sample
 from engine.sources import Database
-from integrations.column_spec import Column, check_columns, column_plans
-from integrations.dimensions.binding import filter_as_of_now
 from integrations.editor.form import IntegrationForm
+from integrations.editor.transform import preview_plan
 from integrations.source_spec import Source, check_source, source_plan
 
 _SOURCE = Kind("source", "", Source)
-_COLUMN = Kind("column", "", Column)
 
 
 @dataclass(frozen=True)
@@ -61,11 +59,7 @@ class Draft:
             filters=[row.entered_data() for row in self.form.filters if row.is_complete],
             **self.form.reference.source_data,
         )
-        columns = tuple(definitions.parse(_COLUMN, row.entered_data()) for row in self.form.loaded_columns)
-        check_columns(columns)
-        return preview.source_sample(
-            source_plan(source), settings.INBOX, filter_as_of_now(source), column_plans(columns)
-        )
+        return preview.loaded_sample(preview_plan(self.form, source), settings.INBOX)
 
     def target(self) -> preview.TargetInfo | None:
         if not (table := self.form.target.entered("table")):

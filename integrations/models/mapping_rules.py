@@ -28,3 +28,7 @@ class MappingRule(models.Model):
     @property
     def type(self) -> RuleType:
         return list(RULE_TYPES)[self.precedence]
+
+    @property
+    def type_label(self) -> str:
+        return RULE_TYPES[self.type]

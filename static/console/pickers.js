@@ -80,8 +80,24 @@ function enhance(select) {
   if (url) fillFromServer(picker, select);
 }
 
+// Hundreds of pickers take seconds to make, so those marked "later" wait until they are about to be seen.
+const nearing = new IntersectionObserver(
+  (entries) => {
+    for (const { target: select } of entries.filter((entry) => entry.isIntersecting)) {
+      const hasFocus = select === document.activeElement;
+      nearing.unobserve(select);
+      enhance(select);
+      if (hasFocus) select.tomselect.focus();
+    }
+  },
+  { rootMargin: "300px" },
+);
+
 function enhanceAll() {
-  document.querySelectorAll("select[data-picker]:not(.tomselected)").forEach(enhance);
+  for (const select of document.querySelectorAll("select[data-picker]:not(.tomselected)")) {
+    if (select.dataset.picker === "later") nearing.observe(select);
+    else enhance(select);
+  }
 }
 
 enhanceAll();
