@@ -43,12 +43,12 @@ def read_entries(
             if scan.rows_read > shape.max_rows:
                 raise LoadError(f"A load of {shape.noun} can have at most {shape.max_rows:,} rows.")
             rows += package.rows.select(package.rows[column].alias(name) for name, column in matched.items()).to_dicts()
-            lines += package.rows[LINE]
+            lines += package.rows[LINE].to_list()
             progress(scan.rows_read)
     unused = [field.name for field in scan.fields if field.name not in matched.values()]
     notes = [*scan.reader.notes, *([f"These columns are not used: {', '.join(unused)}."] if unused else [])]
     is_file = isinstance(plan.source, FileSource)
-    tally = total(scan.tallies.values())
+    tally = structs.replace(total(scan.tallies.values()), totals={})  # rates do not add up to anything
     return Entries(tuple(matched), rows, lines if is_file else None, scan.reader.label, tally, notes, scan.notices)
 
 
@@ -59,10 +59,10 @@ def _scanning(plan: LoadPlan, shape: Shape, inbox: Path, label: str) -> Iterator
             yield scan
         return
     # A member may well be named Total, and have no parent.
-    source = structs.replace(plan.source, total_rows=False)
+    source = structs.replace(plan.source, total_rows=False) if isinstance(plan.source, FileSource) else plan.source
     with scanning(plan, source, inbox, None) as scan:
         types = {field.source: field.source_type for field in scan.fields}
-        plan = _with_numbers(plan, shape, types)
+        plan = _with_numbers(scan.plan, shape, types)
         yield replace(scan, plan=plan, fields=lay_out(plan, types, None))
 
 

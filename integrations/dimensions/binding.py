@@ -4,9 +4,8 @@ from msgspec import structs
 
 from engine.bindings import Binding
 from engine.plan import LoadPlan
-from engine.slices import And, Slice
+from engine.slices import And
 from integrations.dimensions.store import filled_hierarchy
-from integrations.filters import predicate
 from integrations.source_spec import Source
 from runs.runnables import AT_TURN
 
@@ -25,13 +24,6 @@ def with_hierarchies(plan: LoadPlan) -> LoadPlan:
     rows = [each.rows(hierarchies[each.dimension]) for each in settled]
     filter = And((plan.filter, *rows)) if rows else plan.filter
     return structs.replace(plan, hierarchies=hierarchies, bindings=settled, filter=filter)
-
-
-def filter_as_of_now(source: Source) -> Slice:
-    """For a preview: the source's filters, with the members that its dimensions have at present."""
-    bound = [(each, filled_hierarchy(each.dimension)) for each in bindings(source)]
-    rows = [each.settled(hierarchy).rows(hierarchy) for each, hierarchy in bound]
-    return And((predicate(source.filters), *rows)) if rows else predicate(source.filters)
 
 
 def _binding(source: Source, column: str, dimension: str) -> Binding:

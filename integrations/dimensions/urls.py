@@ -19,4 +19,4 @@ urlpatterns = [
     path("<int:pk>/members/<int:member_id>/delete/", member_views.delete, name="delete_member"),
 ]
 
-navigation.register("Dimensions", "dimensions:list", "sitemap", position=34, group=navigation.REFERENCE_DATA)
+navigation.register("Dimensions", "dimensions:list", "list-tree", position=34, group=navigation.REFERENCE_DATA)

@@ -44,5 +44,7 @@ def target_tables(request: HttpRequest) -> list[str]:
 @lists_choices()
 def target_columns(request: HttpRequest) -> list[str]:
     draft = Draft.posted(request.POST)
+    if shape := draft.form.reference.destination.shape:
+        return list(shape.spellings)
     target = draft.form.target.entered("table") and draft.target()
     return list(target.columns) if target else []

@@ -9,7 +9,10 @@ from django.urls import reverse_lazy
 
 from console.forms import Picker
 from console.kinds import Spec
+from engine.entries import Shape
 from integrations.editor.parts import Part, Text
+from integrations.metadata.members import LoadMembers
+from integrations.metadata.rates import LoadRates
 from integrations.spec import Integration
 
 DIMENSION_NAMES = reverse_lazy("integrations:dimension_names")
@@ -75,7 +78,11 @@ class DestinationForm(Part[Integration]):
 
     @property
     def is_table(self) -> bool:
-        return self.entered("kind") not in ("dimension", "rates")
+        return self.shape is None
+
+    @property
+    def shape(self) -> Shape | None:
+        return {"dimension": LoadMembers.shape, "rates": LoadRates.shape}.get(self.entered("kind"))
 
     def initial_from(self, stored: Integration) -> dict[str, Any]:
         target = stored.target

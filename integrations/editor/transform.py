@@ -8,9 +8,10 @@ from engine.plan import LoadPlan, Target
 from engine.pov import Period, PointOfView
 from engine.sources import Database, Secret
 from integrations.column_spec import Column, calendar_for, check_columns, column_plans
-from integrations.dimensions.binding import filter_as_of_now
 from integrations.editor.columns import ColumnForm
 from integrations.editor.form import IntegrationForm
+from integrations.editor.reference_preview import with_reference_data
+from integrations.filters import predicate
 from integrations.locations.spec import mapping_plans
 from integrations.pov.calendar import Calendar
 from integrations.pov.categories import CATEGORY
@@ -29,17 +30,18 @@ def preview_plan(form: IntegrationForm, source: Source) -> LoadPlan:
     amounts = form.target.entered("amounts") or ()
     names = [column.name for column in columns]
     target = Target(_NOWHERE, "", amounts=tuple(name for name in amounts if name in names or not names))
-    return LoadPlan(
+    plan = LoadPlan(
         "",
         source_plan(source),
         target,
         "append",
         column_plans(columns),
-        filter_as_of_now(source),
+        predicate(source.filters),
         pov=_point_of_view(source, location, category),
         mappings=mapping_plans(location),
         calendar=calendar_for(columns),
     )
+    return with_reference_data(plan, form.reference, source)
 
 
 def _finished(row: ColumnForm) -> dict[str, object]:

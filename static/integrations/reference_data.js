@@ -35,7 +35,7 @@ document.addEventListener("member-selected", showPicked);
 document.addEventListener("member-chosen", addPicked);
 document.addEventListener("change", ({ target }) => {
   if (target.id === "member-function") showPicked();
-  if (target.closest(".reference-card, .destination") || target.name === "destination-kind") {
+  if (target.closest(".reference-card, .destination") || ["destination-kind", "target-amounts"].includes(target.name)) {
     document.getElementById("sample").dispatchEvent(new Event("reread"));
   }
 });

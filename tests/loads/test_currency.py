@@ -1,12 +1,16 @@
+import re
 from decimal import Decimal
+from html import unescape
 
 import pytest
 import yaml
+from django.urls import reverse
 
 from console import definitions, definitions_file
 from console.errors import RefusedError
 from integrations.currency.spec import RATE_TABLE
 from integrations.currency.store import read_rates
+from runs.models import ChildLoad
 from runs.report import report
 
 RATES = [
@@ -143,3 +147,18 @@ def test_only_a_load_of_rates_can_be_extracted(deck, books):
     deck.define("books", "copy", "append", name="Other")
     with pytest.raises(RefusedError, match="does not load exchange rates"):
         books("(1, null, null, null, null)", extract_rates="Other")
+
+
+def test_the_pages_of_a_run_cope_with_its_step_of_rates(deck, books, admin_client):
+    rates_from(deck, "period,from,to,average\nMay-25,SEK,EUR,0.2\n")
+    books("(1, '2025-05-09', 'Sales', 'SEK', 10)", extract_rates="Rates")
+    run = deck.run()
+    child = ChildLoad.objects.get(name="Rates")
+    tabs = [
+        f"{run.get_absolute_url()}?tab={tab}" for tab in ("children", "totals", "timeline", "attempts", "log", "plan")
+    ]
+    for page in (*tabs, reverse("runs:child", args=[run.pk, child.pk]), run.definition.get_absolute_url(), "/"):
+        assert admin_client.get(page).status_code == 200
+    dialog = admin_client.get(reverse("runs:start", args=[run.definition_id])).text
+    previews = [admin_client.get(unescape(url)).text for url in re.findall(r'data-preview="(.*?)"', dialog)]
+    assert "2 unchanged" in previews[0] and "Total of amount" in previews[1]

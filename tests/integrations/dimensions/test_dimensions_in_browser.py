@@ -21,6 +21,12 @@ def button(scope, name):
     return scope.get_by_role("button", name=name, exact=True)
 
 
+def add_row(page, adding, field, column):
+    button(page, adding).click()
+    expect(picker(page, field)).to_have_attribute("aria-expanded", "true")
+    pick(picker(page, field), column)
+
+
 def run(page, preview):
     button(page, "Preview and run").click()
     expect(page.locator("#modal")).to_contain_text(preview, timeout=15_000)
@@ -43,8 +49,8 @@ def test_a_dimension_is_loaded_from_a_file_and_edited_in_its_tree(page, console,
     page.get_by_role("link", name="Load members").click()
     page.locator("#source .segments").get_by_text("File", exact=True).click()
     pick(picker(page, "File"), "sites.csv")
-    enter(picker(page, "Target name of Code"), "name")
-    enter(picker(page, "Target name of Rolls up to"), "parent")
+    pick(picker(page, "Target name of Code"), "name")
+    pick(picker(page, "Target name of Rolls up to"), "parent")
     expect(page.locator("#sample thead")).to_contain_text("parent")
     screenshot(page, "editor-members")
     button(page, "Save").click()
@@ -120,11 +126,9 @@ def test_a_load_is_filtered_from_the_tree_validated_and_converted(page, console,
 
     page.goto("/integrations/?q=Takings")
     page.get_by_role("link", name="Edit Takings").click()
-    button(page, "Bind a column").click()
-    pick(picker(page, "Bound column"), "shop")
+    add_row(page, "Bind a column", "Bound column", "shop")
     pick(picker(page.locator("#bindings"), "Dimension"), "Shops")
-    button(page, "Add filter").click()
-    pick(picker(page, "Filter column"), "shop")
+    add_row(page, "Add filter", "Filter column", "shop")
     page.get_by_label("Operator").select_option("members")
     button(page, "Pick from the tree").click()
     member(page, "North").click()
@@ -134,8 +138,7 @@ def test_a_load_is_filtered_from_the_tree_validated_and_converted(page, console,
     button(page.locator("#modal"), "Add").click()
     expect(page.locator("#sample tbody tr")).to_have_count(1)
 
-    button(page, "Validate a column").click()
-    pick(picker(page, "Validated column"), "shop")
+    add_row(page, "Validate a column", "Validated column", "shop")
     pick(picker(page.locator("#validations"), "Dimension"), "Shops")
     pick(picker(page.locator("#currency"), "Rate table"), "Bank")
     pick(picker(page, "Currency column"), "currency")
@@ -145,6 +148,7 @@ def test_a_load_is_filtered_from_the_tree_validated_and_converted(page, console,
     button(page, "Save").click()
     expect(page.locator("#currency")).to_contain_text("needs the account column")
     pick(picker(page, "Account column"), "shop")
+    expect(page.locator("#sample")).to_contain_text("26.13")
     screenshot(page, "editor-currency")
     button(page, "Save").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Takings")
