@@ -20,7 +20,7 @@ from engine.preview import reading, within_limit
 from engine.regions import derived_columns
 from engine.rows.convert import Package, converted
 from engine.scan import scanning
-from engine.sources import FileSource
+from engine.sources import StreamedSource
 from engine.splitting import Child, natural_order
 from engine.survey import survey
 from engine.tally import Tally, total
@@ -49,7 +49,7 @@ def forecast(plan: LoadPlan, inbox: Path) -> Forecast:
         target = find_target(session, plan)
         region = derived_columns(plan.target.region) if plan.mode == "replace" else []
         limit = MAX_COMBINATIONS
-        if isinstance(plan.source, FileSource):
+        if isinstance(plan.source, StreamedSource):
             with scanning(plan, plan.source, inbox, target) as scan:
                 combinations = _combinations(scan.packages(), region)
                 fields, children, notices = scan.fields, scan.children(), scan.notices

@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from msgspec import Struct
 
+from engine.checks import balanced_columns
 from engine.errors import LoadError
 from engine.expressions import DateTo, Default, Expression, Round, Scale, TextExpression, columns_in, variables_in
 from engine.mappings import column_named
@@ -117,6 +118,7 @@ def lay_out(
         "amount": plan.target.amounts,
         "marked": [*marked],
         "clear region": region,
+        "checked": balanced_columns(plan.checks),
     }
     for role, listed in roles.items():
         for name in listed:

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 class Outcome(Struct, frozen=True):
     rows: int = 0  # before equal keys are summed
+    sent: int | None = None  # to the target, if not those rows: Standard mode may send kept ones too, or none
     inserted: int = 0
     updated: int = 0
     unchanged: int = 0
@@ -16,11 +17,13 @@ class Outcome(Struct, frozen=True):
     totals: dict[str, Decimal] = field(default_factory=dict)
     summary: str = ""  # from a job that is not a load, in place of the counts
     variables: dict[str, str] = field(default_factory=dict)  # that the job has set for the rest of the run
+    passed_checks: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # such as from a check that does not stop the load
 
     @property
     def folded(self) -> int:
         """Rows that went into another with the same key."""
-        return self.rows - self.inserted - self.updated - self.unchanged
+        return (self.rows if self.sent is None else self.sent) - self.inserted - self.updated - self.unchanged
 
     def __str__(self) -> str:
         if self.summary:
@@ -34,5 +37,5 @@ class Outcome(Struct, frozen=True):
         }
         done = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         if not done:
-            return "The source had no rows, so nothing was loaded."
+            return "There were no rows to send, so the target is as it was."
         return f"Created the table. Rows: {done}." if self.created else f"Rows: {done}."

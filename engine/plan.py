@@ -5,10 +5,12 @@ from typing import Literal
 from msgspec import Struct
 
 from engine.bindings import Binding
+from engine.checks import Check
 from engine.currency import Conversion, Rates
 from engine.expressions import Expression, columns_in
 from engine.hierarchy import Hierarchy
 from engine.mappings import Rule
+from engine.origins import Neighbour
 from engine.pov import Lock, Period, PointOfView
 from engine.regions import Mark, Region, default_region
 from engine.slices import EVERYTHING, Slice, columns_of
@@ -68,9 +70,11 @@ class LoadPlan(Struct, frozen=True):
     pov: PointOfView | None = None
     standard: Standard | None = None  # None in Quick mode
     locks: tuple[Lock, ...] = ()  # all locked points of view, from just before publishing
+    neighbours: tuple[Neighbour, ...] = ()  # likewise
+    checks: tuple[Check, ...] = ()
     mappings: dict[str, tuple[Rule, ...]] = {}  # by target column
     on_error: OnError = "fail"
-    calendar: tuple[Period, ...] = ()  # all periods, if an expression turns dates into them
+    calendar: tuple[Period, ...] = ()  # all periods, if an expression turns dates into them or there are locks
     bindings: tuple[Binding, ...] = ()
     validations: dict[str, str] = {}  # the dimension of each target column that must hold members
     allow_parents: bool = False  # in those columns

@@ -44,6 +44,8 @@ class Lock(Struct, frozen=True):
     category: str
     scenario: str
     period: Period
+    location_identity: str = ""
+    category_identity: str = ""
 
 
 def check_date_column(pov: PointOfView | None, source: Mapping[str, ColumnType | None]) -> None:

@@ -16,14 +16,18 @@ from integrations.pov.categories import CATEGORY
 
 
 def current_locks() -> tuple[Lock, ...]:
-    locked = list(PovLock.objects.order_by("pk").values_list("location__name", "category", "period"))
+    locked = list(
+        PovLock.objects.order_by("pk").values_list(
+            "location__name", "category", "period", "location__key", "category__key"
+        )
+    )
     if not locked:
         return ()
     periods = {entry.definition.pk: entry.planned() for entry in Calendar.read().entries}
     categories = {each.pk: definitions.read(CATEGORY, each) for each in Definition.objects.filter(kind=CATEGORY.name)}
     return tuple(
-        Lock(location, categories[category].name, categories[category].scenario, periods[period])
-        for location, category, period in locked
+        Lock(location, categories[category].name, categories[category].scenario, periods[period], *map(str, keys))
+        for location, category, period, *keys in locked
     )
 
 

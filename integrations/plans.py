@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from console import definitions
 from engine import plan
+from integrations.check_spec import check_plans, refuse_missing_totals
 from integrations.column_spec import calendar_for, column_plans
 from integrations.currency.conversion import conversion_plan
 from integrations.dimensions.binding import bindings
@@ -16,8 +17,18 @@ from integrations.pov.plans import modes_of, settle
 from integrations.pov.variables import EXPORTMODE, IMPORTMODE, applicable, asked_for, check_variables
 from integrations.source_spec import source_plan
 from integrations.spec import INTEGRATION
+from integrations.target_plans import with_region_members, with_surroundings
 from integrations.target_spec import target_plan
-from runs.runnables import BEFORE_PUBLISHING, BEFORE_STARTING, CIRCUMSTANCES, Runnable, StepPlan, Variable, register
+from runs.runnables import (
+    AT_TURN,
+    BEFORE_PUBLISHING,
+    BEFORE_STARTING,
+    CIRCUMSTANCES,
+    Runnable,
+    StepPlan,
+    Variable,
+    register,
+)
 
 
 def step_plan(
@@ -44,12 +55,12 @@ def step_plan(
 def load_plan(name: str, variables: Mapping[str, str], split: plan.Split | None = None) -> plan.LoadPlan:
     definition = definitions.find(INTEGRATION, name)
     settled = settle(definitions.read(INTEGRATION, definition), variables)
-    integration = settled.integration
+    integration, target = settled.integration, settled.integration.target
     standard, chosen = modes_of(integration, variables)
     return plan.LoadPlan(
         integration.name,
         source_plan(integration.source),
-        target_plan(integration.target),
+        target_plan(integration.target, integration.columns),
         chosen,
         column_plans(integration.columns),
         settled.within(predicate(integration.source.filters)),
@@ -59,6 +70,7 @@ def load_plan(name: str, variables: Mapping[str, str], split: plan.Split | None 
         standard=standard,
         mappings=mapping_plans(integration.location),
         on_error=integration.on_error,
+        checks=check_plans(integration.checks, target.amounts, target.marks.get("entity"), variables),
         calendar=calendar_for(integration.columns),
         bindings=bindings(integration.source),
         validations=integration.target.dimensions,
@@ -68,7 +80,7 @@ def load_plan(name: str, variables: Mapping[str, str], split: plan.Split | None 
 
 
 def _steps(name: str, variables: Mapping[str, str]) -> StepPlan:
-    check_variables(variables)
+    check_variables(variables, [definitions.get(INTEGRATION, name)])
     return step_plan("load", name, name, {}, own=variables)
 
 
@@ -79,4 +91,6 @@ def _variables(name: str, circumstances: Mapping[str, str]) -> list[Variable]:
 register(Runnable(INTEGRATION, _steps, variables=_variables))
 CIRCUMSTANCES.append(hidden_variables)
 BEFORE_STARTING.append(refuse_locked)
-BEFORE_PUBLISHING.append(with_locks)
+BEFORE_STARTING.append(refuse_missing_totals)
+AT_TURN.append(with_region_members)
+BEFORE_PUBLISHING.extend((with_locks, with_surroundings))

@@ -4,17 +4,19 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, structs
 
+from connections.spec import check_postgresql
 from console import definitions
 from console.errors import RefusedError
 from console.kinds import Kind, Name, Spec, refers_to, register
 from engine.plan import OnError
+from integrations.check_spec import Check, check_checks
 from integrations.column_spec import Column, check_columns, check_constants
 from integrations.currency.conversion import Conversion
 from integrations.metadata.checks import check_extracted_rates, check_metadata
 from integrations.modes import check_combination, export_mode, import_mode
 from integrations.pov.applications import APPLICATION
 from integrations.pov.source_periods import check_period_columns
-from integrations.source_spec import Source, check_source
+from integrations.source_spec import Source, check_source, check_source_connection
 from integrations.target_spec import Target, check_mode, check_target
 
 
@@ -31,6 +33,7 @@ class Integration(Spec, frozen=True, kw_only=True):
     import_mode: str | None = None
     export_mode: str
     on_error: OnError = "fail"
+    checks: Annotated[tuple[Check, ...], Meta(max_length=20)] = ()
     retention_days: Annotated[int, Meta(ge=1, le=36_500)] | None = None
     currency: Conversion | None = None
     extract_rates: Annotated[str, refers_to("integration")] | None = None
@@ -52,11 +55,16 @@ def _prepared(integration: Integration, _: Integration | None) -> Integration:
     check_constants(integration.columns, has_file=bool(integration.source.files))
     check_metadata(integration)
     check_target(integration.target, integration.columns)
-    check_mode(integration.target, mode)
+    check_mode(integration.target, integration.columns, mode)
+    target, loaded = integration.target, [column.name for column in integration.columns]
+    check_checks(integration.checks, target.amounts, target.marks.get("entity"), loaded)
     return structs.replace(integration, import_mode=importing, export_mode=mode)
 
 
 def _check_references(integration: Integration) -> None:
+    check_source_connection(integration.source)
+    if integration.target.connection:
+        check_postgresql(integration.target.connection, "A target", "target.connection")
     check_extracted_rates(integration)
     _check_application(integration)
 

@@ -30,8 +30,8 @@ def _named_step(job: Job, variables: Mapping[str, str]) -> StepPlan:
 
 
 def _steps(code: str, variables: Mapping[str, str]) -> StepPlan:
-    check_variables(variables)
     pipeline = definitions.get(PIPELINE, code)
+    check_variables(variables, (definitions.get(INTEGRATION, job.integration) for _, job in pipeline.cards()))
     stages = tuple(
         StepPlan(
             stage_key(stage),

@@ -13,10 +13,12 @@ from runs import signals
 from runs.children import end_unfinished
 from runs.models import Load, Run, Task
 from runs.tasks import add_task, cancel_tasks, end_attempt, end_task, release
-from runs.tree import advance
+from runs.tree import advance, advance_after
 
 MAX_ATTEMPTS = 8
 MAX_RESTARTS = 5
+KEEP_REJECTS_DAYS = 30  # the invalid rows of a Quick load, and the account of a load that failed
+_STATE = ("epoch", "restarts", "offered_snapshot", "snapshot", "settle_at", "may_have_published", "published_at", "outcome", "expires_at")
 OUTCOME_UNKNOWN = (
     "The target may or may not have committed the load. Splitdeck will find out when it answers again, "
     "and a retry cannot load the rows twice."
@@ -24,23 +26,32 @@ OUTCOME_UNKNOWN = (
 
 
 def published(run: Run, load: Load, outcome: Outcome) -> None:
-    """Also for a publish that only the marker in the target still knew about."""
-    cancel_tasks(load, "The load had already been published.")
+    """Also for a publish that only the marker in the target still knew about. The load has no open task."""
+    was_active = load.step.is_active
     load.children.update(
         status=Status.SUCCEEDED, message="", read=F("planned"), finished_at=Coalesce("finished_at", Now())
     )
     rejected = load.children.filter(rejected__gt=0)
-    message = str(outcome)
+    message = " ".join([str(outcome), *outcome.warnings, *load.notices])
     if is_partial := rejected.update(status=Status.WARNING):
         message += f" Rows rejected: {rejected.aggregate(rows=Sum('rejected'))['rows']:,}."
     load.outcome, load.published_at = msgspec.to_builtins(outcome), timezone.now()
     load.may_have_published, load.settle_at = False, None
+    days = KEEP_REJECTS_DAYS if is_partial else None
+    if standard := load.sealed_plan.get("standard"):
+        days = standard["retention_days"]
+    load.expires_at = load.published_at + timedelta(days) if days and not load.action else None
     _release_snapshot(load)
     run.loaded += outcome.rows
     run.save(update_fields=["loaded"])
     run.log(message if outcome.summary else f"Published. {message}", load)
-    load.step.move_to(Status.WARNING if is_partial else Status.SUCCEEDED, message)
-    advance(run)
+    for passed in outcome.passed_checks:
+        run.log(f"Check passed: {passed}", load)
+    load.step.move_to(Status.WARNING if is_partial or outcome.warnings else Status.SUCCEEDED, message)
+    if was_active:
+        advance_after(run, load.step)
+    else:
+        advance(run)
 
 
 def bundle_ended(run: Run, task: Task) -> None:
@@ -117,6 +128,8 @@ def start_over(run: Run, task: Task, reason: str) -> None:
 
 
 def stop(run: Run, load: Load, status: Status, reason: str) -> None:
+    if load.epoch and not load.action:
+        load.expires_at = timezone.now() + timedelta(KEEP_REJECTS_DAYS)
     shut_out(load, "Cancelled." if status == Status.CANCELLED else "Stopped, because another part of the load failed.")
     load.step.move_to(status, reason)
     run.log(reason, load, is_error=status == Status.FAILED)
@@ -135,11 +148,11 @@ def shut_out(load: Load, reason: str) -> None:
 
 
 def _release_snapshot(load: Load) -> None:
-    """Also saves the load."""
+    """Also saves the rest of the load's state."""
     if load.offered_snapshot:
         signals.send(signals.COORDINATOR)
     load.offered_snapshot = load.snapshot = ""
-    load.save()
+    load.save(update_fields=_STATE)
 
 
 def _back_off(failures: int) -> float:

@@ -13,8 +13,10 @@ import psycopg
 from psycopg import sql
 
 from engine.errors import FencedError, LoadError
+from engine.kept import tables as kept
 from engine.layout import MAX_NAME_BYTES
 from engine.outcome import Outcome
+from engine.postgres import records
 from engine.postgres.catalog import OWN_SCHEMA_PREFIX
 from engine.postgres.session import Session, compose
 
@@ -120,7 +122,8 @@ class Fence:
         try:
             with self.session.transaction():
                 ensure_schema(self.session, self.schema)
-                self.session.execute(self.sql(_TABLES))
+                self.session.execute(self.sql(f"{_TABLES}; {kept.TABLES}"))
+                self.session.execute(self.sql(records.TABLES))
         except psycopg.errors.InsufficientPrivilege:
             role = self.session.info.user
             raise LoadError(

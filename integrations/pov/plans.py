@@ -37,7 +37,7 @@ def modes_of(integration: Integration, variables: Mapping[str, str]) -> tuple[St
     spelled = variables.get(IMPORTMODE) or integration.import_mode
     importing = import_mode(spelled) if spelled else None
     check_combination(integration.is_standard, importing, exporting)
-    check_mode(integration.target, exporting)
+    check_mode(integration.target, integration.columns, exporting)
     return Standard(importing or "replace", integration.retention_days) if integration.is_standard else None, exporting
 
 

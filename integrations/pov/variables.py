@@ -1,12 +1,13 @@
 """The variables by which a run overrides an integration's modes and periods."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
 from console.errors import RefusedError
-from integrations.modes import EXPORT_MODES, IMPORT_MODES, export_mode, import_mode, mode_title
+from engine.standard import mode_title
+from integrations.modes import EXPORT_MODES, IMPORT_MODES, export_mode, import_mode
 from integrations.pov.calendar import Calendar
 from integrations.pov.defaults import Circumstances
 from integrations.pov.periods import RELATIVE
@@ -18,10 +19,11 @@ IMPORTMODE, EXPORTMODE, STARTPERIOD, ENDPERIOD = "IMPORTMODE", "EXPORTMODE", "ST
 LABELS = {IMPORTMODE: "Import mode", EXPORTMODE: "Export mode", STARTPERIOD: "Start period", ENDPERIOD: "End period"}
 
 
-def check_variables(variables: Mapping[str, str]) -> None:
+def check_variables(variables: Mapping[str, str], integrations: Iterable[Integration] = ()) -> None:
+    known = [*LABELS, *_control_totals(integrations)]
     for name in variables:
-        if name not in LABELS and not name.startswith(HIDDEN):
-            raise RefusedError(f'"{name}" is not a variable. Use {", ".join(LABELS)}.')
+        if name not in known and not name.startswith(HIDDEN):
+            raise RefusedError(f'"{name}" is not a variable. Use {", ".join(known)}.')
     if mode := variables.get(IMPORTMODE):
         import_mode(mode)
     if mode := variables.get(EXPORTMODE):
@@ -38,7 +40,7 @@ def applicable(
     sentences = {name: f'{name} does not apply to "{integration.name}": {why}.' for name, why in reasons.items()}
     for name in own:
         if name in reasons:
-            raise RefusedError(sentences[name])
+            raise RefusedError(sentences[name], LABELS[name].lower().replace(" ", "_"))
     taken = {name: value for name, value in variables.items() if name not in reasons}
     return taken | dict(own), tuple(sentences[name] for name in reasons if name in variables)
 
@@ -87,18 +89,29 @@ def asked_for(integrations: Sequence[Integration], circumstances: Mapping[str, s
         asked.append(Variable(STARTPERIOD, LABELS[STARTPERIOD], choices=choices, when_empty=unset))
         if any(gives_periods(each.source) for each in dated):
             asked.append(Variable(ENDPERIOD, LABELS[ENDPERIOD], choices=choices, when_empty="The start period"))
-    return asked
+    return asked + [Variable(name, f"Control total ({name})") for name in _control_totals(integrations)]
+
+
+def _control_totals(integrations: Iterable[Integration]) -> list[str]:
+    return sorted({check.variable for each in integrations for check in each.checks if check.variable})
 
 
 def period_choices(calendar: Calendar, circumstances: Circumstances | None = None) -> dict[str, str]:
     """With a run's circumstances, "current" and "previous" say which periods they are."""
     choices = dict(RELATIVE)
-    for word in RELATIVE if circumstances else ():
-        try:
-            choices[word] += f" ({calendar.find(word, circumstances.today).name})" if circumstances else ""
-        except RefusedError:
-            choices[word] += " (none)"
+    if circumstances:
+        for word in RELATIVE:
+            try:
+                choices[word] += f" ({calendar.find(word, circumstances.today).name})"
+            except RefusedError:
+                choices[word] += " (none)"
     return choices | {entry.name: entry.name for entry in calendar.entries}
+
+
+def value_in_words(name: str, value: str) -> str:
+    if name in (IMPORTMODE, EXPORTMODE):
+        return mode_title(import_mode(value) if name == IMPORTMODE else export_mode(value))
+    return RELATIVE.get(value.lower(), value)
 
 
 def _titles(modes: Sequence[str] | Mapping[str, str]) -> dict[str, str]:
