@@ -52,7 +52,7 @@ document.addEventListener("change", ({ target: field }) => {
   forgetRefusal(field);
   if (field.closest("#columns")) columnsEdited(field);
   if (field.closest("#source") && field.name !== "source-max_rows_per_query") reread("columns");
-  if (field.closest("#filters, #columns")) reread("sample");
+  if (field.closest("#filters, #columns, #pov, #id_target-amounts")) reread("sample");
   if (field.matches("#columns *, #id_target-connection, #id_target-table")) reread("target-state");
 });
 
