@@ -9,5 +9,6 @@ urlpatterns = [
     path("locations/", include("integrations.locations.urls")),
     path("dimensions/", include("integrations.dimensions.urls")),
     path("exchange-rates/", include("integrations.currency.urls")),
+    path("", include("integrations.pov.urls")),
     path("pipelines/", include("pipelines.urls")),
 ]

@@ -197,6 +197,7 @@ _PLAIN_WORDS = {
     r"Expected `int` >= (\d+)": r"This must be at least \1.",
     r"Expected `int` <= (\d+)": r"This must be at most \1.",
     r"Expected `int.*": "This must be a whole number.",
+    r"Invalid RFC3339 encoded date": "This must be a date, written as in 2026-03-31.",
     r"Expected `bool.*": "This must be true or false.",
     r"Expected `array.*`, got .*": "This must be a list.",
     r"Expected `object.*": "This must be a set of keys and values.",

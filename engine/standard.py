@@ -10,3 +10,8 @@ ImportMode = Literal["append", "replace", "map_and_validate", "no_import"]
 class Standard(Struct, frozen=True):
     import_mode: ImportMode = "replace"
     retention_days: int | None = None  # None keeps rows until they are replaced
+
+
+def mode_title(mode: str) -> str:
+    """Of an import or export mode."""
+    return mode.replace("_", " ").title().replace(" And ", " and ")

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from console.errors import RefusedError
 from engine.plan import ExportMode
-from engine.standard import ImportMode
+from engine.standard import ImportMode, mode_title
 
 M = TypeVar("M", bound=str)
 
@@ -44,10 +44,6 @@ def import_mode(text: str) -> ImportMode:
 
 def export_mode(text: str) -> ExportMode:
     return _spelled(text, EXPORT_MODES, _ORACLE_EXPORTS, "export")
-
-
-def mode_title(mode: str) -> str:
-    return mode.replace("_", " ").title().replace(" And ", " and ")
 
 
 def check_combination(is_standard: bool, importing: ImportMode | None, exporting: ExportMode) -> None:

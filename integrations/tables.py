@@ -8,6 +8,7 @@ from connections.spec import CONNECTION
 from console import definitions
 from console.models import Definition
 from console.tables import ActionsColumn, DefinitionFilters, DefinitionTable
+from engine.standard import mode_title
 from integrations.modes import EXPORT_MODES
 
 
@@ -24,14 +25,19 @@ class PlaceColumn(tables.TemplateColumn):  # type: ignore[misc]
 class IntegrationTable(DefinitionTable):
     source = PlaceColumn("source")
     target = PlaceColumn("target")
-    mode = tables.Column(accessor="body__export_mode", verbose_name="Mode")
+    pov = tables.TemplateColumn(
+        template_name="integrations/_pov_cell.html",
+        verbose_name="Mode and point of view",
+        order_by=("body__location", "body__category"),
+    )
+    mode = tables.Column(accessor="body__export_mode", verbose_name="Export mode")
     actions = ActionsColumn("integrations/_actions_cell.html")
 
     class Meta(DefinitionTable.Meta):
         sequence = ("name", "...", "updated_at", "actions")
 
     def render_mode(self, value: str) -> str:
-        return value.title()
+        return mode_title(value)
 
 
 def _connections() -> list[tuple[str, str]]:
@@ -41,6 +47,9 @@ def _connections() -> list[tuple[str, str]]:
 class IntegrationFilters(DefinitionFilters):
     searched = (
         *DefinitionFilters.searched,
+        "body__location",
+        "body__category",
+        "body__application",
         "body__source__table",
         "body__source__files",
         "body__target__table",
@@ -52,9 +61,9 @@ class IntegrationFilters(DefinitionFilters):
     )
     mode = django_filters.ChoiceFilter(
         "body__export_mode",
-        choices=[(mode, mode.title()) for mode in EXPORT_MODES],
+        choices=[(mode, mode_title(mode)) for mode in EXPORT_MODES],
         label="Export mode",
-        empty_label="Any mode",
+        empty_label="Any export mode",
     )
 
     def using(self, rows: QuerySet[Definition], _: str, connection: str) -> QuerySet[Any]:

@@ -2,7 +2,7 @@ from django.urls import path
 
 from console import navigation
 from integrations import row_views, views
-from integrations.editor import choices, column_views, reference_views
+from integrations.editor import choices, column_views, pov_views, reference_views, source_views
 from integrations.editor import views as editor
 
 app_name = "integrations"
@@ -22,10 +22,11 @@ urlpatterns = [
     path("editor/column/", column_views.new_column, name="new_column"),
     path("editor/expression/", column_views.new_expression, name="new_expression"),
     path("editor/sample/", editor.sample, name="sample"),
+    path("editor/pov/", pov_views.pov_state, name="pov_state"),
     path("editor/target/", editor.target_state, name="target_state"),
     *reference_views.urlpatterns,
+    *source_views.urlpatterns,
     path("choices/source-tables/", choices.source_tables, name="source_tables"),
-    path("choices/files/", choices.files, name="files"),
     path("choices/source-columns/", choices.source_columns, name="source_columns"),
     path("choices/members/", choices.members, name="members"),
     path("choices/loaded-columns/", choices.loaded_columns, name="loaded_columns"),

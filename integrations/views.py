@@ -7,9 +7,9 @@ from console.views import DefinitionDelete, DefinitionList, definition_or_404
 from integrations.currency.spec import RATE_TABLE
 from integrations.dimensions.spec import DIMENSION
 from integrations.editor.source import DATE_ORDERS, DECIMAL_MARKS, ENCODINGS, SEPARATORS
-from integrations.modes import EXPORT_MODES, export_mode
+from integrations.modes import EXPORT_MODES, MODES, export_mode
 from integrations.source_spec import Source
-from integrations.spec import INTEGRATION
+from integrations.spec import INTEGRATION, Integration
 from integrations.tables import IntegrationFilters, IntegrationTable
 from integrations.target_spec import Target
 
@@ -42,6 +42,8 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "loaded_definition": _loaded_definition(integration.target),
         "file_format": _file_format(integration.source),
         "mode_explained": EXPORT_MODES[export_mode(integration.export_mode)],
+        "pov_mode_explained": MODES[integration.mode],
+        "pov_parts": _pov_parts(definition, integration),
         "users": definition.used_by.all(),
     }
     return render(request, "integrations/detail.html", context)
@@ -61,3 +63,14 @@ def _loaded_definition(target: Target) -> Definition | None:
     if target.dimension:
         return definitions.find(DIMENSION, target.dimension)
     return definitions.find(RATE_TABLE, target.rates) if target.rates else None
+
+
+def _pov_parts(definition: Definition, integration: Integration) -> list[tuple[str, Definition | None, str]]:
+    """Each part's label, its definition, and what having none means."""
+    unset = {
+        "location": "The default one" if integration.is_standard else "None",
+        "category": "The default one",
+        "application": "None",
+    }
+    used = {each.kind: each for each in definition.uses.filter(kind__in=unset)}
+    return [(kind.title(), used.get(kind), words) for kind, words in unset.items()]

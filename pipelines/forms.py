@@ -4,13 +4,16 @@ import msgspec
 from django import forms
 
 from console.forms import DefinitionForm
-from integrations.modes import EXPORT_MODES, export_mode
-from pipelines.spec import Pipeline
+from integrations.pov.variables import ENDPERIOD, EXPORTMODE, IMPORTMODE, LABELS, STARTPERIOD
+from pipelines.spec import VARIABLE_KEYS, Pipeline
+from pipelines.variable_fields import field_values, variable_fields
 
-
-def export_mode_field(label: str, unset: str, help_text: str = "") -> forms.ChoiceField:
-    choices = [("", unset), *((mode, mode.title()) for mode in EXPORT_MODES)]
-    return forms.ChoiceField(label=label, choices=choices, required=False, help_text=help_text)
+_UNSET = {
+    IMPORTMODE: "Each integration's own",
+    EXPORTMODE: "Each integration's own",
+    STARTPERIOD: "The default period",
+    ENDPERIOD: "The start period",
+}
 
 
 class PipelineForm(DefinitionForm[Pipeline]):
@@ -20,18 +23,16 @@ class PipelineForm(DefinitionForm[Pipeline]):
         help_text="Names the pipeline on the command line: letters, digits, underscores, dots and hyphens.",
     )
     name = forms.CharField(required=False, max_length=200, widget=forms.TextInput({"placeholder": "Month-end close"}))
-    export_mode = export_mode_field(
-        "Default export mode (EXPORTMODE)", "Each integration's own", "For every job that does not choose its own."
-    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields |= variable_fields(lambda name: f"{LABELS[name]} ({name})", _UNSET.__getitem__)
 
     def initial_from(self, stored: Pipeline) -> dict[str, Any]:
-        mode = stored.variables.get("EXPORTMODE")
-        return {"code": stored.code, "name": stored.name, "export_mode": mode and export_mode(mode)}
+        return {"code": stored.code, "name": stored.name, **field_values(stored.variables)}
 
     def definition_data(self, stored: Pipeline | None) -> dict[str, Any]:
         entered = self.cleaned_data
         kept: dict[str, Any] = msgspec.to_builtins(stored) if stored else {}
-        variables = kept.get("variables", {}) | {"EXPORTMODE": entered["export_mode"]}
-        if not entered["export_mode"]:
-            del variables["EXPORTMODE"]
+        variables = {name: entered[key] for name, key in VARIABLE_KEYS.items() if entered[key]}
         return kept | {"code": entered["code"], "name": entered["name"], "variables": variables}

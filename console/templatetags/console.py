@@ -11,9 +11,11 @@ from django.utils.safestring import SafeString, mark_safe
 from console import navigation
 from console.statuses import Status
 from engine.sample import Sample
+from engine.standard import mode_title
 from engine.types import ColumnType
 
 register = template.Library()
+register.filter(mode_title)
 
 
 @register.simple_tag

@@ -13,12 +13,13 @@ from console.kinds import Kind
 from engine import preview
 from engine.errors import LoadError
 from engine.sample import Sample
-from engine.sources import Database
+from engine.sources import Database, FileSource
 from integrations.editor.form import IntegrationForm
 from integrations.editor.transform import preview_plan
 from integrations.source_spec import Source, check_source, source_plan
 
 _SOURCE = Kind("source", "", Source)
+_UNSHAPED = {"skip": (), "unpivot": None}
 
 
 @dataclass(frozen=True)
@@ -48,18 +49,32 @@ class Draft:
         """Under their names in the target."""
         return [row.target_name for row in self.form.loaded_columns] or list(self.source_columns())
 
-    def members(self, column: str, search: str) -> list[str]:
+    def unshaped_columns(self) -> list[str]:
+        """Before any are unpivoted."""
+        return list(preview.source_columns(source_plan(self._source(**_UNSHAPED)), settings.INBOX))
+
+    def members(self, column: str, search: str, is_shaped: bool = True) -> list[str]:
         if not column:
             raise RefusedError("Choose the column first.")
-        return preview.members(source_plan(self._source()), settings.INBOX, column, search)
+        source = self._source(**({} if is_shaped else _UNSHAPED))
+        return preview.members(source_plan(source), settings.INBOX, column, search)
+
+    def file(self) -> FileSource:
+        """Just enough to open it."""
+        if not (path := self.form.source.entered("files")):
+            raise RefusedError("Choose the file first.")
+        return FileSource(path, encoding=self.form.source.entered("encoding") or None)
 
     def sample(self) -> Sample:
+        return preview.loaded_sample(preview_plan(self.form, self.filtered_source()), settings.INBOX)
+
+    def filtered_source(self) -> Source:
         """Under those filters that are complete."""
-        source = self._source(
+        return self._source(
             filters=[row.entered_data() for row in self.form.filters if row.is_complete],
             **self.form.reference.source_data,
+            **self.form.pov.source_data(),
         )
-        return preview.loaded_sample(preview_plan(self.form, source), settings.INBOX)
 
     def target(self) -> preview.TargetInfo | None:
         if not (table := self.form.target.entered("table")):

@@ -10,6 +10,7 @@ from console.forms import DefinitionForm, show_refusal
 from integrations.editor import columns
 from integrations.editor.filters import FilterForm
 from integrations.editor.parts import Text, looks_same
+from integrations.editor.pov import PovForm
 from integrations.editor.reference_data import ReferenceParts
 from integrations.editor.source import SourceForm
 from integrations.editor.target import TargetForm
@@ -44,6 +45,7 @@ class IntegrationForm(DefinitionForm[Integration]):
         self.filters = FilterForm.rows(data, FILTER_ROWS, stored.source.filters if stored else ())
         self.columns = columns.ColumnForm.rows(data, columns.ROWS, stored.columns if stored else ())
         self.target = TargetForm(data, "target", stored.target if stored else None)
+        self.pov = PovForm(data, "", stored)
         self.reference = ReferenceParts(data, stored, self.initial.get("destination"))
         self.fields["export_mode"].required = self.reference.destination.is_table
         connections = [(name, name) for name in definitions.names(CONNECTION)]
@@ -78,26 +80,27 @@ class IntegrationForm(DefinitionForm[Integration]):
             "export_mode": self.cleaned_data["export_mode"],
             "on_error": self.cleaned_data["on_error"] or "fail",
         }
-        return self.reference.added_to(data)
+        return self.reference.added_to(self.pov.added_to(data))
 
     def clean(self) -> None:
         if self["loads"].value() == "chosen" and not self.loaded_columns:
             self.add_error("loads", "Tick at least one column, or load all of them.")
 
     def is_valid(self) -> bool:
-        parts: list[forms.Form] = [self.source, *self.filters, *self.loaded_columns]
+        parts: list[forms.Form] = [self.source, self.pov, *self.filters, *self.loaded_columns]
         if self.reference.destination.is_table:
             parts += [self.target]
         return super().is_valid() and self.reference.is_valid() and all(part.is_valid() for part in parts)
 
     def refuse(self, refusal: RefusedError) -> None:
-        if self.reference.shows(refusal):
+        if self.pov.shows(refusal) or self.reference.shows(refusal):
             return
         if row := re.match(r"(source\.filters|columns)\[(\d+)\]", refusal.field):
             rows = self.loaded_columns if row[1] == "columns" else self.filters
             rows[int(row[2])].add_error(None, str(refusal))
         elif refusal.field == "target.clear_region" and self.target.entered("clears") != "columns":
             self.target.add_error("clears", str(refusal))
+        elif refusal.field.partition(".")[0] == "source":
+            self.source.refuse(refusal)
         else:
-            parts: dict[str, forms.Form] = {"source": self.source, "target": self.target}
-            show_refusal(parts.get(refusal.field.partition(".")[0], self), refusal)
+            show_refusal(self.target if refusal.field.partition(".")[0] == "target" else self, refusal)

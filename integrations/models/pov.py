@@ -24,7 +24,7 @@ class LockChange(models.Model):
 
     locked = models.BooleanField()
     category = models.CharField(max_length=200)
-    periods = models.JSONField()  # each period's name, and the names of its locations
+    periods = models.JSONField()  # pairs of a period's name and the names of its locations
     count = models.PositiveIntegerField()
     by = models.CharField(max_length=150)
     at = models.DateTimeField(auto_now_add=True)
@@ -34,6 +34,13 @@ class LockChange(models.Model):
 
     def __str__(self) -> str:
         return f"{self.by} {'locked' if self.locked else 'unlocked'} {self.count:,} of {self.category}"
+
+    def blocks(self) -> list[tuple[list[str], tuple[str, ...]]]:
+        """Periods that had the same locations, and those locations."""
+        periods: dict[tuple[str, ...], list[str]] = {}
+        for period, locations in self.periods:
+            periods.setdefault(tuple(locations), []).append(period)
+        return [(names, locations) for locations, names in periods.items()]
 
 
 class UserDefault(models.Model):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 
 from console import definitions
 from console.errors import RefusedError
@@ -51,6 +52,10 @@ class Calendar:
             return period.start or beside, natural_order(period.year), _RANKS[period.type], natural_order(period.name)
 
         return cls(tuple(sorted(entries, key=place)))
+
+    @cached_property
+    def years(self) -> list[str]:
+        return list(dict.fromkeys(entry.period.year for entry in self.entries))
 
     def find(self, name: str, today: date) -> Entry:
         wanted = name.strip().lower()

@@ -5,12 +5,14 @@ from datetime import date
 
 import msgspec
 from django.utils import timezone
+from msgspec import structs
 
 from console import definitions
 from console.errors import RefusedError
+from console.kinds import KINDS
 from console.models import Definition
 from integrations.models import UserDefault
-from integrations.pov.applications import APPLICATION, SYSTEM_DEFAULT, DefaultPov
+from integrations.pov.applications import APPLICATION, SYSTEM, SYSTEM_DEFAULT, DefaultPov, SystemDefault
 from integrations.pov.periods import RELATIVE
 from runs.runnables import HIDDEN
 
@@ -80,6 +82,35 @@ class Circumstances(msgspec.Struct, frozen=True):
 
 def hidden_variables(user: int | None) -> dict[str, str]:
     return {_VARIABLE: msgspec.json.encode(Circumstances.now(user)).decode()}
+
+
+def system_default() -> DefaultPov:
+    stored = Definition.objects.filter(kind=SYSTEM_DEFAULT.name).first()
+    return definitions.read(SYSTEM_DEFAULT, stored) if stored else DefaultPov()
+
+
+def set_system_default(default: DefaultPov) -> None:
+    with definitions.editing():
+        stored = Definition.objects.filter(kind=SYSTEM_DEFAULT.name).first()
+        if default != DefaultPov():
+            definitions.save(SYSTEM_DEFAULT, SystemDefault(name=SYSTEM, **structs.asdict(default)), stored)
+        elif stored:
+            definitions.delete(stored)
+
+
+def user_default(user: int) -> DefaultPov:
+    if not (own := UserDefault.objects.filter(user=user).select_related(*PARTS).first()):
+        return DefaultPov()
+    location, category, period = (each.name if each else None for each in (own.location, own.category, own.period))
+    return DefaultPov(location=location, category=category, period=period or own.relative_period or None)
+
+
+def set_user_default(user: int, default: DefaultPov) -> None:
+    names = structs.asdict(default)
+    relative = names.pop("period") if default.period in RELATIVE else ""
+    with definitions.editing():
+        found = {part: definitions.find(KINDS[part], names[part]) if names.get(part) else None for part in PARTS}
+        UserDefault.objects.update_or_create(user_id=user, defaults=found | {"relative_period": relative})
 
 
 def _choices(default: DefaultPov, definition: Definition) -> Choices:

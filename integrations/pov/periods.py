@@ -40,6 +40,10 @@ class Period(Spec, frozen=True, kw_only=True):
         return self.target_period or self.name
 
     @property
+    def type_title(self) -> str:
+        return UNDATED[self.type] if self.type else ""
+
+    @property
     def source_periods(self) -> tuple[str, ...]:
         return (self.source_period,) if isinstance(self.source_period, str) else self.source_period
 
@@ -107,14 +111,14 @@ def _check_in_calendar(period: Period) -> None:
     if period.start:
         near |= Q(body__start__lte=str(period.end), body__end__gte=str(period.start))
     for definition in Definition.objects.filter(near, kind=PERIOD.name).exclude(name=period.name):
-        _check_apart(period, definitions.read(PERIOD, definition))
+        check_apart(period, definitions.read(PERIOD, definition))
     if period.after:
         followed = definitions.get(PERIOD, period.after)
         if not followed.start or followed.year != period.year:
             raise RefusedError(f'"{followed.name}" is not a period with dates in the year {period.year}.', "after")
 
 
-def _check_apart(period: Period, other: Period) -> None:
+def check_apart(period: Period, other: Period) -> None:
     if period.name.lower() == other.name.lower():
         raise RefusedError(f'Another period is already named "{other.name}".', "name")
     if period.start and period.end and other.start and other.end:  # noqa: SIM102

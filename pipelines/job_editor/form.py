@@ -73,6 +73,8 @@ class JobForm(CardForm):
         try:
             check_job_mode(job, variables)
         except RefusedError as refusal:
+            if not refusal.field.startswith("target"):
+                raise
             raise RefusedError(f"{refusal} Edit the integration, or choose another mode.", "export_mode") from None
         return job
 

@@ -9,12 +9,12 @@ from django.conf import settings
 from console import definitions
 from console.forms import Picker
 from engine.forecast import forecast
-from integrations.modes import export_mode
+from integrations.pov.variables import EXPORTMODE, IMPORTMODE, LABELS, value_in_words
 from integrations.spec import INTEGRATION
-from pipelines.forms import export_mode_field
 from pipelines.job_editor.job_types import JobType, Section, register
 from pipelines.plans import job_step
 from pipelines.spec import Job, Pipeline
+from pipelines.variable_fields import field_values, variable_fields
 from runs.runnables import AT_TURN, BEFORE_PUBLISHING, completed
 
 
@@ -28,10 +28,13 @@ def _integration_fields(_: Pipeline) -> dict[str, forms.Field]:
     return {"integration": field}
 
 
-def _mode_fields(pipeline: Pipeline) -> dict[str, forms.Field]:
-    mode = pipeline.variables.get("EXPORTMODE")
-    default = f"the pipeline's ({export_mode(mode).title()})" if mode else "the integration's own"
-    return {"export_mode": export_mode_field("Export mode", f"Default: {default}")}
+def _variable_fields(pipeline: Pipeline) -> dict[str, forms.Field]:
+    def unset(name: str) -> str:
+        if value := pipeline.variables.get(name):
+            return f"Default: the pipeline's ({value_in_words(name, value)})"
+        return "Default: the integration's own" if name in (IMPORTMODE, EXPORTMODE) else "Default: the run's"
+
+    return variable_fields(LABELS.__getitem__, unset)
 
 
 def load_preview(job: Job, variables: Mapping[str, str]) -> dict[str, Any]:
@@ -45,12 +48,12 @@ def load_preview(job: Job, variables: Mapping[str, str]) -> dict[str, Any]:
 BASE_INTEGRATION = Section(
     10, "pipelines/editor/_integration.html", _integration_fields, "pipelines/board/_integration.html"
 )
-EXPORT_MODE = Section(
+VARIABLES = Section(
     90,
-    "pipelines/editor/_export_mode.html",
-    _mode_fields,
-    "pipelines/board/_export_mode.html",
-    opening_values=lambda job: {"export_mode": job.export_mode and export_mode(job.export_mode)},
+    "pipelines/editor/_variables.html",
+    _variable_fields,
+    "pipelines/board/_variables.html",
+    opening_values=lambda job: field_values(job.own_variables),
 )
 
 register(
@@ -58,7 +61,7 @@ register(
         "integration",
         "Integration",
         "transfer",
-        (BASE_INTEGRATION, EXPORT_MODE),
+        (BASE_INTEGRATION, VARIABLES),
         "runs/_forecast.html",
         load_preview,
     )

@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from console.forms import Picker
 from engine.splitting import MAX_CHILDREN, METHODS
-from pipelines.job_editor.integration import BASE_INTEGRATION, EXPORT_MODE, load_preview
+from pipelines.job_editor.integration import BASE_INTEGRATION, VARIABLES, load_preview
 from pipelines.job_editor.job_types import JobType, Section, register
 from pipelines.spec import Pipeline
 
@@ -58,7 +58,7 @@ register(
         "smart_split",
         "Integration with Smart Split",
         "arrows-split-2",
-        (BASE_INTEGRATION, SPLIT, GROUPS, PROCESSING, EXPORT_MODE),
+        (BASE_INTEGRATION, SPLIT, GROUPS, PROCESSING, VARIABLES),
         "runs/_forecast.html",
         load_preview,
     )

@@ -13,6 +13,7 @@ from django.utils.http import url_has_allowed_host_and_scheme, urlencode
 from django.views import View
 
 from console.errors import EXPLAINED, RefusedError
+from console.forms import Picker
 from console.models import Definition
 from console.responses import go_to
 from engine.forecast import forecast
@@ -20,6 +21,8 @@ from runs import control
 from runs.models import Run
 from runs.pages.overview import integration_ids
 from runs.runnables import AT_TURN, BEFORE_PUBLISHING, RUNNABLES, Variable, circumstances, completed, runnable
+
+MAX_UNSEARCHED = 10  # choices
 
 
 class VariablesForm(forms.Form):
@@ -42,7 +45,8 @@ def _field(variable: Variable, value: str) -> forms.Field:
     """A value that is spelled otherwise than its choice, such as STORE_DATA, stays. Unfolding checks it."""
     choices = {"": variable.when_empty, **variable.choices}
     choices.setdefault(value, value)
-    widget = forms.Select(choices=choices.items()) if variable.choices else None
+    listed = Picker(choices=choices) if len(choices) > MAX_UNSEARCHED else forms.Select(choices=choices.items())
+    widget = listed if variable.choices else None
     return forms.CharField(label=variable.label, help_text=variable.hint, required=False, widget=widget)
 
 

@@ -32,8 +32,9 @@ function forgetRefusal(field) {
 function removeCondition(condition) {
   const filter = condition.closest(".filter");
   const isLast = filter.querySelectorAll(".condition").length === 1;
+  const adding = byId(filter.closest("#skip-rules") ? "add-skip-rule" : "add-filter");
   htmx.swap(isLast ? filter : condition, "", { swapStyle: "delete" });
-  (isLast ? byId("add-filter") : filter.querySelector(".operator")).focus();
+  (isLast ? adding : filter.querySelector(".operator")).focus();
   hasUnsavedChanges = true;
   reread("sample");
 }
@@ -52,7 +53,7 @@ document.addEventListener("change", ({ target: field }) => {
   forgetRefusal(field);
   if (field.closest("#columns")) columnsEdited(field);
   if (field.closest("#source") && field.name !== "source-max_rows_per_query") reread("columns");
-  if (field.closest("#filters, #columns, #pov, #id_target-amounts")) reread("sample");
+  if (field.closest("#skip-rules, #filters, #columns, #pov, #id_target-amounts")) reread("sample");
   if (field.matches("#columns *, #id_target-connection, #id_target-table")) reread("target-state");
 });
 
