@@ -19,6 +19,7 @@ COMMANDS = {
     "run": "run an integration or a pipeline, and wait for it",
     "retry": "run the unfinished part of a run again, and wait for it",
     "cancel": "stop a run",
+    "undo": "take back the Standard loads of a run",
 }
 REFUSED = 2
 

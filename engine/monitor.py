@@ -19,3 +19,11 @@ class Monitor(Protocol):
 
     def failed(self, problems: Mapping[str, str]) -> None:
         """Gets a message for the name of each child at fault."""
+
+
+def report(monitor: Monitor, children: Sequence[Child]) -> None:
+    """Of children whose rows have been read."""
+    if sound := [child for child in children if not child.tally.problem]:
+        monitor.staged(sound)
+    if problems := {child.name: child.tally.problem for child in children if child.tally.problem}:
+        monitor.failed(problems)

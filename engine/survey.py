@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 import msgspec
+from msgspec import structs
 
 from engine.layout import Field, lay_out
-from engine.plan import LoadPlan
+from engine.plan import LoadPlan, Split
 from engine.postgres.catalog import Table
 from engine.postgres.source import Snapshot
 from engine.postgres.staging import Provenance
@@ -34,15 +35,15 @@ def survey(plan: LoadPlan, source: Snapshot, target: Table | None, earlier: Prov
     )
     is_comparable = earlier and provenance and earlier.fingerprint == provenance.fingerprint
     # Amounts that need converting are added up as they are read.
+    is_plain_copy = passes_through(plan, fields)
     sums = {field.name: field.source for field in fields if field.name in plan.target.amounts and field.passes_through}
     census = source.census(plan.filter, plan.split, sums, earlier.horizon if earlier and is_comparable else None)
     children = children_of(plan, census.tallies)
     unchanged = [child for child in children if census.changed.isdisjoint(child.members)]
-    return Survey(
-        fields, target, children, unchanged, provenance, check_members(plan, source, passes_through(plan, fields))
-    )
+    return Survey(fields, target, children, unchanged, provenance, check_members(plan, source, is_plain_copy))
 
 
 def _fingerprint(plan: LoadPlan, source: Snapshot, target: Table | None, fields: tuple[Field, ...]) -> str:
-    read = source.source.database.address, source.table, plan.filter, plan.split and plan.split.dimension
-    return sha256(msgspec.json.encode([read, fields, plan.target.amounts, plan.target.table, target])).hexdigest()
+    # Of the split, only what makes a member matters: a child is known by its members.
+    relevant = structs.replace(plan, split=plan.split and Split(plan.split.dimension), parallel_limit=None)
+    return sha256(msgspec.json.encode([relevant, source.table, target, fields], enc_hook=lambda _: "")).hexdigest()

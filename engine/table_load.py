@@ -10,8 +10,10 @@ from psycopg import sql
 
 from engine.bundles import row_limit
 from engine.errors import DataError, LoadError
+from engine.kept.imports import import_of
+from engine.kept.writing import keep, trace_for
 from engine.layout import BATCH, LINE, Field
-from engine.monitor import Monitor
+from engine.monitor import Monitor, report
 from engine.outcome import Outcome
 from engine.plan import LoadPlan
 from engine.postgres.copying import copy_in, copy_out
@@ -23,18 +25,14 @@ from engine.postgres.publishing import advance_sequences, find_target, locked_ta
 from engine.postgres.session import compose, each, translated
 from engine.postgres.source import MEMBER, Snapshot, cast_values
 from engine.postgres.staging import Staging
-from engine.rows.convert import converted
+from engine.rows.convert import loaded
 from engine.rows.copy_text import CopyTextReader
 from engine.splitting import MAX_CHILDREN, Child, Member
 from engine.survey import Survey, survey
 from engine.tally import Tally, total
+from engine.transform import columns_read, passes_through
 
 MAX_NARROWED = 10  # finding a child at fault costs several scans, so a bundle gives up after this many
-
-
-class _ChildrenAtFaultError(Exception):
-    def __init__(self, problems: dict[str, str]) -> None:
-        self.problems = problems
 
 
 @dataclass
@@ -60,7 +58,7 @@ class TableLoad:
             and not found.target.has_hooks
             and not plan.target.key
             and (plan.mode == "append" or plan.target.clear_region == "all")
-            and all(field.passes_through for field in found.fields)
+            and passes_through(plan, found.fields)
             and all(amount.is_finite() for amount in rows.totals.values())
             and rows.read <= (row_limit(plan) or rows.read)
             and self.source.table.kind in "rpm"  # a view may be slow enough to gain from several readers
@@ -100,49 +98,55 @@ class TableLoad:
             if found.unchanged:
                 staging.keep_only(found.unchanged)
             else:
-                staging.create(found.fields, found.target, with_lines=False)
+                staging.create(
+                    import_of(self.plan, found.fields, self.source.source.table), found.target, with_lines=False
+                )
             staging.set_provenance(found.provenance)
             return staging.signed(found.children)
 
     def stage(self, fields: Sequence[Field], children: Sequence[Child]) -> None:
         """Stages a bundle in one scan, or narrows it down to the children at fault and stages the others."""
-        if signed := Staging(self.fence).signed(children):
-            self.monitor.staged(signed)
-        done = {child.name for child in signed}
         is_serial = bool(self.plan.split and self.plan.split.serial)
         patience = 1 if is_serial else MAX_NARROWED
-        pending = [[child for child in children if child.name not in done]]
+        pending = [self._unsettled(children, Staging(self.fence).signed(children))]
         while pending and patience:
             if not (batch := pending.pop()):
                 continue
             rows_before = self.rows_read
             try:
-                self.monitor.staged(self._stage_batch(fields, batch))
-                continue
-            except _ChildrenAtFaultError as fault:
-                problems = fault.problems
+                settled = self._stage_batch(fields, batch)
             except DataError as error:
-                problems = {batch[0].name: str(error)} if len(batch) == 1 else {}
-            self.rows_read = rows_before
-            if len(batch) == 1:
-                patience -= 1
-                self.monitor.failed(problems)
-            elif problems and not is_serial:
-                self.monitor.failed(problems)
-                pending.append([child for child in batch if child.name not in problems])
-            else:
-                pending += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+                self.rows_read = rows_before
+                if len(batch) == 1:
+                    patience -= 1
+                    self.monitor.failed({batch[0].name: str(error)})
+                else:
+                    pending += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+                continue
+            self.rows_read = rows_before + sum(child.tally.read for child in settled)
+            if is_serial and settled[0].tally.problem:
+                batch, pending = batch[: [child.name for child in batch].index(settled[0].name)], []
+            pending.append(self._unsettled(batch, settled))
+
+    def _unsettled(self, children: Sequence[Child], settled: Sequence[Child]) -> list[Child]:
+        report(self.monitor, settled)
+        names = {child.name for child in settled}
+        return [child for child in children if child.name not in names]
 
     def _stage_batch(self, fields: Sequence[Field], children: list[Child]) -> list[Child]:
+        """Returns the children, all staged; or else those that have bad rows, and then none is staged."""
         session, staging = self.fence.session, Staging(self.fence)
         columns = [*(field.name for field in fields), BATCH]
         batch = secrets.randbits(31)
         with translated(session), session.transaction():
-            if all(field.passes_through for field in fields):
+            if passes_through(self.plan, fields):
                 values = compose("{}, {}::integer", cast_values(fields), sql.Literal(batch))
                 self._pipe(values, children, staging.table, columns)
             else:
                 children = self._convert(fields, children, batch)
+            if at_fault := [child for child in children if child.tally.problem]:
+                children = at_fault
+                staging.leave_only_traces(batch, [member for child in children for member in child.members])
             staging.sign(batch, children)
         return children
 
@@ -154,26 +158,25 @@ class TableLoad:
     def _convert(self, fields: Sequence[Field], children: list[Child], batch: int) -> list[Child]:
         plan = self.plan
         dimension = MEMBER if plan.split else None
-        names = list(dict.fromkeys(field.source for field in fields))
-        values = each("{0}", names)
-        if plan.split:
-            values = compose("{}, {}", values, self.source.member_text(plan.split.dimension))
-        key = [field.source for field in fields if field.name in plan.target.key]
+        names = columns_read(plan, fields)
+        description = import_of(plan, fields, self.source.source.table)
+        member = self.source.member_text(plan.split.dimension) if plan.split else sql.SQL("null")
+        values = each("{0}, ", names, "") + member
+        key = [field.source for field in fields if field.name in plan.target.key and field.source]
         columns = [*(field.name for field in fields), BATCH]
         tallies: defaultdict[Member, Tally] = defaultdict(Tally)
         with copy_out(self.source.session, self._select(values, children), "csv", self._count) as blocks:
-            reader = CopyTextReader(blocks, [*names, MEMBER] if dimension else names, self.source.source.table, key)
-            for package in converted(reader, fields, amounts=plan.target.amounts, dimension=dimension):
+            reader = CopyTextReader(blocks, [*names, MEMBER], self.source.source.table, key)
+            for package in loaded(plan, reader, fields, dimension=dimension, trace=trace_for(plan)):
+                keep(self.fence, description, package.trace, batch)
                 # A table's rows have no lines, so the batch takes that column's place.
                 csv = replace(package, rows=package.rows.with_columns(pl.lit(batch).alias(LINE))).csv(with_line=True)
                 copy_in(self.fence.session, Staging(self.fence).table, columns, "csv", [csv])
-                for member, tally in package.tallies.items():
-                    tallies[member] += tally
+                for each_member, tally in package.tallies.items():
+                    tallies[each_member] += tally
         counted = [Child(c.name, c.members, total(tallies[member] for member in c.members)) for c in children]
         for planned, child in zip(children, counted, strict=True):
             self._check_count(child.tally.read, planned.tally.read)
-        if problems := {child.name: child.tally.problem for child in counted if child.tally.problem}:
-            raise _ChildrenAtFaultError(problems)
         return counted
 
     def _select(self, values: sql.Composed, children: Sequence[Child]) -> sql.Composed:

@@ -7,8 +7,10 @@ from engine.plan import LoadPlan
 
 
 def passes_through(plan: LoadPlan, fields: Sequence[Field]) -> bool:
-    """Whether there is nothing to convert, compute, map or validate."""
-    return not plan.needs_rows and not needs_periods(plan, fields) and all(field.passes_through for field in fields)
+    """Whether there is nothing to convert, compute, map, validate or keep."""
+    return not (plan.standard or plan.needs_rows or needs_periods(plan, fields)) and all(
+        field.passes_through for field in fields
+    )
 
 
 def columns_read(plan: LoadPlan, fields: Sequence[Field]) -> list[str]:

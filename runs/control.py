@@ -69,7 +69,7 @@ def retry(run_id: int, by: str, child: ChildLoad | None = None) -> None:
         if not run.can_retry:
             raise RefusedError(f"Only a failed or cancelled run can be retried, and run {run.pk} is {run.status}.")
         if not run.definition:
-            raise RefusedError(f'The {run.kind} "{run.name}" has been deleted.')
+            raise RefusedError(f'The {run.kind} "{run.name}" has no definition to retry. It may have been deleted.')
         if child and not child.can_retry:
             raise RefusedError(f"{child.name} is {child.status}, so there is nothing to retry.")
         memory: definitions.Memory = {}
@@ -81,6 +81,7 @@ def retry(run_id: int, by: str, child: ChildLoad | None = None) -> None:
             for key, step in known.items()
             if step.status == Status.SKIPPED or (step.can_retry and (not child or child.load.step_id == step.pk))
         }
+        redo |= {step.key for step in root.walk() if step.redone_with in redo and step.key in known}
         check_startable(step for step in root.walk() if step.key in redo or step.key not in known)
         store_steps(run, root, known, redo | _saw_incomplete_data(root, known, redo))
         if child:

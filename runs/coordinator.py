@@ -8,11 +8,12 @@ from django.db import InterfaceError, OperationalError, connection
 from redis import RedisError
 
 from runs import heartbeat, signals
+from runs.errands import Errands
 from runs.health import forget_the_dead
 from runs.leases import expire_leases
 from runs.models import Process
 from runs.queue import enqueue_due
-from runs.settling import Settlers
+from runs.settling import clean_up
 from runs.snapshots import SnapshotHolders
 
 INTERVAL = 0.5
@@ -22,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 def coordinate() -> None:
     heartbeat.start(Process.Role.COORDINATOR)
-    holders, settlers = SnapshotHolders(), Settlers()
+    holders, cleaners = SnapshotHolders(), Errands(8)
     while True:
         try:
             with connection.cursor() as cursor:
@@ -30,7 +31,7 @@ def coordinate() -> None:
             signals.listen(signals.COORDINATOR)
             while True:
                 holders.reconcile()
-                settlers.reconcile()
+                clean_up(cleaners)
                 expire_leases()
                 with suppress(RedisError):  # the dashboard shows that the queue is down
                     enqueue_due()

@@ -12,6 +12,7 @@ from datetime import timedelta
 from django.db import Error, connection
 from django.db.models.functions import Now
 
+from engine.postgres.session import SPARE_SESSIONS
 from runs.leases import Lease
 from runs.models import Process
 
@@ -59,6 +60,7 @@ def _beat(role: Process.Role) -> None:
         except Error as error:
             logger.warning("The heartbeat could not reach the console's database: %s", error)
             connection.close()
+        SPARE_SESSIONS.close_idle(INTERVAL)
         _stopping.wait(INTERVAL)
     with suppress(Error):
         for lease in _leases:

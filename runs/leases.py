@@ -15,7 +15,7 @@ from engine.splitting import Child
 from runs import outcomes
 from runs.children import end_unfinished, mark_running, mark_staged
 from runs.models import Attempt, Run, Task
-from runs.tree import advance
+from runs.tree import begin
 
 LEASE = timedelta(seconds=6)
 
@@ -29,6 +29,8 @@ class Lease:
     rows_done: int = 0
     rows_expected: int = 0
     is_lost: bool = False
+    _locked: Run | None = None
+    _is_stale: bool = False  # a block that was rolled back may have changed the task in memory
 
     @property
     def claim(self) -> Claim:
@@ -41,11 +43,22 @@ class Lease:
 
     @contextmanager
     def held(self) -> Iterator[tuple[Run, Task]]:
-        """The run's lock and a fresh copy of the task, provided that this attempt still owns it."""
+        """The run's lock and the task, provided that this attempt still owns it. Blocks may nest."""
+        if self._locked:
+            yield self._locked, self.task
+            return
         with Run.locked(self.run_id) as run:
             self.renew()
             self._check()
-            yield run, self._row().select_related("load__step").get()
+            # Only a bundle shares its load with other tasks. Whoever else changes a load first ends its tasks.
+            if self._is_stale or self.task.kind == Task.Kind.BUNDLE:
+                self.task = self._row().select_related("load__step").get()
+            self._locked, self._is_stale = run, True
+            try:
+                yield run, self.task
+            finally:
+                self._locked = None
+        self._is_stale = False
 
     def log(self, text: str) -> None:
         with self.held() as (run, task):
@@ -98,12 +111,10 @@ def claim(task_id: int, worker: str) -> Lease | None:
             load.offered_snapshot = load.snapshot = ""
             load.save(update_fields=["epoch", "offered_snapshot", "snapshot"])
             task.save(update_fields=["epoch"])
-        mark_running(load.children.filter(pk__in=task.children))
+        if task.children:
+            mark_running(load.children.filter(pk__in=task.children))
         Attempt.objects.create(task=task, number=task.attempt, worker=worker, status=Status.RUNNING, started_at=Now())
-        was_waiting = load.step.status == Status.WAITING
-        load.step.move_to(Status.RUNNING)
-        if was_waiting:
-            advance(run)
+        begin(run, load.step)
         return Lease(task, run_id, rows_expected=task.rows_expected)
 
 

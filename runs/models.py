@@ -124,10 +124,13 @@ class Load(models.Model):
     restarts = models.PositiveIntegerField(default=0)
     left_out = ArrayField(models.TextField(), default=list)  # unfinished children that the last retry did not ask for
     fields = models.JSONField(default=list)  # engine.layout.Field values, as planning settled them
+    notices = models.JSONField(default=list)  # sentences that planning adds to its message
     offered_snapshot = models.TextField(default="")  # for the coordinator to take over
     snapshot = models.TextField(default="")  # held by the coordinator
     settle_at = models.DateTimeField(null=True)  # when to fence the target and clean up after a failure or cancel
+    expires_at = models.DateTimeField(null=True)  # when to delete the rows that it keeps in the target
     may_have_published = models.BooleanField(default=False)  # only the marker in the target knows
+    undone_at = models.DateTimeField(null=True)
     published_at = models.DateTimeField(null=True)
     outcome = models.JSONField(null=True)  # an engine.outcome.Outcome
 
@@ -135,6 +138,7 @@ class Load(models.Model):
         ordering = ("step__position",)
         indexes = (
             models.Index(fields=("id",), condition=models.Q(settle_at__isnull=False), name="loads_to_settle"),
+            models.Index(fields=("expires_at",), condition=models.Q(expires_at__isnull=False), name="loads_to_expire"),
             models.Index(fields=("id",), condition=~models.Q(offered_snapshot=""), name="loads_with_snapshots"),
         )
 

@@ -18,7 +18,17 @@ from runs.tree import advance, advance_after
 MAX_ATTEMPTS = 8
 MAX_RESTARTS = 5
 KEEP_REJECTS_DAYS = 30  # the invalid rows of a Quick load, and the account of a load that failed
-_STATE = ("epoch", "restarts", "offered_snapshot", "snapshot", "settle_at", "may_have_published", "published_at", "outcome", "expires_at")
+_STATE = (
+    "epoch",
+    "restarts",
+    "offered_snapshot",
+    "snapshot",
+    "settle_at",
+    "may_have_published",
+    "published_at",
+    "outcome",
+    "expires_at",
+)
 OUTCOME_UNKNOWN = (
     "The target may or may not have committed the load. Splitdeck will find out when it answers again, "
     "and a retry cannot load the rows twice."

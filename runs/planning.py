@@ -10,11 +10,13 @@ from django.conf import settings
 from console.statuses import ACTIVE, Status
 from engine.bundles import bundles
 from engine.file_load import stage_file
+from engine.kept.loading import reads_kept_rows, stage_kept
 from engine.layout import Field
+from engine.monitor import report
 from engine.plan import LoadPlan
 from engine.postgres.fence import Fence
 from engine.postgres.source import Snapshot, snapshot
-from engine.sources import FileSource, TableSource
+from engine.sources import StreamedSource, TableSource
 from engine.splitting import MAX_CHILDREN, Child
 from engine.table_load import TableLoad
 from runs import signals
@@ -25,8 +27,7 @@ from runs.models import Load, Task
 from runs.publishing import announce_publishing, publish_staged, record_published
 from runs.runnables import AT_TURN, BEFORE_PUBLISHING, completed
 from runs.sealed_plans import freeze, thaw
-from runs.tasks import end_task, release
-from runs.tree import WAITING_FOR_WORKER
+from runs.tasks import WAITING_FOR_WORKER, end_task, release
 
 HANDOVER_SECONDS = 8
 
@@ -45,42 +46,50 @@ def plan_at_turn(lease: Lease) -> LoadPlan:
 def plan_load(lease: Lease, plan: LoadPlan, fence: Fence) -> None:
     if outcome := fence.move():
         record_published(lease, outcome)
-    elif isinstance(plan.source, FileSource):
+    elif reads_kept_rows(plan):
+        kept = stage_kept(plan, fence, lease)
+        _record_read(lease, kept.fields, [kept.child], [])
+        publish_staged(lease, plan, fence, kept.parts)
+    elif isinstance(plan.source, StreamedSource):
         _load_file(lease, plan, plan.source, fence)
     elif _load_table(lease, plan, plan.source, fence):
         publish_staged(lease, plan, fence)
 
 
-def _load_file(lease: Lease, plan: LoadPlan, source: FileSource, fence: Fence) -> None:
+def _load_file(lease: Lease, plan: LoadPlan, source: StreamedSource, fence: Fence) -> None:
     if lease.task.load.children.exists():
-        lease.log("A file is read in one pass, so all of its children are redone.")
+        lease.log("The source is read in one pass, so all of its children are redone.")
     scan = stage_file(plan, source, settings.INBOX, fence, lease)
-    children = scan.children()
-    _carry(lease, children, _record_plan(lease, scan.fields, children))
-    if sound := [child for child in children if not child.tally.problem]:
-        lease.staged(sound)
-    if problems := {child.name: child.tally.problem for child in children if child.tally.problem}:
-        lease.failed(problems)
+    _record_read(lease, scan.fields, scan.children(), scan.notices)
     publish_staged(lease, plan, fence)
+
+
+def _record_read(lease: Lease, fields: Sequence[Field], children: Sequence[Child], notices: list[str]) -> None:
+    """For children that are known only once their rows have been read."""
+    with lease.held():
+        _carry(lease, children, _record_plan(lease, fields, children, notices))
+        report(lease, children)
 
 
 def _load_table(lease: Lease, plan: LoadPlan, source: TableSource, fence: Fence) -> bool:
     """Returns whether publishing is left for this task to do."""
-    workers = min(live_workers().count(), plan.parallel_limit or MAX_CHILDREN)
     is_first_plan = not lease.task.load.fields
     with snapshot(source, lease.claim.label) as table:
         mover = TableLoad(plan, table, fence, lease)
         found = mover.survey()
-        ids = _record_plan(lease, found.fields, found.children)
-        wanted = _leave_out_unchosen(lease, found.children)
-        if not found.unchanged and wanted == found.children and mover.can_write_directly(found):
-            _carry(lease, wanted, ids)
-            with lease.held() as (_, task):
+        is_direct = not (found.unchanged or lease.task.load.left_out) and mover.can_write_directly(found)
+        with lease.held() as (_, task):
+            ids = _record_plan(lease, found.fields, found.children, found.notices)
+            wanted = _leave_out_unchosen(lease, found.children)
+            if is_direct:
+                _carry(lease, wanted, ids)
                 announce_publishing(task.load, plan)
+        if is_direct:
             if outcome := replace(mover, plan=completed(plan, BEFORE_PUBLISHING)).write_directly(found):
                 record_published(lease, outcome)
                 return False
             lease.waiting("A row was refused. Looking for the children at fault.")
+        workers = min(live_workers().count(), plan.parallel_limit or MAX_CHILDREN)
         packed = bundles(plan, wanted, workers)
         kept = mover.open_staging(found)
         if not is_first_plan:
@@ -96,11 +105,15 @@ def _load_table(lease: Lease, plan: LoadPlan, source: TableSource, fence: Fence)
     return True
 
 
-def _record_plan(lease: Lease, fields: Sequence[Field], children: Sequence[Child]) -> dict[str, int]:
+def _record_plan(
+    lease: Lease, fields: Sequence[Field], children: Sequence[Child], notices: list[str]
+) -> dict[str, int]:
     with lease.held() as (run, task):
         load = task.load
-        load.fields = msgspec.to_builtins(fields)
-        load.save(update_fields=["fields"])
+        load.fields, load.notices = msgspec.to_builtins(fields), notices
+        load.save(update_fields=["fields", "notices"])
+        for notice in notices:
+            run.log(notice, load)
         rows = sum(child.tally.read for child in children)
         run.log(f"Counted {rows:,} rows in {len(children):,} child load{'s' * (len(children) != 1)}.", load)
         return replace_children(load, children)

@@ -1,8 +1,11 @@
 """The last part of a load's work."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 from console.statuses import Status
+from engine.kept.versions import Part
 from engine.layout import Field
 from engine.outcome import Outcome
 from engine.plan import LoadPlan
@@ -16,7 +19,7 @@ from runs.runnables import BEFORE_PUBLISHING, completed
 from runs.tasks import end_task
 
 
-def publish_staged(lease: Lease, plan: LoadPlan, fence: Fence) -> None:
+def publish_staged(lease: Lease, plan: LoadPlan, fence: Fence, seen: Sequence[Part] | None = None) -> None:
     with lease.held() as (run, task):
         load = task.load
         if outcomes.unfinished(load):
@@ -25,7 +28,8 @@ def publish_staged(lease: Lease, plan: LoadPlan, fence: Fence) -> None:
         expected = total(child.tally for child in load.children.defer("members"))
         announce_publishing(load, plan)
     plan = completed(plan, BEFORE_PUBLISHING)
-    record_published(lease, publish(fence, plan, msgspec.convert(load.fields, list[Field]), expected, lease.waiting))
+    fields = msgspec.convert(load.fields, list[Field])
+    record_published(lease, publish(fence, plan, fields, expected, lease.waiting, seen))
 
 
 def announce_publishing(load: Load, plan: LoadPlan) -> None:

@@ -1,10 +1,9 @@
 """After a failure or a cancel: fences the target, learns whether the load got through, and drops its staging."""
 
 import logging
-from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import timedelta
+from functools import partial
 
-from django.db import connection
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -12,8 +11,9 @@ from console.errors import RefusedError
 from console.statuses import Status
 from engine.errors import LoadError, TransientError
 from engine.postgres.fence import Claim
-from engine.postgres.settling import settle, stop_reading
+from engine.postgres.settling import drop_kept_rows, settle, stop_reading
 from runs import outcomes
+from runs.errands import Errands
 from runs.models import Load, Run
 from runs.steps import databases_of
 from runs.tree import advance
@@ -24,17 +24,11 @@ GIVE_UP_AFTER = timedelta(days=7)
 logger = logging.getLogger(__name__)
 
 
-class Settlers:
-    """Threads, so that one database that does not answer holds up no other work."""
-
-    def __init__(self) -> None:
-        self._pool = ThreadPoolExecutor(8)
-        self._busy: dict[int, Future[None]] = {}
-
-    def reconcile(self) -> None:
-        self._busy = {pk: work for pk, work in self._busy.items() if not work.done()}
-        for load in Load.objects.filter(settle_at__lte=Now()).exclude(pk__in=self._busy).select_related("step"):
-            self._busy[load.pk] = self._pool.submit(_settle_in_thread, load)
+def clean_up(errands: Errands) -> None:
+    for load in Load.objects.filter(settle_at__lte=Now()).select_related("step"):
+        errands.start(f"load {load.pk}", partial(settle_load, load))
+    for load in Load.objects.filter(expires_at__lte=Now()).order_by():
+        errands.start(f"load {load.pk}", partial(expire_load, load))
 
 
 def settle_load(load: Load) -> None:
@@ -47,7 +41,7 @@ def settle_load(load: Load) -> None:
         source, target = databases_of(load)
         try:
             if target:
-                outcome, is_kept = settle(target, claim, keep)
+                outcome, is_kept = settle(target, claim, keep, keep_traces=step.status == Status.FAILED)
                 again = KEEP_STAGED - age if is_kept else None
         finally:
             if source:
@@ -78,10 +72,13 @@ def settle_load(load: Load) -> None:
         advance(run)
 
 
-def _settle_in_thread(load: Load) -> None:
+def expire_load(load: Load) -> None:
+    """Deletes the rows that it keeps in the target."""
+    again = None
     try:
-        settle_load(load)
-    except Exception:
-        logger.exception("Could not settle load %s", load.pk)
-    finally:
-        connection.close()
+        drop_kept_rows(load.plan.target.database, Claim(load.key, load.epoch))
+    except TransientError:
+        again = Now() + timedelta(hours=1)
+    except (LoadError, RefusedError) as error:
+        logger.warning("Could not delete the kept rows of load %s: %s", load.pk, error)
+    Load.objects.filter(pk=load.pk, expires_at=load.expires_at).update(expires_at=again)

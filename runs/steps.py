@@ -21,6 +21,7 @@ from runs.sealed_plans import freeze
 def store_steps(run: Run, root: StepPlan, known: dict[str, Step], redo: Collection[str]) -> None:
     """Makes the stored tree match the plan. A load that has been published stays as it is."""
     parents: dict[str, Step] = {}
+    new_jobs: list[tuple[Step, LoadPlan | Action]] = []
     position = 0
     for position, planned in enumerate(root.walk()):
         step = known.pop(planned.key, None) or Step(run=run, key=planned.key)
@@ -30,10 +31,16 @@ def store_steps(run: Run, root: StepPlan, known: dict[str, Step], redo: Collecti
         step.on_success, step.on_failure = planned.on_success, planned.on_failure
         if is_due:
             step.title, step.status, step.message, step.finished_at = planned.title, Status.WAITING, "", None
+        work = planned.load or planned.action
+        if work and not step.pk:
+            new_jobs.append((step, work))
+            continue
         step.save()
         parents.update((part.key, step) for part in planned.steps)
-        if is_due and (work := planned.load or planned.action):
-            _store_load(run, step, work)
+        if work and is_due:
+            _load_for(run, step.load, work).save()
+    Step.objects.bulk_create(step for step, _ in new_jobs)
+    Load.objects.bulk_create((_load_for(run, Load(step=step), work) for step, work in new_jobs), 500)
     _retire(list(known.values()), position + 1)
 
 
@@ -47,7 +54,7 @@ def plan_again(run: Run, after: Step, variables: Mapping[str, str]) -> None:
     waiting = {step.key: step for step in later.exclude(load__tasks__status__in=ACTIVE).select_related("load")}
     for planned in root.walk():
         if planned.key in waiting and (work := planned.load or planned.action):
-            _store_load(run, waiting[planned.key], work)
+            _load_for(run, waiting[planned.key].load, work).save()
 
 
 def databases_of(load: Load) -> tuple[Database | None, Database | None]:
@@ -59,8 +66,7 @@ def databases_of(load: Load) -> tuple[Database | None, Database | None]:
     return (None, database) if load.may_have_published else (database, None)
 
 
-def _store_load(run: Run, step: Step, work: LoadPlan | Action) -> None:
-    load = step.load if hasattr(step, "load") else Load(step=step)
+def _load_for(run: Run, load: Load, work: LoadPlan | Action) -> Load:
     if isinstance(work, LoadPlan):
         target = f"{work.target.database.place}/{work.target.table.removeprefix('public.')}"
         action, integration = "", work.name
@@ -79,8 +85,8 @@ def _store_load(run: Run, step: Step, work: LoadPlan | Action) -> None:
         run.save(update_fields=["loaded"])
     load.sealed_plan, load.completed_plan, load.outcome, load.published_at = freeze(work), None, None, None
     load.action, load.integration, load.target = action, integration, target
-    load.restarts, load.left_out, load.settle_at = 0, [], None
-    load.save()
+    load.restarts, load.left_out, load.settle_at, load.expires_at = 0, [], None, None
+    return load
 
 
 def _refuse_overwriting(run: Run, plan: LoadPlan, target: str) -> None:
@@ -113,6 +119,8 @@ def _retire(steps: list[Step], position: int) -> None:
     for step in steps:
         if hasattr(step, "load") and step.status not in PUBLISHED:
             step.move_to(Status.SKIPPED, "Skipped, because its card has been removed.")
+    if not steps:
+        return
     gone = Step.objects.filter(pk__in=[step.pk for step in steps])
     gone.update(position=F("position") + position)
     gone.filter(load=None, steps=None).delete()

@@ -6,8 +6,10 @@ from datetime import timedelta
 from django.db.models.functions import Now
 
 from console.statuses import ACTIVE, Status
-from runs.models import Attempt, Load, Task
+from runs.models import Attempt, Load, Step, Task
 from runs.queue import enqueue_on_commit
+
+WAITING_FOR_WORKER = "Waiting for a free worker."
 
 
 def add_task(load: Load, kind: Task.Kind, children: Sequence[int] = (), delay: float = 0) -> None:
@@ -16,6 +18,15 @@ def add_task(load: Load, kind: Task.Kind, children: Sequence[int] = (), delay: f
     )
     if not delay:
         enqueue_on_commit([task])
+
+
+def add_plan_tasks(steps: Sequence[int]) -> None:
+    if not steps:
+        return
+    Step.objects.filter(pk__in=steps).update(message=WAITING_FOR_WORKER)
+    loads = Load.objects.filter(step__in=steps).values_list("pk", "epoch")
+    tasks = [Task(load_id=pk, kind=Task.Kind.PLAN, epoch=epoch, due_at=Now()) for pk, epoch in loads]
+    enqueue_on_commit(Task.objects.bulk_create(tasks))
 
 
 def release(tasks: Sequence[Task]) -> None:

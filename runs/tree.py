@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 
+from django.db.models import Q
+
 from console.statuses import ACTIVE, Status, derived
 from runs import signals
-from runs.models import Load, Run, Step, Task
+from runs.models import Run, Step, Task
 from runs.runnables import CONTINUE, STOP
-from runs.tasks import add_task
-
-WAITING_FOR_WORKER = "Waiting for a free worker."
+from runs.tasks import WAITING_FOR_WORKER, add_plan_tasks
 
 
 def advance(run: Run) -> None:
@@ -16,14 +16,39 @@ def advance(run: Run) -> None:
     tree = _Tree(run)
     [root] = tree.parts[None]
     tree.advance(root)
+    add_plan_tasks(tree.due)
     run.move_to(root.status, root.message)
     if not run.is_active:
         signals.send(signals.RUN_ENDED)
 
 
+def begin(run: Run, step: Step) -> None:
+    """A step runs, and so do all that hold it."""
+    current: Step | None = step
+    if step.status == Status.RUNNING:
+        step.move_to(Status.RUNNING)
+    while current and current.status != Status.RUNNING:
+        current.move_to(Status.RUNNING)
+        current = run.steps.filter(pk=current.parent_id).first() if current.parent_id else None
+    run.move_to(Status.RUNNING)
+
+
+def advance_after(run: Run, step: Step) -> None:
+    """For a step that has succeeded. Where the next job beside it simply follows, the tree is not read."""
+    waiting = run.steps.filter(parent=step.parent_id, status=Status.WAITING, load__isnull=False)
+    if step.parent_id and step.on_success == CONTINUE:
+        if waiting.filter(parent__parallel=True, parent__limit=None).exists():
+            return
+        following = waiting.filter(Q(parent__parallel=True) | Q(position=step.position + 1))
+        if pk := following.exclude(load__tasks__status__in=ACTIVE).values_list("pk", flat=True).first():
+            add_plan_tasks([pk])
+            return
+    advance(run)
+
+
 class _Tree:
     def __init__(self, run: Run) -> None:
-        self.run = run
+        self.due: list[int] = []
         self.parts: defaultdict[int | None, list[Step]] = defaultdict(list)
         for step in run.steps.all():
             self.parts[step.parent_id].append(step)
@@ -36,8 +61,8 @@ class _Tree:
             (self._advance_together if step.parallel else self._advance_in_turn)(step)
             self._derive(step)
         elif step.status == Status.WAITING and step.pk not in self.begun:
-            step.move_to(Status.WAITING, WAITING_FOR_WORKER)
-            add_task(Load.objects.only("epoch").get(step=step), Task.Kind.PLAN)
+            step.message = WAITING_FOR_WORKER  # stored with the task
+            self.due.append(step.pk)
             self.begun.add(step.pk)
 
     def _advance_together(self, group: Step) -> None:
@@ -60,7 +85,7 @@ class _Tree:
                 continue
             self.advance(part)
             if part.is_active:
-                following, status, reason = STOP, Status.WAITING, f'Waiting for "{part.title}" to finish.'
+                following, status, reason = STOP, Status.WAITING, "Waiting for the steps before it."
             elif part.can_retry:
                 following = part.on_failure if part.status == Status.FAILED else STOP
                 status, reason = Status.SKIPPED, f'Skipped, because "{part.title}" did not succeed.'

@@ -11,6 +11,7 @@ from django_rq.workers import get_worker
 from rq import SimpleWorker
 from rq.serializers import JSONSerializer
 
+from engine.postgres.session import SPARE_SESSIONS
 from runs import heartbeat
 from runs.models import Process
 
@@ -23,5 +24,6 @@ class Worker(SimpleWorker):
 def work() -> None:
     import_module("runs.execution")  # so that the first job does not wait for Polars to load
     worker = get_worker(worker_class="runs.worker.Worker", serializer=JSONSerializer)
+    SPARE_SESSIONS.is_on = True
     heartbeat.start(Process.Role.WORKER)
     worker.work(logging_level="WARNING")

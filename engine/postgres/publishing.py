@@ -9,6 +9,10 @@ from msgspec import structs
 from psycopg import sql
 
 from engine.errors import DataError, LoadError, StartOverError
+from engine.kept.exporting import import_mode, rows_to_export
+from engine.kept.imports import discard_if_empty
+from engine.kept.undoing import allow_undo, remembered
+from engine.kept.versions import Part
 from engine.layout import BATCH, LINE, Field
 from engine.outcome import Outcome
 from engine.plan import LoadPlan
@@ -35,28 +39,54 @@ def find_target(session: Session, plan: LoadPlan) -> Table | None:
     return table
 
 
-def publish(fence: Fence, plan: LoadPlan, fields: Sequence[Field], expected: Tally, note: Note) -> Outcome:
-    """Publishes the staged rows, unless an earlier attempt did."""
+def publish(
+    fence: Fence,
+    plan: LoadPlan,
+    fields: Sequence[Field],
+    expected: Tally,
+    note: Note,
+    seen: Sequence[Part] | None = None,
+) -> Outcome:
+    """Publishes the staged rows, unless an earlier attempt did. `seen` are the kept rows that the load read."""
     session, staging = fence.session, Staging(fence)
     with session.transaction():
         if outcome := fence.hold(exclusively=True):
             return outcome
+        if not staging.exists():
+            raise StartOverError("The staging table is gone from the target database.")
         file = plan.source.path if isinstance(plan.source, FileSource) else None
-        rows = Rows(session, staging.table, expected.loaded, fields, plan.target.key, plan.target.amounts, file)
+        staged = Rows(session, staging.table, expected.loaded, fields, plan.target.key, plan.target.amounts, file)
         target = locked_target(session, plan, fields, note)
-        totals = _verified_totals(staging, rows, expected)
-        with guarded(fence, plan, rows, target) as guard:
-            if target:
-                rows = folded(rows) if rows.key and rows.repeated_key() else rows
-                with _checks_explained(rows, target):
-                    outcome = apply_mode(plan, rows, target, guard.region)
-                advance_sequences(session, target, fields)
-            else:
-                outcome = _create_target(staging, plan, rows)
-        outcome = structs.replace(guard.noted(outcome), rows=expected.loaded, totals=totals)
+        is_imported = import_mode(plan) != "no_import"
+        totals = _verified_totals(staged, expected) if is_imported else {}
+        rows = rows_to_export(fence, plan, staged, seen) if plan.standard else staged
+        totals = totals if is_imported else _verified_totals(rows, expected)
+        if plan.mode == "no_export":
+            allow_undo(fence)
+            outcome = Outcome(summary=f"Kept {expected.loaded:,} rows. Nothing was exported.")
+        else:
+            outcome = _export(staging, plan, rows, target)
+        outcome = structs.replace(
+            outcome, rows=expected.loaded, sent=rows.count * (plan.mode != "no_export"), totals=totals
+        )
         staging.drop()
+        if not plan.standard:
+            discard_if_empty(fence)
         fence.mark_published(outcome)
     return outcome
+
+
+def _export(staging: Staging, plan: LoadPlan, rows: Rows, target: Table | None) -> Outcome:
+    fence = staging.fence
+    with guarded(fence, plan, rows, target) as guard, remembered(fence, plan, rows, target, guard.touched):
+        if target:
+            rows = folded(rows) if rows.key and rows.repeated_key() else rows
+            with _checks_explained(rows, target):
+                outcome = apply_mode(plan, rows, target, guard.region)
+            advance_sequences(rows.session, target, rows.fields)
+        else:
+            outcome = _create_target(staging, plan, rows)
+    return guard.noted(outcome)
 
 
 def locked_target(session: Session, plan: LoadPlan, fields: Sequence[Field], note: Note) -> Table | None:
@@ -70,7 +100,8 @@ def locked_target(session: Session, plan: LoadPlan, fields: Sequence[Field], not
     if not (table := find_target(session, plan)):
         return None
     # Adding rows without a key cannot clash with other writers, and should need no right beyond INSERT.
-    mode = "row exclusive" if plan.mode == "append" and not plan.target.key else "share row exclusive"
+    is_adding = plan.mode in ("append", "no_export") and not plan.target.key
+    mode = "row exclusive" if is_adding else "share row exclusive"
     lock = compose("lock table {} in {} mode", table.identifier, sql.SQL(mode))
     try:
         with session.transaction():
@@ -102,9 +133,7 @@ def advance_sequences(session: Session, target: Table, fields: Sequence[Field]) 
             )
 
 
-def _verified_totals(staging: Staging, rows: Rows, expected: Tally) -> dict[str, Decimal]:
-    if not staging.exists():
-        raise StartOverError("The staging table is gone from the target database.")
+def _verified_totals(rows: Rows, expected: Tally) -> dict[str, Decimal]:
     measures = each(", coalesce(sum({0}), 0)::numeric", rows.amounts, "") + each(", count({0})", rows.key, "")
     count, *measured = rows.session.row(compose("select count(*) {} from {}", measures, rows.table))
     sums, filled = measured[: len(rows.amounts)], measured[len(rows.amounts) :]
@@ -143,7 +172,7 @@ def _create_target(staging: Staging, plan: LoadPlan, rows: Rows) -> Outcome:
             with session.transaction():
                 moved = sql.Identifier(schema, staging.name)
                 session.execute(
-                    compose("alter table {} drop column {}", rows.table, sql.Identifier(LINE if rows.file else BATCH))
+                    compose("alter table {} {}", rows.table, each("drop column if exists {0}", [LINE, BATCH]))
                 )
                 session.execute(compose("alter table {} set schema {}", rows.table, sql.Identifier(schema)))
                 session.execute(compose("alter table {} rename to {}", moved, sql.Identifier(name)))

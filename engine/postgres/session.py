@@ -1,16 +1,18 @@
 """Connections that behave alike on every server, and whose errors say which database spoke."""
 
+import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import psycopg
-from psycopg import sql
+from psycopg import pq, sql
 from psycopg.conninfo import make_conninfo
 from psycopg.rows import TupleRow
 
 from engine.errors import DataError, LoadError, TransientError
-from engine.sources import Database
+from engine.sources import SYSTEMS, Database
 
 OLDEST_SERVER = 13
 _DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
@@ -18,8 +20,10 @@ _DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "keepalives_inter
 _SETTINGS = """
     set timezone = 'UTC'; set datestyle = 'ISO, YMD'; set intervalstyle = 'postgres'; set extra_float_digits = 3;
     set bytea_output = 'hex'; set idle_in_transaction_session_timeout = 0; set jit = off;
-    set default_transaction_isolation = 'read committed'
+    set default_transaction_isolation = 'read committed'; set application_name = {}
 """
+_RESET = "reset session authorization; reset all; set application_name = 'splitdeck'; discard temp; close all"
+_IN_TRANSACTION = pq.TransactionStatus.INTRANS
 _TRANSIENT = ("08", "40", "53", "55P03", "57P")  # connection, deadlock, resources, lock timeout, shutdown
 _ABOUT_DATA = ("22", "23", "P0")  # a bad value, a constraint, an exception raised by a trigger or view
 # libpq reports no error code for a refused login.
@@ -53,16 +57,65 @@ class Session(psycopg.Connection[TupleRow]):
         return found and found[0]
 
 
+class SpareSessions:
+    """Lets a worker's next job use the last one's sessions: opening one costs more than a small load does."""
+
+    def __init__(self) -> None:
+        self.is_on = False
+        self._lock = threading.Lock()
+        self._spare: list[tuple[object, float, Session]] = []
+
+    def take(self, login: object) -> Session | None:
+        with self._lock:
+            found = next((spare for spare in self._spare if spare[0] == login), None)
+            if found:
+                self._spare.remove(found)
+            return found and found[2]
+
+    def keep(self, login: object, session: Session) -> bool:
+        if not self.is_on or session.info.transaction_status not in (pq.TransactionStatus.IDLE, _IN_TRANSACTION):
+            return False
+        try:
+            session.execute("rollback;" * (session.info.transaction_status == _IN_TRANSACTION) + _RESET)
+        except psycopg.Error:
+            return False
+        with self._lock:
+            self._spare.append((login, time.monotonic(), session))
+        return True
+
+    def close_idle(self, seconds: float) -> None:
+        with self._lock:
+            for spare in [spare for spare in self._spare if time.monotonic() - spare[1] > seconds]:
+                self._spare.remove(spare)
+                spare[2].close()
+
+
+SPARE_SESSIONS = SpareSessions()
+
+
 @contextmanager
 def connect(database: Database, label: str = "splitdeck") -> Iterator[Session]:
     """An autocommit session. Database errors leave the block as the engine's own."""
-    session = _opened(database, label)
+    login = database.name, database.address, database.password.text
+    settings = compose(_SETTINGS, sql.Literal(label))
+    if session := SPARE_SESSIONS.take(login):
+        try:
+            session.execute(settings)
+        except psycopg.Error:
+            session.close()
+    is_new = not session or session.closed
+    if not session or is_new:
+        session = _opened(database, label)
+    is_kept = False
     try:
         with translated(session):
-            session.execute(_SETTINGS)
+            if is_new:
+                session.execute(settings)
             yield session
+        is_kept = SPARE_SESSIONS.keep(login, session)
     finally:
-        session.close()
+        if not is_kept:
+            session.close()
 
 
 @contextmanager
@@ -70,7 +123,8 @@ def translated(session: Session) -> Iterator[None]:
     try:
         yield
     except psycopg.Error as error:
-        said = " ".join(filter(None, (error.diag.message_primary or _one_line(error), error.diag.message_detail)))
+        parts = error.diag.message_primary or _one_line(error), error.diag.message_detail
+        said = " ".join(f"{part.rstrip('.')}." for part in parts if part)
         text = f'The database "{vars(error).get("session", session).name}" reported: {said}'
         state = error.sqlstate or ""
         if state.startswith(_TRANSIENT) or (not state and isinstance(error, psycopg.OperationalError)):
@@ -79,6 +133,8 @@ def translated(session: Session) -> Iterator[None]:
 
 
 def _opened(database: Database, label: str) -> Session:
+    if database.system != "postgresql":
+        raise LoadError(f'"{database.name}" is {SYSTEMS[database.system]}, which can only be a source of tables.')
     # Without `passfile`, a connection with no password would borrow one from the server account's ~/.pgpass.
     fixed = {"application_name": label, "client_encoding": "UTF8", "passfile": "/nonexistent"}
     try:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from engine.errors import LoadError, TransientError
+from engine.kept.imports import discard, expire
 from engine.outcome import Outcome
 from engine.postgres.fence import Claim, Fence, end_earlier_sessions
 from engine.postgres.session import connect
@@ -10,7 +11,9 @@ from engine.postgres.staging import Staging
 from engine.sources import Database
 
 
-def settle(target: Database, claim: Claim, keep_for_retry: bool) -> tuple[Outcome | None, bool]:
+def settle(
+    target: Database, claim: Claim, keep_for_retry: bool, keep_traces: bool = False
+) -> tuple[Outcome | None, bool]:
     """Shuts out earlier attempts. Returns the outcome if one had published, and whether staged rows remain."""
     with connect(target, claim.label) as session:
         session.execute("set lock_timeout = '5s'")
@@ -23,7 +26,17 @@ def settle(target: Database, claim: Claim, keep_for_retry: bool) -> tuple[Outcom
             is_kept = keep_for_retry and staging.provenance() is not None
             if not is_kept:
                 staging.drop()
+            if not (is_kept or keep_traces):
+                discard(fence)
     return None, is_kept
+
+
+def drop_kept_rows(target: Database, claim: Claim) -> None:
+    with connect(target, claim.label) as session, session.transaction():
+        session.execute("set local lock_timeout = '5s'")
+        fence = Fence(session, claim)
+        fence.hold(exclusively=True)
+        expire(fence)
 
 
 def stop_reading(source: Database, claim: Claim) -> None:

@@ -10,11 +10,13 @@ from msgspec import Struct
 from psycopg import sql
 
 from engine.errors import FencedError
-from engine.layout import BATCH, LINE, Field
+from engine.kept.imports import Import, describe, discard
+from engine.layout import BATCH, LINE
 from engine.postgres.catalog import Table
 from engine.postgres.fence import Fence
+from engine.postgres.predicates import one_of
 from engine.postgres.session import compose, each
-from engine.splitting import Child
+from engine.splitting import Child, Member
 from engine.tally import Tally
 
 
@@ -31,9 +33,12 @@ class Staging:
         self.name = f"load_{fence.claim.load.hex}"
         self.table = sql.Identifier(fence.schema, self.name)
 
-    def create(self, fields: Sequence[Field], target: Table | None, with_lines: bool) -> None:
+    def create(self, description: Import, target: Table | None, with_lines: bool) -> None:
         """Rows that pass to an existing table get its very types and collations. A new table is this one, renamed."""
         self.drop()
+        discard(self.fence)
+        describe(self.fence, description)
+        fields = description.fields
         bookkeeping = compose(
             "null::bigint as {}" if with_lines else "null::integer as {}", sql.Identifier(LINE if with_lines else BATCH)
         )
@@ -88,7 +93,7 @@ class Staging:
             raise FencedError("Another attempt has staged these children.") from None
 
     def signed(self, children: Sequence[Child]) -> list[Child]:
-        """Those of the children that are staged, with the tallies that their receipts give."""
+        """Those of the children that are staged or at fault, with the tallies that their receipts give."""
         receipts: dict[str, object] = dict(
             self.session.execute(
                 self.fence.sql("select child, tally from {schema}.receipts where load = {key}")
@@ -103,27 +108,38 @@ class Staging:
     def keep_only(self, unchanged: Collection[Child]) -> None:
         """Drops every batch that holds another child, another number of rows, or fewer rows than were written."""
         counts = {_digest(child): child.tally.read for child in unchanged}
-        present: dict[int, int] = dict(
-            self.session.execute(
-                compose("select {}, count(*) from {} group by 1", sql.Identifier(BATCH), self.table)
-            ).fetchall()
-        )
+        batches = compose("select {}, count(*) from {} group by 1", sql.Identifier(BATCH), self.table)
+        present: dict[int, int] = dict(self.session.execute(batches).fetchall())
         written: defaultdict[int, int] = defaultdict(int)
         stale = set()
         receipts = self.fence.sql("select child, batch, tally from {schema}.receipts where load = {key}")
         for child, batch, stored in self.session.execute(receipts).fetchall():
             tally = msgspec.convert(stored, Tally)
             written[batch] += tally.loaded
-            if counts.get(child) != tally.read:
+            if tally.problem or counts.get(child) != tally.read:
                 stale.add(batch)
         stale.update(batch for batch, rows in written.items() if present.get(batch, 0) != rows)
         self.session.execute(
             self.fence.sql(
                 """delete from {table} where {batch} = any({stale}::integer[]);
+                   delete from {schema}.kept_rows where load = {key} and batch = any({stale}::integer[]);
                    delete from {schema}.receipts where load = {key} and batch = any({stale}::integer[])""",
                 table=self.table,
                 batch=sql.Identifier(BATCH),
                 stale=sql.Literal(list(stale)),
+            )
+        )
+
+    def leave_only_traces(self, batch: int, members: Sequence[Member]) -> None:
+        """Of a batch with a bad row, only the account of the members at fault stays, for the workbench to show."""
+        self.session.execute(
+            self.fence.sql(
+                """delete from {table} where {column} = {batch};
+                   delete from {schema}.kept_rows where load = {key} and batch = {batch} and ({members}) is not true""",
+                table=self.table,
+                column=sql.Identifier(BATCH),
+                batch=sql.Literal(batch),
+                members=one_of(sql.Identifier("member"), members),
             )
         )
 

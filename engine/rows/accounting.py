@@ -9,7 +9,7 @@ import polars as pl
 
 from engine.layout import LINE, MEMBER, PERIOD, PROBLEM, STATUS, UNMAPPED, Field
 from engine.rows.computing import Computed
-from engine.rows.reader import Reader, quoted
+from engine.rows.reader import LACKS, NATURE, Reader, quoted
 from engine.rows.sums import sums_by
 from engine.splitting import Member
 from engine.tally import MAX_UNMAPPED, Tally
@@ -72,6 +72,7 @@ class Account:
                 UNMAPPED: pl.select(pl.coalesce(*unmapped, self._nulls)).to_series(),
                 LINE: self._package[LINE],
                 **{f"source:{name}": self._package[name] for name in columns_read},
+                **{name: cells for name, cells in self._package.to_dict().items() if name.startswith((NATURE, LACKS))},
                 **{f"target:{name}": cells.values.sound for name, cells in computed.columns.items()},
                 **{f"input:{name}": each.inputs for name, each in computed.mapped.items()},
                 **{f"rule:{name}": each.labels for name, each in computed.mapped.items()},

@@ -1,4 +1,4 @@
-"""Cancel and retry. Each leads back to the run, where a refusal shows as a message."""
+"""Cancel, retry and undo. Each leads back to the run, where a refusal shows as a message."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -10,6 +10,8 @@ from console.errors import RefusedError
 from console.responses import go_to
 from runs import control
 from runs.models import ChildLoad, Run
+from runs.pages.plans import readable_plan
+from runs.undoing import undo_run, undoable
 
 
 class Cancel(View):
@@ -20,6 +22,21 @@ class Cancel(View):
         run = get_object_or_404(Run, pk=pk)
         try:
             control.cancel(run.pk, request.user.get_username())
+        except RefusedError as refusal:
+            messages.error(request, str(refusal))
+        return go_to(request, run.get_absolute_url())
+
+
+class Undo(View):
+    def get(self, request: HttpRequest, pk: int) -> HttpResponse:
+        run = get_object_or_404(Run, pk=pk)
+        loads = [(load, readable_plan(load)) for load in undoable(run).select_related("step")]
+        return render(request, "runs/_undo.html", {"run": run, "loads": loads})
+
+    def post(self, request: HttpRequest, pk: int) -> HttpResponse:
+        run = get_object_or_404(Run, pk=pk)
+        try:
+            run = undo_run(run, request.user.get_username())
         except RefusedError as refusal:
             messages.error(request, str(refusal))
         return go_to(request, run.get_absolute_url())

@@ -20,6 +20,7 @@ from runs.pages.segments import segments
 from runs.pages.totals import totals_tab
 from runs.progress import progress
 from runs.runnables import HIDDEN, runnable
+from runs.undoing import undoable
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "health": health() if run.is_active else None,
         "variables": {name: value for name, value in run.variables.items() if not name.startswith(HIDDEN)},
         "same_variables": _same_variables(run),
+        "can_undo": not run.is_active and undoable(run).exists(),
         "tabs": TABS,
         "tab": tab,
     }

@@ -157,8 +157,10 @@ def test_the_pages_of_a_run_cope_with_its_step_of_rates(deck, books, admin_clien
     tabs = [
         f"{run.get_absolute_url()}?tab={tab}" for tab in ("children", "totals", "timeline", "attempts", "log", "plan")
     ]
-    for page in (*tabs, reverse("runs:child", args=[run.pk, child.pk]), run.definition.get_absolute_url(), "/"):
+    for page in (*tabs, run.definition.get_absolute_url(), "/"):
         assert admin_client.get(page).status_code == 200
+    panel = admin_client.get(reverse("runs:child", args=[run.pk, child.pk]), headers={"HX-Request": "true"})
+    assert "Rates" in panel.text
     dialog = admin_client.get(reverse("runs:start", args=[run.definition_id])).text
     previews = [admin_client.get(unescape(url)).text for url in re.findall(r'data-preview="(.*?)"', dialog)]
     assert "2 unchanged" in previews[0] and "Total of amount" in previews[1]

@@ -29,7 +29,7 @@ class Deck:
     def apply(self, **sections):
         definitions_file.apply(yaml.safe_dump(sections, sort_keys=False).encode())
 
-    def define(self, source, target, mode, split=None, name="Load", **more):
+    def define(self, source, target, export_mode, split=None, name="Load", **more):
         """An integration, and the pipeline `P` that runs it. A text is short for a table in erp or dw."""
         source = {"table": source} if isinstance(source, str) else source
         target = {"table": target} if isinstance(target, str) else target
@@ -38,7 +38,7 @@ class Deck:
             "name": name,
             "source": source if "files" in source else {"connection": "erp", **source},
             "target": {"connection": "dw", **target},
-            "export_mode": mode,
+            "export_mode": export_mode,
             **more,
         }
         stages = [{"name": "load", "jobs": [{"integration": name, **job}]}]

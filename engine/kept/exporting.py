@@ -1,0 +1,101 @@
+"""The part of publishing that is particular to Standard mode: the import mode, and the choice of rows to send."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from msgspec import structs
+from psycopg import sql
+
+from engine.errors import LoadError, StartOverError
+from engine.kept import versions
+from engine.kept.imports import Import, described
+from engine.kept.versions import Part, among, point_of_view
+from engine.layout import Field
+from engine.locking import refuse_locked_pov
+from engine.plan import LoadPlan
+from engine.postgres.fence import Fence
+from engine.postgres.folding import Rows
+from engine.postgres.session import compose
+from engine.standard import ImportMode
+
+ADDING_MODES = ("accumulate", "subtract", "append")  # sending a row twice would count it twice
+
+
+def import_mode(plan: LoadPlan) -> ImportMode | None:
+    return plan.standard.import_mode if plan.standard else None
+
+
+def is_due(plan: LoadPlan, parts: Sequence[Part]) -> sql.Composable:
+    """Whether the export mode sends the kept row `k`."""
+    if plan.mode not in ADDING_MODES:
+        return among(parts)
+    return compose("{} and not k.was_sent", among([part for part in parts if not part.is_sent]))
+
+
+def rows_to_export(fence: Fence, plan: LoadPlan, staged: Rows, seen: Sequence[Part] | None) -> Rows:
+    """Applies the import mode, and leaves in staging the rows that the export mode sends.
+
+    `seen` are the parts that the load read, if it read the kept rows rather than the source.
+    """
+    refuse_locked_pov(plan)
+    mode, key = import_mode(plan), fence.claim.load
+    before = versions.held(fence.session, fence.schema, plan)
+    earlier = [part for parts in before.values() for part in parts]
+    if seen is not None and list(seen) != earlier:
+        raise StartOverError("Another load changed the kept rows while this one was reading them.")
+    after = {
+        period: (parts if mode in ("append", "no_import") else [])
+        + ([] if mode == "no_import" else [Part(key, period)])
+        for period, parts in before.items()
+    }
+    parts = [part for listed in after.values() for part in listed]
+    is_exported = plan.mode != "no_export"
+    versions.record(
+        fence,
+        plan,
+        {
+            period: [structs.replace(it, is_sent=it.is_sent or is_exported) for it in listed]
+            for period, listed in after.items()
+        },
+    )
+    others = [part for part in parts if part.load != key and not (part.is_sent and plan.mode in ADDING_MODES)]
+    if not is_exported or not (others or (mode == "map_and_validate" and plan.mode in ADDING_MODES)):
+        return staged
+    versions.refuse_expired(fence, plan, others)
+    return _refilled(fence, plan, staged, parts)
+
+
+def _refilled(fence: Fence, plan: LoadPlan, staged: Rows, parts: Sequence[Part]) -> Rows:
+    session, count = fence.session, 0
+    session.execute(compose("delete from {}", staged.table))
+    imports = described(session, fence.schema, {part.load for part in parts})
+    for load, description in imports.items():
+        if own := [it for it in parts if it.load == load and not (it.is_sent and plan.mode in ADDING_MODES)]:
+            # The last column of staging orders its rows, which decides between equal keys from files.
+            count += session.execute(
+                fence.sql(
+                    """insert into {staging} select {values}, {count} + row_number() over (order by o.position, line)
+                       from {schema}.kept_rows k join {schema}.imports o on o.load = k.origin
+                       where {due} and status = 'valid'""",
+                    staging=staged.table,
+                    values=sql.SQL(", ").join(_kept_value(plan, description, field) for field in staged.fields),
+                    count=sql.Literal(count),
+                    due=is_due(plan, own),
+                )
+            ).rowcount
+    return replace(staged, count=count, file=staged.file and f"The kept rows of {_periods(plan)}")
+
+
+def _kept_value(plan: LoadPlan, description: Import, field: Field) -> sql.Composed:
+    for position, kept in enumerate(description.fields, 1):
+        if kept.name == field.name and field.type.holds(kept.type):
+            return compose("k.target[{}]::{}", sql.Literal(position), sql.SQL(field.type.sql))
+    raise LoadError(
+        f'The rows that were kept for {_periods(plan)} lack the column "{field.name}" as the target has it now. '
+        "Run the integration with the import mode Map and Validate, or import them again with Replace."
+    )
+
+
+def _periods(plan: LoadPlan) -> str:
+    periods = point_of_view(plan).periods
+    return periods[0].name if len(periods) == 1 else f"{periods[0].name} to {periods[-1].name}"

@@ -1,0 +1,73 @@
+"""What a load's kept rows mean, and their removal."""
+
+from collections.abc import Collection, Sequence
+from uuid import UUID
+
+import msgspec
+from msgspec import Struct
+from psycopg import sql
+
+from engine.layout import Field
+from engine.plan import LoadPlan
+from engine.postgres.fence import Fence
+from engine.postgres.session import Session, compose
+from engine.sources import FileSource
+from engine.transform import columns_read
+from engine.types import ColumnType
+
+
+class Import(Struct, frozen=True):
+    label: str  # names the source in messages
+    file: FileSource | None  # with the formats that were found; None for a database
+    sources: tuple[tuple[str, ColumnType | None], ...]
+    fields: tuple[Field, ...]
+
+    @property
+    def mapped(self) -> list[str]:
+        return [field.name for field in self.fields if field.is_mapped]
+
+
+def import_of(plan: LoadPlan, fields: Sequence[Field], label: str, file: FileSource | None = None) -> Import:
+    types = {field.source: field.source_type for field in fields}
+    return Import(label, file, tuple((name, types.get(name)) for name in columns_read(plan, fields)), tuple(fields))
+
+
+def describe(fence: Fence, description: Import) -> None:
+    fence.session.execute(
+        fence.sql(
+            """insert into {schema}.imports (load, description) values ({key}, {description})
+               on conflict (load) do update set description = excluded.description, position = default,
+                                                is_expired = false""",
+            description=sql.Literal(msgspec.json.encode(description).decode()),
+        )
+    )
+
+
+def described(session: Session, schema: str, loads: Collection[UUID]) -> dict[UUID, Import]:
+    """Oldest first."""
+    query = "select load, description from {}.imports where load = any({}::uuid[]) order by position"
+    found = session.execute(compose(query, sql.Identifier(schema), sql.Literal(list(loads))))
+    return {load: msgspec.convert(description, Import) for load, description in found}
+
+
+def discard(fence: Fence) -> None:
+    """For a load that has not published."""
+    fence.session.execute(
+        fence.sql("delete from {schema}.kept_rows where load = {key}; delete from {schema}.imports where load = {key}")
+    )
+
+
+def discard_if_empty(fence: Fence) -> None:
+    query = """delete from {schema}.imports
+               where load = {key} and not exists (select from {schema}.kept_rows where load = {key})"""
+    fence.session.execute(fence.sql(query))
+
+
+def expire(fence: Fence) -> None:
+    """The description stays, so that a later load can tell that rows are missing, and name where others came from."""
+    fence.session.execute(
+        fence.sql(
+            """delete from {schema}.kept_rows where load = {key}; delete from {schema}.undo_rows where load = {key};
+               update {schema}.imports set is_expired = true, undoable_columns = null where load = {key}"""
+        )
+    )

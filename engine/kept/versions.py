@@ -1,0 +1,139 @@
+"""Which kept rows a point of view holds. Each Standard load adds a version, and an undo takes it away."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from uuid import UUID
+
+import msgspec
+from msgspec import Struct
+from psycopg import sql
+
+from engine.errors import LoadError
+from engine.plan import LoadPlan
+from engine.postgres.fence import Fence
+from engine.postgres.session import Session, compose
+from engine.pov import Period, PointOfView
+
+UNDOABLE_LOADS = 2  # of each point of view; older versions and their rows are deleted
+
+
+class Part(Struct, frozen=True):
+    """One load's rows for one period."""
+
+    load: UUID
+    period: str  # as its rows spell it
+    is_sent: bool = False
+
+
+Holdings = dict[str, list[Part]]  # by period, oldest part first
+
+
+def point_of_view(plan: LoadPlan) -> PointOfView:
+    assert plan.pov
+    return plan.pov
+
+
+def held(session: Session, schema: str, plan: LoadPlan) -> Holdings:
+    query = compose("select period, period_key, parts from {}.kept_versions where ", sql.Identifier(schema))
+    versions = session.execute(
+        query + _of_integration_and_category(plan) + sql.SQL(" order by position desc")
+    ).fetchall()
+    return {
+        period.name: msgspec.convert(next((parts for *known, parts in versions if _is(period, *known)), []), list[Part])
+        for period in point_of_view(plan).periods
+    }
+
+
+def refuse_expired(fence: Fence, plan: LoadPlan, parts: Iterable[Part]) -> None:
+    loads = {part.load: part.period for part in parts}
+    query = "select load from {schema}.imports where is_expired and load = any({loads}::uuid[])"
+    if expired := fence.session.value(fence.sql(query, loads=sql.Literal(list(loads)))):
+        raise LoadError(
+            f"The rows that {plan.name} kept for {loads[expired]} have passed their retention, so its totals would "
+            "be incomplete. Import that period again with the import mode Replace."
+        )
+
+
+def among(parts: Sequence[Part]) -> sql.Composable:
+    """A condition on the kept row `k`."""
+    pairs = [compose("(k.load = {} and k.period = {})", sql.Literal(it.load), sql.Literal(it.period)) for it in parts]
+    return compose("({})", sql.SQL(" or ").join(pairs or [sql.SQL("false")]))
+
+
+def record(fence: Fence, plan: LoadPlan, holdings: Mapping[str, list[Part]]) -> None:
+    session, pov = fence.session, point_of_view(plan)
+    own = _of_integration_and_category(plan)
+    versions = session.execute(
+        fence.sql(
+            "select position, load, parts, period, period_key from {schema}.kept_versions where {own} order by 1 desc",
+            own=own,
+        )
+    ).fetchall()
+    for period in pov.periods:
+        names = compose(
+            "{}, {}, {}, {}, {}, {}",
+            *map(
+                sql.Literal,
+                (plan.name, plan.identity, pov.category, pov.category_identity, period.name, period.identity),
+            ),
+        )
+        earlier = [version for version in versions if _is(period, *version[3:])]
+        session.execute(
+            fence.sql(
+                """update {schema}.kept_versions set ({columns}) = ({names}) where position = any({earlier}::bigint[]);
+                   insert into {schema}.kept_versions (load, {columns}, parts) values ({key}, {names}, {parts});
+                   delete from {schema}.kept_versions where position = any({oldest}::bigint[]);
+                   delete from {schema}.undo_rows where load = any({settled}::uuid[]);
+                   update {schema}.imports set undoable_columns = null where load = any({settled}::uuid[])""",
+                columns=sql.SQL("integration, integration_key, category, category_key, period, period_key"),
+                names=names,
+                parts=sql.Literal(msgspec.json.encode(holdings[period.name]).decode()),
+                earlier=sql.Literal([version[0] for version in earlier]),
+                oldest=sql.Literal([version[0] for version in earlier[UNDOABLE_LOADS:]]),
+                settled=sql.Literal([version[1] for version in earlier[UNDOABLE_LOADS - 1 :]]),
+            )
+        )
+        _drop_unheld(fence, plan, [part for version in earlier[UNDOABLE_LOADS:] for part in version[2]])
+
+
+def take_back(fence: Fence, plan: LoadPlan, load: UUID) -> None:
+    """Removes the versions that a load added, provided that they are the latest."""
+    later = fence.session.value(
+        fence.sql(
+            """select own.period from {schema}.kept_versions own
+               join {schema}.kept_versions other using (integration_key, category_key, period_key)
+               where own.load = {load} and other.position > own.position limit 1""",
+            load=sql.Literal(load),
+        )
+    )
+    if later:
+        raise LoadError(f"{plan.name} has loaded {later} again since. Undo that load first.")
+    removed = fence.session.execute(
+        fence.sql("delete from {schema}.kept_versions where load = {load} returning parts", load=sql.Literal(load))
+    ).fetchall()
+    _drop_unheld(fence, plan, [part for (parts,) in removed for part in parts])
+
+
+def _drop_unheld(fence: Fence, plan: LoadPlan, stored_parts: object) -> None:
+    for load, period in {(part.load, part.period) for part in msgspec.convert(stored_parts, list[Part])}:
+        fence.session.execute(
+            fence.sql(
+                """delete from {schema}.kept_rows k where {rows}
+                   and not exists (select from {schema}.kept_versions where integration_key = {identity} and parts @> {part})""",
+                rows=among([Part(load, period)]),
+                identity=sql.Literal(plan.identity),
+                part=sql.Literal(msgspec.json.encode([{"load": load, "period": period}]).decode()),
+            )
+        )
+
+
+# A renaming keeps a definition's key, and a home that is rebuilt from an export keeps its name. Either will do.
+def _of_integration_and_category(plan: LoadPlan) -> sql.Composed:
+    pov = point_of_view(plan)
+    return compose(
+        "(integration = {} or integration_key = {}) and (category = {} or category_key = {})",
+        *map(sql.Literal, (plan.name, plan.identity, pov.category, pov.category_identity)),
+    )
+
+
+def _is(period: Period, name: str, key: str) -> bool:
+    return name == period.name or key == period.identity
