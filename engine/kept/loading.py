@@ -105,8 +105,9 @@ def _count(fence: Fence, plan: LoadPlan, parts: Sequence[Part], imports: Mapping
         ]
         read, rejected, ignored, *totals = fence.session.row(
             fence.sql(
-                """select count(*), count(*) filter (where status = 'invalid'), count(*) filter (where status = 'ignored')
-                   {sums} from {schema}.kept_rows k where {due}""",
+                """select count(*), count(*) filter (where status = 'invalid'),
+                          count(*) filter (where status = 'ignored') {sums}
+                   from {schema}.kept_rows k where {due}""",
                 sums=sql.Composed(sums),
                 due=is_due(plan, [part for part in parts if part.load == load]),
             )

@@ -21,6 +21,8 @@ TABLES = """
     );
     create index if not exists kept_versions_by_name on {schema}.kept_versions (integration);
     create index if not exists kept_versions_by_key on {schema}.kept_versions (integration_key);
-    create table if not exists {schema}.undo_rows (load uuid not null, is_before boolean not null, content text not null);
+    create table if not exists {schema}.undo_rows (
+        load uuid not null, is_before boolean not null, content text not null
+    );
     create index if not exists undo_rows_of_a_load on {schema}.undo_rows (load)
 """

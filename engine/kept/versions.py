@@ -118,7 +118,8 @@ def _drop_unheld(fence: Fence, plan: LoadPlan, stored_parts: object) -> None:
         fence.session.execute(
             fence.sql(
                 """delete from {schema}.kept_rows k where {rows}
-                   and not exists (select from {schema}.kept_versions where integration_key = {identity} and parts @> {part})""",
+                   and not exists (select from {schema}.kept_versions
+                                   where integration_key = {identity} and parts @> {part})""",
                 rows=among([Part(load, period)]),
                 identity=sql.Literal(plan.identity),
                 part=sql.Literal(msgspec.json.encode([{"load": load, "period": period}]).decode()),

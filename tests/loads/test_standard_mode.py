@@ -170,7 +170,8 @@ def test_undo_is_refused_once_its_region_has_changed(close, deck, dw, change):
 def test_undo_of_a_merge_spares_the_rows_that_refer_to_the_target(close, deck, dw):
     close("Bank 1")
     dw.sql(
-        """create table notes(period text, account text, foreign key (period, account) references cells on delete cascade);
+        """create table notes(period text, account text,
+                              foreign key (period, account) references cells on delete cascade);
            insert into notes values ('Apr', 'Bank')"""
     )
     undo(deck, close("Bank 2"))
