@@ -42,9 +42,9 @@ def segments(overview: Overview) -> list[Segment]:
     found: defaultdict[int, list[Segment]] = defaultdict(list)
     for load_id, stretch, count, child_id, name, statuses in stretches:
         present = [status for status in dict.fromkeys((*_URGENCY, *Status)) if status in statuses]
-        load = overview.jobs[load_id].load
-        assert load
-        label = name.removeprefix(f"{load.integration}-")
+        job = overview.jobs[load_id]
+        assert job.load
+        label = job.step.title if name == job.load.integration else name.removeprefix(f"{job.load.integration}-")
         if count == 1:
             segment = Segment(present[0], label, f"{name}: {present[0]}", f"children/{child_id}/", is_child=True)
         else:

@@ -2,7 +2,8 @@
 
 from decimal import Decimal
 
-from engine.slices import And, Members, Not, Or, Pattern, Range, Slice
+from engine.regions import Region
+from engine.slices import And, Codes, Days, Members, Not, Or, Pattern, Range, Slice
 from engine.splitting import member_label
 from runs.models import Task
 
@@ -27,7 +28,7 @@ def duration(seconds: float | None) -> str:
 
 def in_words(predicate: Slice) -> str:
     match predicate:
-        case Members(column, values):
+        case Members(column, values) | Codes(column, values):
             listed = ", ".join(map(member_label, values[:MAX_LISTED]))
             more = f" and {len(values) - MAX_LISTED:,} more" if len(values) > MAX_LISTED else ""
             return f"{column} is {'one of ' if len(values) > 1 else ''}{listed}{more}"
@@ -35,6 +36,8 @@ def in_words(predicate: Slice) -> str:
             bounds = (("at least" if includes_low else "above", low), ("at most" if includes_high else "below", high))
             limits = " and ".join(f"{words} {bound}" for words, bound in bounds if bound is not None)
             return f"{column} is {limits or 'not null'}"
+        case Days(column, first, last):
+            return f"{column} is from {first} to {last}"
         case Pattern(column, pattern):
             return f"{column} is like {pattern}"
         case Not(part):
@@ -43,6 +46,17 @@ def in_words(predicate: Slice) -> str:
             if len(parts) == 1:
                 return in_words(parts[0])
             return (" and " if isinstance(predicate, And) else " or ").join(f"({in_words(part)})" for part in parts)
+
+
+def fixed_in_words(region: Region) -> str:
+    """The part of a clear region that does not depend on the load's rows."""
+    fixed = [] if region == "all" else [column for column in region if not column.is_derived]
+    return " and ".join(
+        f"{column.name} is in {column.function}"
+        if column.function
+        else in_words(Members(column.name, column.members or ()))
+        for column in fixed
+    )
 
 
 def work_of(kind: str, child_count: int) -> str:

@@ -7,6 +7,7 @@ from django import template
 
 from console.models import Definition
 from engine.plan import LoadPlan
+from engine.regions import derived_columns
 from engine.splitting import member_label
 from runs.models import Run
 from runs.pages import bars, wording
@@ -19,8 +20,10 @@ RECENT = 5
 register = template.Library()
 register.filter(bars.child_bars)
 register.filter(bars.shares)
+register.filter(derived_columns)
 register.filter(member_label)
 register.filter(wording.duration)
+register.filter(wording.fixed_in_words)
 register.filter(wording.in_words)
 register.filter(wording.number)
 register.filter(wording.work_of)

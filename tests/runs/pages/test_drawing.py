@@ -3,10 +3,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from console.statuses import Status
+from engine.regions import RegionColumn
 from engine.slices import EVERYTHING, And, Members, Not, Or, Pattern, Range
 from runs.pages.bars import shares
 from runs.pages.timeline import Span, stretches
-from runs.pages.wording import duration, in_words, number
+from runs.pages.wording import duration, fixed_in_words, in_words, number
 
 
 def span(worker, start, seconds):
@@ -48,3 +49,9 @@ def test_a_filter_reads_as_words():
         "((entity is one of E1, (null)) or (not (entity is like X*))) and (year is at least 2020 and below 2024)"
     )
     assert in_words(EVERYTHING) == ""
+
+
+def test_the_fixed_part_of_a_clear_region_reads_as_words():
+    region = (RegionColumn("period"), RegionColumn("year", ("2026",)), RegionColumn("entity", function="Children(EU)"))
+    assert fixed_in_words(region) == "year is 2026 and entity is in Children(EU)"
+    assert fixed_in_words("all") == ""

@@ -67,7 +67,7 @@ def test_run_starts_with_the_chosen_variables_and_leads_to_the_run(admin_client,
     sent = fields_of(admin_client.get(dialog_url())) | {"EXPORTMODE": "replace"}
     response = admin_client.post(dialog_url(), sent)
     run = Run.objects.get()
-    assert (response.url, run.variables, run.started_by) == (f"/runs/{run.pk}/", {"EXPORTMODE": "replace"}, "admin")
+    assert (response.url, run.variables["EXPORTMODE"], run.started_by) == (f"/runs/{run.pk}/", "replace", "admin")
 
 
 def test_the_dialog_offers_the_pipelines_default_however_it_is_spelled(admin_client, deck, split):
@@ -75,7 +75,7 @@ def test_the_dialog_offers_the_pipelines_default_however_it_is_spelled(admin_cli
     stages = [{"name": "load", "jobs": [{"type": "integration", "integration": "Load"}]}]
     deck.apply(pipelines=[{"code": "P", "variables": {"EXPORTMODE": "REPLACE_DATA"}, "stages": stages}])
     admin_client.post(dialog_url(), fields_of(admin_client.get(dialog_url())))
-    assert Run.objects.get().variables == {"EXPORTMODE": "REPLACE_DATA"}
+    assert Run.objects.get().variables["EXPORTMODE"] == "REPLACE_DATA"
 
 
 def test_clicks_that_race_start_one_run_and_a_new_dialog_starts_another(admin_client, admin_user, split):

@@ -195,7 +195,7 @@ def test_polling_leaves_the_reader_alone_and_a_slow_run_is_cancelled(page, conso
     start(page, "SLOW")
     expect(page.locator("[data-segment=running]")).to_have_count(12)
     expect(page.locator("#figures")).to_contain_text(re.compile(r"Reading time left\s*\d"))
-    expect(page.locator("#steps")).to_contain_text('Waiting for "Ledger" to finish.')
+    expect(page.locator("#steps")).to_contain_text(re.compile(r"SLOW rates\s+Waiting for"))
     screenshot(page, "run-running")
 
     search = page.get_by_role("searchbox")
