@@ -1,7 +1,6 @@
 """Changes single members. Each change is checked against the whole hierarchy, as a load of members is."""
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
 from msgspec import structs
 
 from console.errors import RefusedError
@@ -38,20 +37,23 @@ def save_member(dimension_id: int, member: Member, replacing: DimensionMember | 
     return saved
 
 
-def going_with(member: DimensionMember) -> QuerySet[DimensionMember]:
-    """The member, the branch below it, and the places that share any of these. A shared member goes alone."""
-    rows = DimensionMember.objects.filter(dimension_id=member.dimension_id)
+def going_with(member: DimensionMember) -> dict[int, bool]:
+    """The ids of its branch and of the places that share any of that, each with whether it is shared."""
     if member.shared:
-        return rows.filter(pk=member.pk)
-    originals = tuple(each for each in read_members(member.dimension_id) if not each.shared)
-    branch = Hierarchy("", originals).branch(member.name)
-    return rows.filter(Q(name__in=branch) | Q(parent__in=branch))
+        return {}
+    rows = DimensionMember.objects.filter(dimension_id=member.dimension_id)
+    places = list(rows.values_list("pk", "name", "parent", "shared"))
+    originals = tuple(Member(name, parent) for _, name, parent, shared in places if not shared)
+    branch = set(Hierarchy("", originals).branch(member.name))
+    return {
+        pk: shared for pk, name, parent, shared in places if pk != member.pk and not branch.isdisjoint((name, parent))
+    }
 
 
 @transaction.atomic
 def delete_member(member: DimensionMember) -> None:
     lock_for_change(member.dimension_id)
-    going_with(_as_it_is_now(member)).delete()
+    DimensionMember.objects.filter(pk__in=[member.pk, *going_with(_as_it_is_now(member))]).delete()
 
 
 def _under(member: Member, renamed: dict[str, str]) -> Member:

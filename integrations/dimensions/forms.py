@@ -12,8 +12,8 @@ class MemberForm(forms.Form):
     name = forms.CharField(max_length=MAX_NAME_CHARACTERS, widget=forms.TextInput({"autofocus": True}))
     parent = forms.CharField(
         required=False,
-        help_text="Another parent moves the member with its branch. Backspace clears it.",
-        widget=Picker("None: it is at the top", searches=True),
+        help_text="Another parent moves the member with its branch.",
+        widget=Picker(choices={"": "None: it is at the top"}, searches=True),
     )
     alias = forms.CharField(required=False, max_length=MAX_NAME_CHARACTERS)
     shared = forms.BooleanField(required=False, label="Shared: a further place for the member of this name")

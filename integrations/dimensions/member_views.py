@@ -51,8 +51,8 @@ def delete(request: HttpRequest, pk: int, member_id: int) -> HttpResponse:
             return _changed(None)
         except RefusedError as refusal:
             context["problem"] = str(refusal)
-    others = editing.going_with(member).exclude(pk=member.pk)
-    context |= {"descendants": others.filter(shared=False).count(), "shared": others.filter(shared=True).count()}
+    are_shared = list(editing.going_with(member).values())
+    context |= {"descendants": are_shared.count(False), "shared": are_shared.count(True)}
     return render(request, "dimensions/_delete_member.html", context)
 
 

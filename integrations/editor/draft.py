@@ -15,6 +15,7 @@ from engine.errors import LoadError
 from engine.sample import Sample
 from engine.sources import Database, FileSource
 from integrations.editor.form import IntegrationForm
+from integrations.editor.reference_preview import with_reference_data
 from integrations.editor.transform import preview_plan
 from integrations.source_spec import Source, check_source, source_plan
 
@@ -66,7 +67,9 @@ class Draft:
         return FileSource(path, encoding=self.form.source.entered("encoding") or None)
 
     def sample(self) -> Sample:
-        return preview.loaded_sample(preview_plan(self.form, self.filtered_source()), settings.INBOX)
+        source = self.filtered_source()
+        plan = with_reference_data(preview_plan(self.form, source), self.form.reference, source)
+        return preview.loaded_sample(plan, settings.INBOX)
 
     def filtered_source(self) -> Source:
         """Under those filters that are complete."""

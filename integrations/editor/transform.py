@@ -10,7 +10,6 @@ from engine.sources import Database, Secret
 from integrations.column_spec import Column, calendar_for, check_columns, column_plans
 from integrations.editor.columns import ColumnForm
 from integrations.editor.form import IntegrationForm
-from integrations.editor.reference_preview import with_reference_data
 from integrations.filters import predicate
 from integrations.locations.spec import mapping_plans
 from integrations.pov.calendar import Calendar
@@ -30,7 +29,7 @@ def preview_plan(form: IntegrationForm, source: Source) -> LoadPlan:
     amounts = form.target.entered("amounts") or ()
     names = [column.name for column in columns]
     target = Target(_NOWHERE, "", amounts=tuple(name for name in amounts if name in names or not names))
-    plan = LoadPlan(
+    return LoadPlan(
         "",
         source_plan(source),
         target,
@@ -41,7 +40,6 @@ def preview_plan(form: IntegrationForm, source: Source) -> LoadPlan:
         mappings=mapping_plans(location),
         calendar=calendar_for(columns),
     )
-    return with_reference_data(plan, form.reference, source)
 
 
 def _finished(row: ColumnForm) -> dict[str, object]:

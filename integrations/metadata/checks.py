@@ -46,5 +46,9 @@ def _check_data(integration: "Integration", loaded: list[str]) -> None:
     for name in target.dimensions:
         if loaded and name not in loaded:
             raise RefusedError(f'"{name}" is not one of the columns: {", ".join(loaded)}.', "target.dimensions")
-    if integration.currency:
-        check_conversion(integration.currency, target.amounts, loaded)
+    if currency := integration.currency:
+        check_conversion(currency, target.amounts, loaded)
+        renamed = [column.name for column in integration.columns if column.source == currency.column]
+        if renamed and currency.column not in loaded:
+            reason = f'"{currency.column}" is loaded as "{renamed[0]}". Name that, so that it arrives as {currency.to}.'
+            raise RefusedError(reason, "currency.column")

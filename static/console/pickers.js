@@ -19,12 +19,13 @@ function fillFromServer(picker, select) {
   let latest = 0;
   let timer;
 
+  const stays = (_, value) => value === "" || picker.items.includes(value);
   const say = (text) => Object.assign(note, { textContent: text ?? "", hidden: !text });
   const fill = async () => {
     const turn = ++latest;
     const { choices, problem } = await fetchChoices(select, picker.inputValue());
     if (turn !== latest) return;
-    picker.clearOptions();
+    picker.clearOptions(stays);
     picker.addOptions(choices);
     say(problem ?? (choices.length ? "" : picker.settings.create ? "Type a value." : "There is nothing to choose."));
     if (picker.isFocused) show();
@@ -35,7 +36,7 @@ function fillFromServer(picker, select) {
   };
 
   picker.on("focus", () => {
-    picker.clearOptions();
+    picker.clearOptions(stays);
     say("Loading…");
     show();
     fill();

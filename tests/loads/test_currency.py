@@ -164,3 +164,24 @@ def test_the_pages_of_a_run_cope_with_its_step_of_rates(deck, books, admin_clien
     dialog = admin_client.get(reverse("runs:start", args=[run.definition_id])).text
     previews = [admin_client.get(unescape(url)).text for url in re.findall(r'data-preview="(.*?)"', dialog)]
     assert "2 unchanged" in previews[0] and "Total of amount" in previews[1]
+
+
+def test_a_renamed_currency_column_cannot_keep_the_old_currency_unnoticed(books):
+    with pytest.raises(RefusedError, match='is loaded as "unit"'):
+        books("(1, null, null, null, null)", columns=[{"name": "unit", "from": "currency"}, {"name": "amount"}])
+
+
+def test_kept_rows_are_converted_again_at_the_present_rates(deck, dw, books):
+    deck.apply(locations=[{"name": "Nordics"}], categories=[{"name": "Actual"}])
+    books("(1, '2025-05-09', 'Stock', 'SEK', 10), (2, '2025-05-09', 'Assets', 'SEK', 10)")
+    source = {"table": "books", "period_column": "day", "dimensions": {"account": "Accounts"}}
+    target = {"table": "facts", "key": ["id"], "amounts": ["amount"]}
+    standard = {"location": "Nordics", "category": "Actual", "currency": CONVERSION}
+    integration = {"name": "Kept", "mode": "standard", "export_mode": "merge", **standard}
+    deck.apply(
+        integrations=[integration | {"source": source | {"connection": "erp"}, "target": target | {"connection": "dw"}}]
+    )
+    assert deck.run("integration", "Kept", STARTPERIOD="May-25").status == "succeeded"
+    deck.apply(rate_tables=[{"name": "Actual", "rates": [RATES[1] | {"average": "0.5"}]}])
+    assert deck.run("integration", "Kept", STARTPERIOD="May-25", IMPORTMODE="map_and_validate").status == "succeeded"
+    assert [*map(Decimal, amounts(dw))] == [5]

@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 import yaml
 from django.conf import settings
@@ -217,3 +220,20 @@ def test_a_load_of_members_cannot_be_split_or_appended(deck):
         deck.apply(pipelines=[{"code": "P", "stages": [{"name": "all", "jobs": jobs}]}])
     with pytest.raises(RefusedError, match="Merge or Replace"):
         outline(deck, "name,parent\n", "append")
+
+
+def test_members_and_filtered_rows_come_from_another_kind_of_database(deck, dw):
+    with closing(sqlite3.connect(deck.inbox / "old.db")) as old:
+        old.executescript("""
+            create table units (name text, parent text); insert into units values ('T', null), ('1', 'T'), ('2', null);
+            create table booked (unit integer); insert into booked values (1), (2), (3)
+        """)
+    deck.apply(connections=[{"name": "old", "url": "sqlite:///old.db"}], dimensions=[{"name": "Units"}])
+    units = {"name": "Outline", "source": {"connection": "old", "table": "units"}, "target": {"dimension": "Units"}}
+    deck.apply(integrations=[units | {"export_mode": "replace"}])
+    assert deck.run("integration", "Outline").status == "succeeded"
+    deck.define(
+        {"connection": "old", "table": "booked", "dimensions": {"unit": "Units"}} | among("T"), "facts", "append"
+    )
+    assert 'lacks: "3"' in deck.log(deck.run())
+    assert dw.sql("select unit from facts") == [(1,)]

@@ -86,6 +86,13 @@ def test_a_dimension_is_loaded_from_a_file_and_edited_in_its_tree(page, console,
     expect(page.locator("#selected-members")).to_contain_text("3 members")
     screenshot(page, "dimension")
 
+    member(page, "Visby").click()
+    expect(page.locator("#member h2")).to_have_text("Visby")
+    button(page, "Edit or move").click()
+    pick(picker(page, "Parent"), "None: it is at the top")
+    button(page, "Save").click()
+    expect(page.locator("[role=tree] > li")).to_have_count(3)
+
     page.get_by_label("Search members").fill("åbo")
     expect(page.get_by_role("treeitem")).to_have_count(1)
     member(page, "Turku").click()
@@ -140,7 +147,9 @@ def test_a_load_is_filtered_from_the_tree_validated_and_converted(page, console,
 
     add_row(page, "Validate a column", "Validated column", "shop")
     pick(picker(page.locator("#validations"), "Dimension"), "Shops")
-    pick(picker(page.locator("#currency"), "Rate table"), "Bank")
+    for choice in ("Bank", "No conversion", "Bank"):
+        pick(picker(page.locator("#currency"), "Rate table"), choice)
+        expect(picker(page, "Currency column")).to_have_count(int(choice == "Bank"))
     pick(picker(page, "Currency column"), "currency")
     pick(picker(page, "Target currency"), "DEM")
     button(page, "Another rate type for some accounts").click()
