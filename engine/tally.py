@@ -48,3 +48,7 @@ def _listing(unmapped: Sequence[str]) -> str:
 
 def total(tallies: Iterable[Tally]) -> Tally:
     return sum(tallies, Tally())
+
+
+def counted(count: int, noun: str = "row") -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

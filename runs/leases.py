@@ -12,6 +12,7 @@ from console.statuses import Status
 from engine.errors import FencedError
 from engine.postgres.fence import Claim
 from engine.splitting import Child
+from engine.tally import counted
 from runs import outcomes
 from runs.children import end_unfinished, mark_running, mark_staged
 from runs.models import Attempt, Run, Task
@@ -78,7 +79,7 @@ class Lease:
         with self.held() as (run, task):
             mark_staged(task.load, children)
             which = children[0].name if len(children) == 1 else f"{len(children):,} children"
-            run.log(f"Staged {sum(child.tally.loaded for child in children):,} rows of {which}.", task.load, task)
+            run.log(f"Staged {counted(sum(child.tally.loaded for child in children))} of {which}.", task.load, task)
 
     def failed(self, problems: Mapping[str, str]) -> None:
         with self.held() as (run, task):

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 import msgspec
 from django.contrib.postgres.fields import ArrayField
@@ -27,6 +28,7 @@ class Tracked(models.Model):
     message = models.TextField(default="")  # why it waits, what went wrong, or what it did
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
+    idle = models.DurationField(default=timedelta(0))  # between an end and a retry
 
     class Meta:
         abstract = True
@@ -41,16 +43,23 @@ class Tracked(models.Model):
 
     @property
     def seconds(self) -> float | None:
-        return ((self.finished_at or timezone.now()) - self.started_at).total_seconds() if self.started_at else None
+        if not self.started_at:
+            return None
+        return ((self.finished_at or timezone.now()) - self.started_at - self.idle).total_seconds()
 
     def move_to(self, status: str, message: str = "") -> None:
         if (self.status, self.message) == (status, message):
             return
+        self.set_status(status, message)
+        self.save(update_fields=("status", "message", "started_at", "finished_at", "idle"))
+
+    def set_status(self, status: str, message: str = "") -> None:
         self.status, self.message = status, message
+        if self.is_active and self.started_at and self.finished_at:
+            self.idle += timezone.now() - self.finished_at
         if status == Status.RUNNING:
             self.started_at = self.started_at or timezone.now()
-        self.finished_at = None if self.is_active else timezone.now()
-        self.save(update_fields=("status", "message", "started_at", "finished_at"))
+        self.finished_at = None if self.is_active else self.finished_at or timezone.now()
 
 
 class Run(Tracked):

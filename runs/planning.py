@@ -19,6 +19,7 @@ from engine.postgres.source import Snapshot, snapshot
 from engine.sources import StreamedSource, TableSource
 from engine.splitting import MAX_CHILDREN, Child
 from engine.table_load import TableLoad
+from engine.tally import counted
 from runs import signals
 from runs.children import end_unfinished, mark_running, mark_staged, replace_children
 from runs.health import live_workers
@@ -115,7 +116,7 @@ def _record_plan(
         for notice in notices:
             run.log(notice, load)
         rows = sum(child.tally.read for child in children)
-        run.log(f"Counted {rows:,} rows in {len(children):,} child load{'s' * (len(children) != 1)}.", load)
+        run.log(f"Counted {counted(rows)} in {counted(len(children), 'child load')}.", load)
         return replace_children(load, children)
 
 

@@ -30,7 +30,8 @@ def store_steps(run: Run, root: StepPlan, known: dict[str, Step], redo: Collecti
         step.parallel, step.limit = planned.parallel, planned.limit
         step.on_success, step.on_failure = planned.on_success, planned.on_failure
         if is_due:
-            step.title, step.status, step.message, step.finished_at = planned.title, Status.WAITING, "", None
+            step.title = planned.title
+            step.set_status(Status.WAITING)
         work = planned.load or planned.action
         if work and not step.pk:
             new_jobs.append((step, work))

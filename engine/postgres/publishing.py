@@ -25,7 +25,7 @@ from engine.postgres.regions import NO_ROW
 from engine.postgres.session import Session, compose, each
 from engine.postgres.staging import Staging
 from engine.sources import FileSource
-from engine.tally import Tally
+from engine.tally import Tally, counted
 
 WORK_MEMORY = "128MB"  # for the hashes and index builds of one publish
 
@@ -63,7 +63,7 @@ def publish(
         totals = totals if is_imported else _verified_totals(rows, expected)
         if plan.mode == "no_export":
             allow_undo(fence)
-            outcome = Outcome(summary=f"Kept {expected.loaded:,} rows. Nothing was exported.")
+            outcome = Outcome(summary=f"Kept {counted(expected.loaded)}. Nothing was exported.")
         else:
             outcome = _export(staging, plan, rows, target)
         outcome = structs.replace(
