@@ -5,15 +5,14 @@ from typing import Any
 from django import forms
 
 from console.forms import DefinitionForm
-from console.kinds import S
 
 
-class NameForm(DefinitionForm[S]):
+class NameForm(DefinitionForm[Any]):
     name = forms.CharField(max_length=200, widget=forms.TextInput({"autofocus": True}))
     description = forms.CharField(required=False)
 
-    def initial_from(self, stored: S) -> dict[str, Any]:
+    def initial_from(self, stored: Any) -> dict[str, Any]:
         return {name: getattr(stored, name) for name in ("name", "description")}
 
-    def definition_data(self, stored: S | None) -> dict[str, Any]:
+    def definition_data(self, stored: Any) -> dict[str, Any]:
         return self.cleaned_data

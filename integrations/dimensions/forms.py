@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 from django.urls import reverse
+from msgspec import structs
 
 from console.forms import Picker
 from engine.hierarchy import Member
@@ -24,7 +25,7 @@ class MemberForm(forms.Form):
         self.fields["parent"].widget.attrs["data-url"] = reverse("dimensions:names", args=[dimension_id])
 
     def member(self) -> Member:
-        return Member(**self.cleaned_data | {"parent": self.cleaned_data["parent"] or None})
+        return structs.replace(Member(**self.cleaned_data), parent=self.cleaned_data["parent"] or None)
 
 
 class NodesForm(forms.Form):

@@ -23,11 +23,11 @@ class IntegrationEdit(DefinitionEdit[Integration]):
 
     def initial(self) -> dict[str, Any]:
         if not self.original and (path := self.request.GET.get("file")):
-            name = path.rpartition("/")[2].rsplit(".", 1)[0]
+            name = path.rpartition("/")[2].removesuffix(".gz").removesuffix(".zip").rsplit(".", 1)[0]
             return {"name": name, "source": {"kind": "file", "files": path}}
         for kind in ("dimension", "rates"):
-            if not self.original and (name := self.request.GET.get(kind)):
-                return {"name": f"Load {name}", "destination": {"kind": kind, kind: name}}
+            if not self.original and (loaded := self.request.GET.get(kind)):
+                return {"name": f"Load {loaded}", "destination": {"kind": kind, kind: loaded}}
         return super().initial()
 
 
