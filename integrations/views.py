@@ -69,7 +69,7 @@ def _pov_parts(definition: Definition, integration: Integration) -> list[tuple[s
     """Each part's label, its definition, and what having none means."""
     unset = {
         "location": "The default one" if integration.is_standard else "None",
-        "category": "The default one",
+        "category": "The default, if one is set",
         "application": "None",
     }
     used = {each.kind: each for each in definition.uses.filter(kind__in=unset)}

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from engine.layout import Field
 from engine.pov import Period, PointOfView
 from engine.rows import dates
 from engine.rows.formats import Formats
@@ -14,11 +13,6 @@ from engine.types import ColumnType
 
 _DATE = ColumnType.from_sql("date")
 _BETWEEN_CODES = "\0"
-
-
-def period_names(package: pl.DataFrame, pov: PointOfView | None, _: Sequence[Field], formats: Formats) -> pl.Series:
-    """Null for a row that has none of the load's periods."""
-    return row_periods(package, pov, formats).sound
 
 
 def row_periods(package: pl.DataFrame, pov: PointOfView | None, formats: Formats) -> Values:

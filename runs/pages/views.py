@@ -62,5 +62,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _same_variables(run: Run) -> str:
     """For Run again. One that the run left unset stays unset, whatever the definition's default is."""
-    variables = runnable(run.kind).variables(run.definition.name, run.variables) if run.definition else ()
-    return urlencode({each.name: run.variables.get(each.name, "") for each in variables})
+    defaults = runnable(run.kind).defaults(run.definition.name) if run.definition else {}
+    return urlencode(
+        {name: run.variables.get(name, "") for name in (*defaults, *run.variables) if not name.startswith(HIDDEN)}
+    )
