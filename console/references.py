@@ -25,8 +25,9 @@ def rewritten(value: T, rename: Rename, kind: str | None = None) -> T:
 
 
 @cache
-def _referred_kinds(spec: type) -> dict[str, str | None]:
-    return {name: _referred_kind(hint) for name, hint in get_type_hints(spec, include_extras=True).items()}
+def _referred_kinds(spec: type[Struct]) -> dict[str, str | None]:
+    hints = get_type_hints(spec, include_extras=True)
+    return {name: _referred_kind(hints[name]) for name in spec.__struct_fields__}
 
 
 def _referred_kind(hint: object) -> str | None:

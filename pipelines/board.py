@@ -11,8 +11,9 @@ from console.models import Definition
 from console.statuses import Status
 from integrations.spec import INTEGRATION
 from pipelines.job_editor.job_types import JOB_TYPES, JobType
+from pipelines.jobs.job import Job
 from pipelines.plans import stage_key
-from pipelines.spec import PIPELINE, Job, Pipeline, Stage
+from pipelines.spec import PIPELINE, Pipeline, Stage
 from runs.models import ChildLoad, Run, Step
 
 
@@ -77,10 +78,7 @@ def board_of(definition: Definition) -> Board:
         StageCard(
             steps.get(stage_key(stage)),
             stage,
-            [
-                JobCard(steps.get(job.id), job, counts.get(job.id, {}), urls.get(job.integration, ""))
-                for job in stage.jobs
-            ],
+            [JobCard(steps.get(job.id), job, counts.get(job.id, {}), urls.get(job.subject, "")) for job in stage.jobs],
         )
         for stage in pipeline.stages
     ]

@@ -19,7 +19,8 @@ from pipelines.board import job_card_id, stage_card_id
 from pipelines.board_views import reload_board
 from pipelines.card_forms import CardForm, MoveForm, StageForm
 from pipelines.job_editor.form import JobForm
-from pipelines.spec import PIPELINE, Job, Pipeline, Stage
+from pipelines.jobs.job import Job
+from pipelines.spec import PIPELINE, Pipeline, Stage
 
 F = TypeVar("F", bound=CardForm)
 

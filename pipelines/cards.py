@@ -5,7 +5,8 @@ from typing import TypeVar
 from msgspec import structs
 
 from console.errors import RefusedError
-from pipelines.spec import Job, Pipeline, Stage
+from pipelines.jobs.job import Job
+from pipelines.spec import Pipeline, Stage
 
 T = TypeVar("T")
 

@@ -5,7 +5,8 @@ from django import forms
 
 from console.forms import DefinitionForm
 from integrations.pov.variables import ENDPERIOD, EXPORTMODE, IMPORTMODE, LABELS, STARTPERIOD
-from pipelines.spec import VARIABLE_KEYS, Pipeline
+from pipelines.jobs.integration import VARIABLE_KEYS
+from pipelines.spec import Pipeline
 from pipelines.variable_fields import field_values, variable_fields
 
 _UNSET = {

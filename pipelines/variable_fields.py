@@ -8,7 +8,7 @@ from integrations.modes import EXPORT_MODES, IMPORT_MODES, export_mode, import_m
 from integrations.pov.calendar import Calendar
 from integrations.pov.fields import mode_field, period_field
 from integrations.pov.variables import ENDPERIOD, EXPORTMODE, IMPORTMODE, STARTPERIOD
-from pipelines.spec import VARIABLE_KEYS
+from pipelines.jobs.integration import VARIABLE_KEYS
 
 _CANONICAL: dict[str, Callable[[str], str]] = {IMPORTMODE: import_mode, EXPORTMODE: export_mode}
 

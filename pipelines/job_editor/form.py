@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from django import forms
+from msgspec import structs
 
 from console import definitions
 from console.errors import RefusedError
@@ -11,9 +12,11 @@ from console.kinds import Kind
 from pipelines import cards
 from pipelines.card_forms import CardForm
 from pipelines.job_editor.job_types import JOB_TYPES, Section, all_sections
-from pipelines.spec import Job, Pipeline, check_job, check_job_mode, new_job_id
+from pipelines.jobs import AnyJob
+from pipelines.jobs.job import Job
+from pipelines.spec import Pipeline, new_job_id
 
-_JOB = Kind("job", "", Job)
+_JOB = Kind("job", "", AnyJob)
 
 
 class JobForm(CardForm):
@@ -69,9 +72,9 @@ class JobForm(CardForm):
         entered = {key: self.cleaned_data.get(key) for key in ("type", "title", *self._applying_keys())}
         data = {key: value for key, value in entered.items() if value not in ("", None)}
         job = definitions.parse(_JOB, data | {"id": self.job_id})
-        check_job(job)
+        job.check()
         try:
-            check_job_mode(job, variables)
+            job.check_with(variables)
         except RefusedError as refusal:
             if not refusal.field.startswith("target"):
                 raise
@@ -82,11 +85,13 @@ class JobForm(CardForm):
         stage_name, sequence = self.cleaned_data["stage"], self.new_sequence
         if stage_name != self.cleaned_data["first_stage"]:
             sequence = self.cleaned_data["sequence"]
+        job = self.job(pipeline.variables)
         if not self.is_new:
             stage, stored = cards.find_job(pipeline, self.job_id)
+            job = structs.replace(job, disabled=stored.disabled)
             if not sequence:
                 stage_name, sequence = stage.name, cards.job_sequence(stage, stored)
-        return cards.with_job(pipeline, self.job(pipeline.variables), stage_name, sequence)
+        return cards.with_job(pipeline, job, stage_name, sequence)
 
     def _applying_keys(self) -> list[str]:
         return [key for section, _, applies in self.sections() if applies for key in self.keys[section]]

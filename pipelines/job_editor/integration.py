@@ -12,8 +12,8 @@ from engine.forecast import forecast
 from integrations.pov.variables import EXPORTMODE, IMPORTMODE, LABELS, value_in_words
 from integrations.spec import INTEGRATION
 from pipelines.job_editor.job_types import JobType, Section, register
-from pipelines.plans import job_step
-from pipelines.spec import Job, Pipeline
+from pipelines.jobs.job import Job
+from pipelines.spec import Pipeline
 from pipelines.variable_fields import field_values, variable_fields
 from runs.runnables import AT_TURN, BEFORE_PUBLISHING, completed
 
@@ -38,7 +38,7 @@ def _variable_fields(pipeline: Pipeline) -> dict[str, forms.Field]:
 
 
 def load_preview(job: Job, variables: Mapping[str, str]) -> dict[str, Any]:
-    *_, step = job_step(job, variables).walk()
+    *_, step = job.step(variables).walk()
     if not step.load:
         return {"summary": step.action and step.action.preview()}
     plan = completed(step.load, AT_TURN, BEFORE_PUBLISHING)

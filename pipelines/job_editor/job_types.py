@@ -7,7 +7,8 @@ from typing import Any
 from django import forms
 from msgspec import structs
 
-from pipelines.spec import Job, Pipeline
+from pipelines.jobs.job import Job
+from pipelines.spec import Pipeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,7 @@ class Section:
     fields: Callable[[Pipeline], dict[str, forms.Field]]
     card_template: str = ""  # its line on a job card; gets `job` and `card`
     method: str = ""  # the one split method that it is for
-    opening_values: Callable[[Job], dict[str, Any]] = structs.asdict
+    opening_values: Callable[[Any], dict[str, Any]] = structs.asdict
 
 
 @dataclass(frozen=True)

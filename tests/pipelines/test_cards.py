@@ -71,7 +71,7 @@ def test_saving_an_untouched_panel_changes_nothing(pipeline, panel):
 def test_fields_that_the_type_lacks_are_neither_checked_nor_kept(pipeline, panel):
     told(panel("job", job="a")(type="integration", groups="many", processing="serial"))
     job = stored(pipeline).stages[0].jobs[0]
-    assert (job.id, job.type, job.dimension, job.method, job.groups) == ("a", "integration", None, None, None)
+    assert (job.id, job.type, job.split()) == ("a", "integration", None)
 
 
 @pytest.mark.parametrize(
