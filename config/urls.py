@@ -3,6 +3,8 @@ from django.urls import include, path
 urlpatterns = [
     path("", include("console.urls")),
     path("", include("runs.urls")),
+    path("schedules/", include("runs.schedules.urls")),
+    path("notifications/", include("runs.notifications.urls")),
     path("connections/", include("connections.urls")),
     path("inbox/", include("connections.inbox_urls")),
     path("integrations/", include("integrations.urls")),

@@ -136,6 +136,14 @@ def editing() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def unchanging() -> Iterator[None]:
+    """A transaction during which no definition is saved, renamed or deleted. Many can be open at once."""
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("select pg_advisory_xact_lock_shared(hashtext('splitdeck definitions'))")
+        yield
+
+
 def _store(kind: Kind[S], spec: S, definition: Definition | None) -> Definition:
     name = kind.name_of(spec)
     if name != name.strip() or not name.isprintable():

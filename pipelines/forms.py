@@ -8,6 +8,8 @@ from integrations.pov.variables import ENDPERIOD, EXPORTMODE, IMPORTMODE, LABELS
 from pipelines.jobs.integration import VARIABLE_KEYS
 from pipelines.spec import Pipeline
 from pipelines.variable_fields import field_values, variable_fields
+from runs.pages.start import variable_field
+from runs.runnables import COMMON_VARIABLES
 
 _UNSET = {
     IMPORTMODE: "Each integration's own",
@@ -28,12 +30,15 @@ class PipelineForm(DefinitionForm[Pipeline]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields |= variable_fields(lambda name: f"{LABELS[name]} ({name})", _UNSET.__getitem__)
+        for name, variable in COMMON_VARIABLES.items():
+            self.fields[name] = variable_field(variable, self.initial.get(name, ""))
 
     def initial_from(self, stored: Pipeline) -> dict[str, Any]:
-        return {"code": stored.code, "name": stored.name, **field_values(stored.variables)}
+        return {**stored.variables, "code": stored.code, "name": stored.name, **field_values(stored.variables)}
 
     def definition_data(self, stored: Pipeline | None) -> dict[str, Any]:
         entered = self.cleaned_data
         kept: dict[str, Any] = msgspec.to_builtins(stored) if stored else {}
         variables = {name: entered[key] for name, key in VARIABLE_KEYS.items() if entered[key]}
+        variables |= {name: entered[name] for name in COMMON_VARIABLES if entered[name]}
         return kept | {"code": entered["code"], "name": entered["name"], "variables": variables}

@@ -9,6 +9,7 @@ from console.errors import RefusedError
 from console.statuses import ACTIVE, RETRYABLE, Status
 from runs import outcomes
 from runs.models import ChildLoad, Load, Run, Step
+from runs.notifications.variables import check_mail
 from runs.runnables import StepPlan, check_startable, circumstances, runnable
 from runs.steps import store_steps
 from runs.tree import advance
@@ -23,6 +24,7 @@ def unfold(
     resolved = circumstances(user) | resolved
     root = what.steps(name, resolved)
     check_startable(root.walk())
+    check_mail(resolved)
     return resolved, root
 
 

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 
 from django.db import InterfaceError, OperationalError, connection
+from django.utils import timezone
 from redis import RedisError
 
 from runs import heartbeat, signals
@@ -12,7 +13,9 @@ from runs.errands import Errands
 from runs.health import forget_the_dead
 from runs.leases import expire_leases
 from runs.models import Process
+from runs.notifications.delivery import deliver_due
 from runs.queue import enqueue_due
+from runs.schedules.firing import fire_due
 from runs.settling import clean_up
 from runs.snapshots import SnapshotHolders
 
@@ -23,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 def coordinate() -> None:
     heartbeat.start(Process.Role.COORDINATOR)
-    holders, cleaners = SnapshotHolders(), Errands(8)
+    holders, cleaners, starters, senders = SnapshotHolders(), Errands(8), Errands(4), Errands(8)
     while True:
         try:
             with connection.cursor() as cursor:
@@ -33,6 +36,8 @@ def coordinate() -> None:
                 holders.reconcile()
                 clean_up(cleaners)
                 expire_leases()
+                fire_due(starters, timezone.now())
+                deliver_due(senders, timezone.now())
                 with suppress(RedisError):  # the dashboard shows that the queue is down
                     enqueue_due()
                 forget_the_dead()

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
+
+from django.utils import timezone
 
 from console.errors import RefusedError
 from console.kinds import Kind
@@ -55,8 +58,12 @@ class Runnable:
     # Those that a run of the definition takes, under the run's circumstances.
     variables: Callable[[str, Mapping[str, str]], Sequence[Variable]] = lambda *_: ()
 
+    def asked(self, name: str, circumstances: Mapping[str, str]) -> list[Variable]:
+        return [*self.variables(name, circumstances), *COMMON_VARIABLES.values()]
+
 
 RUNNABLES: dict[str, Runnable] = {}
+COMMON_VARIABLES: dict[str, Variable] = {}  # those that everything that runs takes, such as SEND_MAIL
 
 
 def register(runnable: Runnable) -> None:
@@ -69,8 +76,8 @@ def runnable(kind: str) -> Runnable:
     return RUNNABLES[kind]
 
 
-# Each gets the id of the user who starts a run, if any, and gives hidden variables that its retries must also see.
-CIRCUMSTANCES: list[Callable[[int | None], Mapping[str, str]]] = []
+# Each gets the id of the user who starts a run, if any, and its day, and gives hidden variables that retries also see.
+CIRCUMSTANCES: list[Callable[[int | None, date], Mapping[str, str]]] = []
 # Each may refuse a load that is about to be started or retried.
 BEFORE_STARTING: list[Callable[[LoadPlan], None]] = []
 # Each completes a frozen plan with data that an earlier job of the run may have loaded, such as a hierarchy.
@@ -79,8 +86,9 @@ AT_TURN: list[Callable[[LoadPlan], LoadPlan]] = []
 BEFORE_PUBLISHING: list[Callable[[LoadPlan], LoadPlan]] = []
 
 
-def circumstances(user: int | None) -> dict[str, str]:
-    return {name: value for circumstance in CIRCUMSTANCES for name, value in circumstance(user).items()}
+def circumstances(user: int | None, day: date | None = None) -> dict[str, str]:
+    day = day or timezone.localdate()
+    return {name: value for circumstance in CIRCUMSTANCES for name, value in circumstance(user, day).items()}
 
 
 def check_startable(steps: Iterable[StepPlan]) -> None:

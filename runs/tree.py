@@ -7,6 +7,7 @@ from django.db.models import Q
 from console.statuses import ACTIVE, Status, derived
 from runs import signals
 from runs.models import Run, Step, Task
+from runs.notifications.outbox import notify
 from runs.runnables import CONTINUE, STOP
 from runs.tasks import WAITING_FOR_WORKER, add_plan_tasks
 
@@ -17,8 +18,11 @@ def advance(run: Run) -> None:
     [root] = tree.parts[None]
     tree.advance(root)
     add_plan_tasks(tree.due)
+    before = run.status
     run.move_to(root.status, root.message)
     if not run.is_active:
+        if run.status != before:
+            notify(run)
         signals.send(signals.RUN_ENDED)
 
 

@@ -80,8 +80,8 @@ class Circumstances(msgspec.Struct, frozen=True):
         return None
 
 
-def hidden_variables(user: int | None) -> dict[str, str]:
-    return {_VARIABLE: msgspec.json.encode(Circumstances.now(user)).decode()}
+def hidden_variables(user: int | None, day: date) -> dict[str, str]:
+    return {_VARIABLE: msgspec.json.encode(structs.replace(Circumstances.now(user), today=day)).decode()}
 
 
 def system_default() -> DefaultPov:

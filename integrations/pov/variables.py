@@ -13,15 +13,16 @@ from integrations.pov.defaults import Circumstances
 from integrations.pov.periods import RELATIVE
 from integrations.pov.source_periods import gives_periods
 from integrations.spec import Integration
-from runs.runnables import HIDDEN, Variable
+from runs.notifications.variables import own_variables
+from runs.runnables import COMMON_VARIABLES, HIDDEN, Variable
 
 IMPORTMODE, EXPORTMODE, STARTPERIOD, ENDPERIOD = "IMPORTMODE", "EXPORTMODE", "STARTPERIOD", "ENDPERIOD"
 LABELS = {IMPORTMODE: "Import mode", EXPORTMODE: "Export mode", STARTPERIOD: "Start period", ENDPERIOD: "End period"}
 
 
 def check_variables(variables: Mapping[str, str], integrations: Iterable[Integration] = ()) -> None:
-    known = [*LABELS, *_control_totals(integrations)]
-    for name in variables:
+    known = [*LABELS, *_control_totals(integrations), *COMMON_VARIABLES]
+    for name in own_variables(variables):
         if name not in known and not name.startswith(HIDDEN):
             raise RefusedError(f'"{name}" is not a variable. Use {", ".join(known)}.')
     if mode := variables.get(IMPORTMODE):
@@ -114,5 +115,5 @@ def value_in_words(name: str, value: str) -> str:
     return RELATIVE.get(value.lower(), value)
 
 
-def _titles(modes: Sequence[str] | Mapping[str, str]) -> dict[str, str]:
+def _titles(modes: Iterable[str]) -> dict[str, str]:
     return {mode: mode_title(mode) for mode in modes}

@@ -5,13 +5,13 @@ from typing import Any
 
 import django_filters
 from django.core.paginator import Paginator
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 
 from console.tables import PAGE_SIZE, SearchFilters
-from runs.models import Run
+from runs.models import LogLine, Run
 from runs.pages.overview import Overview
 
 
@@ -31,11 +31,11 @@ def log_tab(request: HttpRequest, overview: Overview) -> dict[str, Any]:
 def download(_: HttpRequest, pk: int) -> StreamingHttpResponse:
     run = get_object_or_404(Run, pk=pk)
     headers = {"Content-Disposition": content_disposition_header(True, f"run-{run.pk}.log")}
-    return StreamingHttpResponse(_lines(run), content_type="text/plain; charset=utf-8", headers=headers)
+    return StreamingHttpResponse(as_text(run.log_lines.all()), content_type="text/plain; charset=utf-8", headers=headers)
 
 
-def _lines(run: Run) -> Iterator[str]:
-    for at, is_error, job, text in run.log_lines.values_list("at", "is_error", "load__step__title", "text").iterator():
+def as_text(lines: QuerySet[LogLine]) -> Iterator[str]:
+    for at, is_error, job, text in lines.values_list("at", "is_error", "load__step__title", "text").iterator():
         entry = f"{job}: {text}" if job else text
         # Indented, so that a line break in a value cannot pass for a line of the log.
         entry = "\n    ".join(entry.splitlines())

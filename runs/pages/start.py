@@ -29,10 +29,10 @@ class VariablesForm(forms.Form):
     def __init__(self, definition: Definition, given: QueryDict, user: int | None) -> None:
         """A variable that is not given has the definition's default."""
         what = runnable(definition.kind)
-        variables, defaults = what.variables(definition.name, circumstances(user)), what.defaults(definition.name)
+        variables, defaults = what.asked(definition.name, circumstances(user)), what.defaults(definition.name)
         values = {each.name: given.get(each.name, defaults.get(each.name, "")) for each in variables}
         super().__init__(values, auto_id="variable_%s")
-        self.fields = {each.name: _field(each, str(values[each.name])) for each in variables}
+        self.fields = {each.name: variable_field(each, str(values[each.name])) for each in variables}
 
     def variables(self) -> dict[str, str]:
         if not self.is_valid():
@@ -41,12 +41,12 @@ class VariablesForm(forms.Form):
         return self.cleaned_data
 
 
-def _field(variable: Variable, value: str) -> forms.Field:
+def variable_field(variable: Variable, value: str, when_empty: str = "") -> forms.Field:
     """A value that is spelled otherwise than its choice, such as STORE_DATA, stays. Unfolding checks it."""
-    choices = {"": variable.when_empty, **variable.choices}
+    choices = {"": when_empty or variable.when_empty, **variable.choices}
     choices.setdefault(value, value)
     listed = Picker(choices=choices) if len(choices) > MAX_UNSEARCHED else forms.Select(choices=choices.items())
-    widget = listed if variable.choices else None
+    widget = listed if variable.choices else forms.TextInput({"placeholder": when_empty or False})
     return forms.CharField(label=variable.label, help_text=variable.hint, required=False, widget=widget)
 
 

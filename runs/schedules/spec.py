@@ -1,0 +1,45 @@
+"""A schedule: what to run, with which variables, and when."""
+
+from msgspec import field, structs
+
+from console.errors import RefusedError
+from console.kinds import Kind, Name, Spec, register
+from console.references import Rename
+from runs.naming import RunnableName
+from runs.notifications.variables import own_variables
+from runs.runnables import HIDDEN, circumstances, runnable
+from runs.schedules.timing import Timing, checked
+
+
+class Schedule(Spec, frozen=True, kw_only=True):
+    name: Name
+    run: RunnableName
+    when: Timing
+    variables: dict[str, str] = field(default_factory=dict)
+    paused: bool = False
+
+
+def _prepared(schedule: Schedule, _: Schedule | None) -> Schedule:
+    runnable(schedule.run.kind)
+    variables = {name: value for name, value in schedule.variables.items() if value}
+    return structs.replace(schedule, when=checked(schedule.when), variables=variables)
+
+
+def _check_variables(schedule: Schedule) -> None:
+    """Also runs when what it runs is edited, so it unfolds that only for a variable that no form would offer."""
+    what, name = runnable(schedule.run.kind), schedule.run.name
+    asked = {each.name: each.choices for each in what.asked(name, circumstances(None))}
+    for variable, value in own_variables(schedule.variables).items():
+        if variable.startswith(HIDDEN):
+            raise RefusedError(f'"{variable}" is not a variable that can be set.')
+        if variable not in asked or (asked[variable] and value not in asked[variable]):
+            what.steps(name, {**what.defaults(name), **schedule.variables})
+
+
+def _relinked(schedule: Schedule, rename: Rename) -> Schedule:
+    return structs.replace(schedule, run=schedule.run.relinked(rename))
+
+
+SCHEDULE = register(
+    Kind("schedule", "schedules", Schedule, prepare=_prepared, check=_check_variables, relinked=_relinked)
+)
