@@ -11,13 +11,14 @@ import polars as pl
 from engine.bindings import Unknown
 from engine.errors import LoadError
 from engine.layout import LINE, Field
+from engine.mappings import column_named
 from engine.plan import LoadPlan
 from engine.rows.accounting import Account
 from engine.rows.computing import Computed, Computer, as_read
 from engine.rows.filtering import compiled
 from engine.rows.formats import Formats
 from engine.rows.membership import LeftOut
-from engine.rows.reader import FileReader, Reader
+from engine.rows.reader import FileReader, Reader, quoted
 from engine.rows.reworded import RewordedFile, is_reworded, readings, with_reworded
 from engine.rows.total_rows import TotalRows
 from engine.rows.unpivot import UnpivotedFile
@@ -58,7 +59,10 @@ def loaded(
 ) -> Iterator[Package]:
     """The plan's whole transform. A bad row is its member's problem, unless the plan rejects such rows."""
     rows = _Rows(reader, fields, plan.target.amounts, filter, dimension)
-    computer = Computer(plan, fields, rows.formats, reader.label, is_traced=trace != "none")
+    file = reader.label.partition(', sheet "')[0]
+    computer = Computer(plan, fields, rows.formats, file, is_traced=trace != "none")
+    if unused := [name for name in plan.mappings if not column_named(name, (each.name for each in fields))]:
+        reader.notes.append(f"The rules for {', '.join(map(quoted, unused))} are not used: no such column is loaded.")
     columns = columns_read(plan, fields)
     left_out = LeftOut(plan, filter, rows.readings, rows.formats)
     for account, tallies in rows.accounts(columns, computer, plan.on_error == "fail", left_out.count):

@@ -76,7 +76,7 @@ def _check_growth(texts: pl.Series, expression: Replace) -> None:
     growth = len(expression.replacement.encode()) - len(expression.find.encode())
     if growth > 0:
         found = texts.str.count_matches(expression.find, literal=True).cast(pl.Int64).sum()
-        if texts.estimated_size() + growth * found > MAX_GROWN_BYTES:
+        if texts.estimated_size() + growth * int(found) > MAX_GROWN_BYTES:
             raise LoadError(f"Replacing {quoted(expression.find)} makes the values too long to load.")
 
 

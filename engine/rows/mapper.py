@@ -1,9 +1,10 @@
 """Maps one column. Rules meet each distinct value once, and the rows take their results from a join."""
 
+import operator
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 
 import polars as pl
 
@@ -70,7 +71,7 @@ class Mapper:
         keys = pl.DataFrame({"value": values, **when})
         if self._conditions:
             met = [find(inputs[name].sound.to_frame("value")).to_series() for name, find in self._conditions]
-            joint = pl.select(met=pl.concat_str(met), **when)
+            joint = pl.DataFrame({"met": reduce(operator.add, met), **when})
             keys = keys.hstack(self._multi_winners(joint))
         found = self._results(keys)
         ranks = found["rank"]

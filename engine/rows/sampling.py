@@ -1,24 +1,20 @@
 """The first rows of a load as its transform leaves them, for an editor to show."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import polars as pl
 
-from engine.layout import STATUS, lay_out
+from engine.layout import STATUS, Field
 from engine.plan import LoadPlan
 from engine.rows.convert import loaded
 from engine.rows.reader import Reader
 from engine.sample import Sample
 from engine.slices import Slice
 from engine.tally import Tally, total
-from engine.types import ColumnType
 
 
-def transformed_sample(
-    plan: LoadPlan, reader: Reader, types: Mapping[str, ColumnType | None], filter: Slice, rows: int
-) -> Sample:
+def transformed_sample(plan: LoadPlan, reader: Reader, fields: Sequence[Field], filter: Slice, rows: int) -> Sample:
     """A mapped column comes after the value that its rules saw. If any row is left out, a first column says which."""
-    fields = lay_out(plan, types, None)
     traces: list[pl.DataFrame] = []
     tally = Tally()
     for package in loaded(plan, reader, fields, filter=filter, trace="all"):

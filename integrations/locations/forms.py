@@ -22,8 +22,8 @@ class Day(forms.DateField):
 class _ColumnForm(forms.Form):
     use_required_attribute = False
 
-    def __init__(self, location_id: int, *data: Any, initial: dict[str, Any] | None = None) -> None:
-        super().__init__(*data, initial=initial, auto_id="rule_%s")
+    def __init__(self, location_id: int, data: Any = None, files: Any = None, initial: Any = None) -> None:
+        super().__init__(data, files, initial=initial, auto_id="rule_%s")
         self.fields["column"].widget.attrs["data-url"] = reverse("locations:columns", args=[location_id])
 
 
@@ -41,7 +41,7 @@ class RuleForm(_ColumnForm):
     description = forms.CharField(required=False)
 
     def entry(self) -> Entry:
-        values = self.cleaned_data | {"order": self.cleaned_data["order"] or 0}
+        values: dict[str, Any] = self.cleaned_data | {"order": self.cleaned_data["order"] or 0}
         return Entry(values["column"], Rule(*(values[name] for name in Rule.__struct_fields__)), values["description"])
 
 

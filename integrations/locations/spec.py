@@ -1,6 +1,7 @@
 """A location: where data comes from, and the rules that map its members."""
 
 from datetime import date
+from typing import Any
 
 from msgspec import structs
 
@@ -74,7 +75,8 @@ def _read(location_id: int) -> dict[str, list[Rule]]:
             source = tuple(listed(rule.source, _SEPARATORS[rule.type]))
         elif rule.type == "multi":
             source = conditions(rule.source)
-        found.setdefault(column, []).append(Rule(**structs.asdict(rule) | {"source": source}, description=description))
+        keys: dict[str, Any] = structs.asdict(rule) | {"source": source, "description": description}
+        found.setdefault(column, []).append(Rule(**keys))
     return found
 
 

@@ -20,7 +20,7 @@ MAX_BYTES = 30 << 20
 _MAX_LINES = 2 * MAX_RULES  # with room for empty ones
 
 
-def lines_of(upload: UploadedFile) -> list[Line]:
+def lines_of(upload: "UploadedFile[bytes]") -> list[Line]:
     if (upload.size or 0) > MAX_BYTES:
         raise RefusedError(f"A file of rules can be at most {MAX_BYTES >> 20} MB.")
     with tempfile.TemporaryFile() as file:

@@ -74,6 +74,11 @@ function enhance(select) {
       option_create: ({ input }, escape) => `<div class="create">${escape(newLabel)} <b>${escape(input)}</b></div>`,
     },
   });
+  // The present value would stay marked, so that typing "amount" over "Amount" and pressing Enter changed nothing.
+  picker.hook("after", "refreshOptions", () => {
+    const typed = picker.dropdown_content.querySelector(".create");
+    if (typed && picker.activeOption?.dataset.value === picker.getValue()) picker.setActiveOption(typed);
+  });
   select.setAttribute("aria-hidden", "true"); // the picker speaks for it
   for (const name of ["aria-describedby", "aria-invalid"]) {
     if (select.hasAttribute(name)) picker.control_input.setAttribute(name, select.getAttribute(name));

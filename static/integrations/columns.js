@@ -36,6 +36,8 @@ document.addEventListener("click", ({ target }) => {
   edited();
 });
 
+document.addEventListener("change", ({ target }) => target.closest(".column-row")?.querySelector("[role=alert]")?.remove());
+
 document.addEventListener("htmx:load", ({ target, detail }) => {
   if (!detail.elt.matches?.("#column-list .column-row, #column-list .expression")) return;
   const first = target.querySelector(".operation, .column-origin :is(.form-control, select), select");

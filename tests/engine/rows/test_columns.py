@@ -13,6 +13,7 @@ from engine.plan import Column
 from engine.pov import Period, PointOfView
 from engine.rows import arithmetic, expressions
 from engine.rows.sums import EXACT
+from engine.slices import Members
 from engine.types import ColumnType
 from tests.engine.rows.transforming import transformed
 
@@ -116,6 +117,20 @@ def test_a_row_without_a_period_cannot_fill_a_constant(inbox):
         ["Mar"],
         'ledger.csv, line 3, column "day": "2026-06-01" is in no period.',
     )
+
+
+@pytest.mark.parametrize("wanted", [(), ("r0",)])
+def test_a_package_that_is_all_blank_or_all_filtered_out_is_no_special_case(inbox, wanted):
+    steps = [DateTo(), Split(separator="-"), Pad(length=2), Replace(find="a", replacement="bb"), Scale(by="2"), Round()]
+    rules = {"v": (Rule("multi", "v=[1]", "A"), Rule("regex", ".*", "None"))}
+    loaded = computed(inbox, [""], *steps, mappings=rules, filter=Members("id", wanted), trace="all")
+    assert (loaded.values, loaded.problem) == (["None"] * len(wanted), "")
+
+
+def test_rules_for_a_column_that_is_not_loaded_are_noted(inbox):
+    loaded = transformed(inbox, "account\nx\n", "account", mappings={"acount": (Rule("like", "*", "A"),)})
+    assert loaded.values == ["x"]
+    assert 'The rules for "acount" are not used: no such column is loaded.' in loaded.notes
 
 
 def test_a_variable_that_the_load_lacks_is_refused(inbox):

@@ -10,7 +10,7 @@ from engine.sources import FileSource
 from tests.engine.files.loading import Loaded
 
 
-def transformed(inbox, content, *columns, amounts=(), block=None, trace="none", dimension=None, **planned):
+def transformed(inbox, content, *columns, amounts=(), block=None, trace="none", **planned):
     columns = tuple(Column(each, each) if isinstance(each, str) else each for each in columns)
     plan = LoadPlan(
         "GL", FileSource("ledger.csv"), Target(None, "facts", amounts=amounts), "append", columns, **planned
@@ -20,4 +20,4 @@ def transformed(inbox, content, *columns, amounts=(), block=None, trace="none", 
         inbox.open(content, plan.source_columns) as reader,
     ):
         fields = lay_out(plan, dict.fromkeys(reader.columns), None)
-        return Loaded(list(loaded(plan, reader, fields, trace=trace, dimension=dimension)), reader.notes)
+        return Loaded(list(loaded(plan, reader, fields, trace=trace, filter=plan.filter)), reader.notes)

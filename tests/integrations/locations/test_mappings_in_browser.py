@@ -84,6 +84,7 @@ def test_columns_are_computed_and_reordered_with_a_live_preview(page, console, s
     page.get_by_role("button", name="Load Code once more").click()
     enter(picker(rows.nth(1), "Target name of Code"), "code")
     page.get_by_role("button", name="Add debit minus credit").click()
+    expect(picker(page, "Debit column")).to_have_attribute("aria-expanded", "true")
     pick(picker(page, "Debit column"), "Debit")
     pick(picker(page, "Credit column"), "Credit")
     page.get_by_role("button", name="Add constant").click()
