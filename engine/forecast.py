@@ -1,43 +1,43 @@
-"""What a load would do if it ran now: its children, their rows, and what it would clear."""
+"""What a load would do if it ran now: its children, their rows, what it would clear, and what would stop it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from psycopg import sql
+from msgspec import structs
 
 from engine.bundles import check_row_limit
 from engine.errors import LoadError
 from engine.layout import Field
+from engine.locking import refuse_locked_pov
+from engine.mappings import column_named, conditions
 from engine.plan import LoadPlan
 from engine.postgres.catalog import Table
 from engine.postgres.modes import empty_source, is_empty
 from engine.postgres.publishing import find_target
-from engine.postgres.regions import among_combinations
-from engine.postgres.session import Session, compose, connect, each
-from engine.postgres.source import snapshot
+from engine.postgres.rehearsal import Rehearsal, Verdict
+from engine.postgres.session import Session, connect
+from engine.postgres.source import Snapshot, snapshot
 from engine.preview import reading, within_limit
-from engine.regions import derived_columns
-from engine.rows.convert import Package, converted
+from engine.rows.convert import loaded
 from engine.scan import scanning
 from engine.sources import StreamedSource
-from engine.splitting import Child, natural_order
+from engine.splitting import Child
 from engine.survey import survey
 from engine.tally import Tally, total
+from engine.transform import columns_read, passes_through
+from engine.types import TEXT
 
-MAX_COMBINATIONS = 50_000
-
-Combination = tuple[str | None, ...]
+MAX_READ = 200_000  # rows of a table, or else combinations
 
 
 @dataclass
 class Forecast:
     children: list[Child]
     creates_target: bool
+    notices: list[str]  # rows that a member filter leaves out unasked
     problems: list[str] = field(default_factory=list)  # what would make the load fail
-    region: list[Combination] = field(default_factory=list)  # the values of the clear region's columns
-    cleared: int | None = 0  # target rows that Replace would remove; None if the region is too large to count
-    notices: list[str] = field(default_factory=list)  # rows that a member filter leaves out unasked
+    verdict: Verdict = field(default_factory=Verdict)
 
     @property
     def tally(self) -> Tally:
@@ -45,59 +45,78 @@ class Forecast:
 
 
 def forecast(plan: LoadPlan, inbox: Path) -> Forecast:
-    with connect(plan.target.database) as session:
+    with connect(plan.target.database) as session, session.transaction(force_rollback=True):
         target = find_target(session, plan)
-        region = derived_columns(plan.target.region) if plan.mode == "replace" else []
-        limit = MAX_COMBINATIONS
+        rehearsal = Rehearsal(session, plan, target)
+        count: int | None
         if isinstance(plan.source, StreamedSource):
             with scanning(plan, plan.source, inbox, target) as scan:
-                combinations = _combinations(scan.packages(), region)
-                fields, children, notices = scan.fields, scan.children(), scan.notices
+                rehearsal.take(scan.fields, scan.packages(), has_every_row=True)
+                fields, result = scan.fields, Forecast(scan.children(), not target, scan.notices)
+            count, is_complete = result.tally.loaded, True
         else:
             with snapshot(plan.source) as source:
                 found = survey(plan, source, target)
-                fields, children, combinations = found.fields, found.children, set()
-                notices = found.notices
-                if region:
-                    limit = within_limit(plan.source, limit)
-                    chosen = [one for one in fields if one.name in region]
-                    with reading(source, chosen, plan.filter, limit, distinct=True) as reader:
-                        combinations = _combinations(converted(reader, chosen, amounts=()), region)
-        result = Forecast(children, creates_target=not target, notices=notices)
-        result.problems = [child.tally.problem for child in children if child.tally.problem]
-        result.region = sorted(combinations, key=lambda values: [*map(natural_order, values)])
-        try:
-            check_row_limit(plan, children)
-        except LoadError as error:
-            result.problems.append(str(error))
-        if target and plan.mode == "replace":
-            if not result.tally.read and not plan.target.allow_empty and not is_empty(session, target):
-                result.problems.append(str(empty_source(plan)))
-            elif len(combinations) >= limit:
-                result.cleared = None
-            else:
-                result.cleared = _count_cleared(session, target, fields, region, result.region)
+                fields, result = found.fields, Forecast(found.children, not target, found.notices)
+                count, is_complete = _rehearse_table(rehearsal, plan, source, fields, result.tally.read)
+        result.problems = [child.tally.problem for child in result.children if child.tally.problem]
+        # Other import modes send kept rows too, so the source alone says nothing about the totals.
+        if result.problems or (plan.standard and plan.standard.import_mode != "replace"):
+            count = None
+        if plan.mode != "no_export":
+            result.verdict = rehearsal.verdict(
+                fields, result.tally.loaded if count is None else count, count is not None
+            )
+        if not is_complete and plan.mode == "replace":
+            result.verdict.cleared = None
+        result.problems += _foreseen(session, plan, target, result, count) or result.verdict.refusals
         return result
 
 
-def _combinations(packages: Iterable[Package], region: Sequence[str]) -> set[Combination]:
-    found: set[Combination] = set()
-    for package in packages:
-        if region and len(found) < MAX_COMBINATIONS:
-            found.update(package.rows.select(package.rows[name] for name in region).unique().rows())
-    return found
+def _foreseen(session: Session, plan: LoadPlan, target: Table | None, result: Forecast, count: int | None) -> list[str]:
+    """What stops a load before its guard is asked."""
+    try:
+        check_row_limit(plan, result.children)
+        refuse_locked_pov(plan)
+    except LoadError as error:
+        return [str(error)]
+    if target and plan.mode == "replace" and count == 0 and not (plan.target.allow_empty or is_empty(session, target)):
+        result.verdict = Verdict()
+        return [str(empty_source(plan))]
+    return []
 
 
-def _count_cleared(
-    session: Session, target: Table, fields: Sequence[Field], region: Sequence[str], combinations: list[Combination]
-) -> int:
-    query = compose("select count(*) from {} t", target.identifier)
-    if region:
-        types = {one.name: sql.SQL(one.type.sql) for one in fields}
-        columns = sql.SQL(", ").join(
-            compose("unnest({}::text[])::{} as ", sql.Literal([values[at] for values in combinations]), types[name])
-            + each("{0}", [name])
-            for at, name in enumerate(region)
-        )
-        query += compose(" where {}", among_combinations(session, region, compose("(select {})", columns)))
-    return int(session.value(query))
+def _rehearse_table(
+    rehearsal: Rehearsal, plan: LoadPlan, source: Snapshot, fields: Sequence[Field], rows: int
+) -> tuple[int | None, bool]:
+    """Returns how many rows would be loaded, if that is known, and whether every combination was seen."""
+    count = rows if passes_through(plan, fields) or not rows else None
+    limit, is_constant = within_limit(source.source, MAX_READ), False
+    if not (rehearsal.columns or rehearsal.details or (plan.checks and count is None)):
+        rehearsal.take(fields, (), has_every_row=True)
+        return count, True
+    if not (has_every_row := rows <= limit):
+        if not rehearsal.columns & {each.name for each in fields}:
+            rehearsal.take(fields, (), has_every_row=False)
+            return count, True
+        fields = _deciding(plan, fields, rehearsal.columns)
+        unsummed = structs.replace(plan.target, amounts=())
+        plan = structs.replace(plan, target=unsummed, currency=None, validations={}, bindings=())
+    if not (names := columns_read(plan, fields)):  # they are constants, which any one row shows
+        names, limit, is_constant = list(source.table.columns)[:1], 1, True
+    read = [Field(name, name, TEXT, TEXT, TEXT, required=False) for name in names]
+    with reading(source, read, plan.filter, limit, distinct=not has_every_row) as reader:
+        packages = list(loaded(plan, reader, fields))
+    rehearsal.take(fields, packages, has_every_row)
+    tally = total(each for package in packages for each in package.tallies.values())
+    if has_every_row:
+        return None if tally.problem else tally.loaded, True
+    return count, is_constant or tally.read < limit
+
+
+def _deciding(plan: LoadPlan, fields: Sequence[Field], columns: set[str]) -> list[Field]:
+    """Those with the columns, and those whose mapping rules may change them or ignore the row."""
+    names = [each.name for each in fields]
+    multis = (rule for rules in plan.mappings.values() for rule in rules if rule.type == "multi")
+    looked_at = {column_named(name, names) for rule in multis for name in conditions(rule.source)}
+    return [each for each in fields if each.name in columns | looked_at or each.is_mapped]

@@ -2,7 +2,7 @@ from django.urls import path
 
 from console import navigation
 from integrations import row_views, views
-from integrations.editor import choices, column_views, pov_views, reference_views, source_views
+from integrations.editor import choices, column_views, pov_views, reference_views, source_views, target_views
 from integrations.editor import views as editor
 
 app_name = "integrations"
@@ -25,6 +25,7 @@ urlpatterns = [
     path("editor/pov/", pov_views.pov_state, name="pov_state"),
     path("editor/target/", editor.target_state, name="target_state"),
     *reference_views.urlpatterns,
+    *target_views.urlpatterns,
     *source_views.urlpatterns,
     path("choices/source-tables/", choices.source_tables, name="source_tables"),
     path("choices/source-columns/", choices.source_columns, name="source_columns"),

@@ -8,6 +8,7 @@ from integrations.currency.spec import RATE_TABLE
 from integrations.dimensions.spec import DIMENSION
 from integrations.editor.source import DATE_ORDERS, DECIMAL_MARKS, ENCODINGS, SEPARATORS
 from integrations.modes import EXPORT_MODES, MODES, export_mode
+from integrations.region_spec import MARK_LABELS, all_marks, entries
 from integrations.source_spec import Source
 from integrations.spec import INTEGRATION, Integration
 from integrations.tables import IntegrationFilters, IntegrationTable
@@ -44,6 +45,10 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "mode_explained": EXPORT_MODES[export_mode(integration.export_mode)],
         "pov_mode_explained": MODES[integration.mode],
         "pov_parts": _pov_parts(definition, integration),
+        "marks": {
+            MARK_LABELS[mark]: name for mark, name in all_marks(integration.target.marks, integration.columns).items()
+        },
+        "region": entries(integration.target.clear_region),
         "users": definition.used_by.all(),
     }
     return render(request, "integrations/detail.html", context)

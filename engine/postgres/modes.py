@@ -90,7 +90,8 @@ def _merge(mode: ExportMode, rows: Rows, target: Table, cleared: int) -> Outcome
         ).rowcount
     absent = compose(" where not exists (select from {} t where {})", target.identifier, _same_key(rows))
     inserted = session.execute(_insert(mode, rows, target) + absent).rowcount
-    return Outcome(rows.count, inserted, updated, rows.count - inserted - updated, cleared)
+    unchanged = rows.count - inserted - updated
+    return Outcome(rows.count, inserted=inserted, updated=updated, unchanged=unchanged, cleared=cleared)
 
 
 def _insert(mode: ExportMode, rows: Rows, target: Table) -> sql.Composed:

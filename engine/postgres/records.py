@@ -1,5 +1,10 @@
 """The tables that say who loaded what. A regclass follows a renaming and a restored dump, but not a new table."""
 
+from psycopg import sql
+
+from engine.postgres.catalog import Table
+from engine.postgres.session import Session, compose
+
 TABLES = """
     create table if not exists {schema}.targets (
         target regclass primary key, types jsonb not null, marks jsonb not null, complete_since uuid
@@ -19,3 +24,18 @@ TABLES = """
     );
     alter table {schema}.holdings replica identity full
 """
+_COPIES = """
+    insert into pg_temp.targets select * from {schema}.targets where target = {target}::oid;
+    insert into pg_temp.origins select * from {schema}.origins where target = {target}::oid;
+    insert into pg_temp.holdings select * from {schema}.holdings where origin in (select id from pg_temp.origins);
+    insert into pg_temp.row_counts table {schema}.row_counts;
+    select setval(pg_get_serial_sequence('pg_temp.origins', 'id'), max(id)) from pg_temp.origins
+"""
+
+
+def copy_to_temporary(session: Session, schema: str, target: Table | None) -> None:
+    session.execute(compose(TABLES, schema=sql.Identifier("pg_temp")))
+    if session.value("select true from pg_tables where schemaname = %s and tablename = 'holdings'", [schema]):
+        session.execute(
+            compose(_COPIES, schema=sql.Identifier(schema), target=sql.Literal(target.oid if target else 0))
+        )

@@ -7,7 +7,7 @@ from connections.spec import CONNECTION
 from console import definitions
 from console.errors import RefusedError
 from console.forms import DefinitionForm, show_refusal
-from integrations.editor import columns
+from integrations.editor import checks, columns
 from integrations.editor.filters import FilterForm
 from integrations.editor.parts import Text, looks_same
 from integrations.editor.pov import PovForm
@@ -45,6 +45,10 @@ class IntegrationForm(DefinitionForm[Integration]):
         self.filters = FilterForm.rows(data, FILTER_ROWS, stored.source.filters if stored else ())
         self.columns = columns.ColumnForm.rows(data, columns.ROWS, stored.columns if stored else ())
         self.target = TargetForm(data, "target", stored.target if stored else None)
+        entity = stored.target.marks.get("entity") if stored else None
+        self.checks = [
+            it.with_entity(entity) for it in checks.CheckForm.rows(data, checks.ROWS, stored.checks if stored else ())
+        ]
         self.pov = PovForm(data, "", stored)
         self.reference = ReferenceParts(data, stored, self.initial.get("destination"))
         self.fields["export_mode"].required = self.reference.destination.is_table
@@ -79,6 +83,7 @@ class IntegrationForm(DefinitionForm[Integration]):
             "target": self.target.definition_data(),
             "export_mode": self.cleaned_data["export_mode"],
             "on_error": self.cleaned_data["on_error"] or "fail",
+            "checks": [row.definition_data() for row in self.checks],
         }
         return self.reference.added_to(self.pov.added_to(data))
 
@@ -89,17 +94,17 @@ class IntegrationForm(DefinitionForm[Integration]):
     def is_valid(self) -> bool:
         parts: list[forms.Form] = [self.source, self.pov, *self.filters, *self.loaded_columns]
         if self.reference.destination.is_table:
-            parts += [self.target]
+            parts += [self.target, *self.checks]
         return super().is_valid() and self.reference.is_valid() and all(part.is_valid() for part in parts)
 
     def refuse(self, refusal: RefusedError) -> None:
-        if self.pov.shows(refusal) or self.reference.shows(refusal):
+        if self.pov.shows(refusal) or self.reference.shows(refusal) or self.target.shows(refusal):
             return
         if row := re.match(r"(source\.filters|columns)\[(\d+)\]", refusal.field):
             rows = self.loaded_columns if row[1] == "columns" else self.filters
             rows[int(row[2])].add_error(None, str(refusal))
-        elif refusal.field == "target.clear_region" and self.target.entered("clears") != "columns":
-            self.target.add_error("clears", str(refusal))
+        elif row := re.match(r"checks\[(\d+)\]", refusal.field):
+            self.checks[int(row[1])].add_error(None, str(refusal))
         elif refusal.field.partition(".")[0] == "source":
             self.source.refuse(refusal)
         else:

@@ -79,7 +79,7 @@ def member_tree(request: HttpRequest) -> HttpResponse:
 def _dimension(request: HttpRequest) -> Definition:
     """The URL names the field that holds the dimension, or a column that is bound to it."""
     if "dimension" in request.GET:
-        name, lacking = request.POST.get(request.GET["dimension"]), "Choose the account dimension first."
+        name, lacking = request.POST.get(request.GET["dimension"]), "Choose the dimension first."
     else:
         name = by_column(BindingForm.pairs(request.POST, {})).get(request.POST.get(request.GET.get("column", ""), ""))
         lacking = "Choose the filter's column, and bind a dimension to it under Source dimensions."

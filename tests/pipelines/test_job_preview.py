@@ -32,8 +32,8 @@ def test_the_children_are_previewed_as_entered_and_nothing_is_saved(preview, pip
 def test_the_preview_counts_what_replace_would_clear(preview, ledger, dw):
     dw.sql("create table balances (entity text, period text, amount numeric(18,2))")
     dw.sql("insert into balances values ('E9', 'Jan', 1), ('E8', 'Feb', 1), ('E9', 'Mar', 1)")
-    assert preview(export_mode="replace").context["forecast"].cleared == 2
-    assert preview().context["forecast"].cleared == 0
+    assert preview(export_mode="replace").context["forecast"].verdict.cleared == 2
+    assert preview().context["forecast"].verdict.cleared == 0
 
 
 def test_the_preview_says_what_stands_in_its_way(preview, ledger):
