@@ -31,7 +31,8 @@ def log_tab(request: HttpRequest, overview: Overview) -> dict[str, Any]:
 def download(_: HttpRequest, pk: int) -> StreamingHttpResponse:
     run = get_object_or_404(Run, pk=pk)
     headers = {"Content-Disposition": content_disposition_header(True, f"run-{run.pk}.log")}
-    return StreamingHttpResponse(as_text(run.log_lines.all()), content_type="text/plain; charset=utf-8", headers=headers)
+    text = as_text(run.log_lines.all())
+    return StreamingHttpResponse(text, content_type="text/plain; charset=utf-8", headers=headers)
 
 
 def as_text(lines: QuerySet[LogLine]) -> Iterator[str]:
