@@ -3,8 +3,10 @@
 import os
 import re
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
@@ -12,15 +14,18 @@ from typing import Protocol
 
 from django.conf import settings
 
+from connections.addresses import parse_url
 from console.errors import RefusedError
 from console.models import Definition
 from engine.errors import LoadError
-from engine.inbox import check_path, find_file, matches
+from engine.inbox import SQLITE_START, check_path, find_file, matches
 
 MAX_UPLOAD_BYTES = 5 * 2**30
 MAX_FOLDER_DEPTH = 10
 _MAX_NAME_BYTES = 255
 _CHUNK_BYTES = 2**20
+_PARTIAL = ".upload-"
+_STALE_SECONDS = 3600
 
 
 class ExistsError(RefusedError):
@@ -52,9 +57,19 @@ class InboxFile:
         return self.path.rpartition("/")[0]
 
     def readers(self) -> list[Definition]:
-        """The definitions whose source can mean this file."""
+        """The integrations and connections that can mean this file."""
         reading_files = Definition.objects.filter(body__source__has_key="files")
-        return [each for each in reading_files if matches(each.body["source"]["files"], self.path)]
+        databases = Definition.objects.filter(kind="connection", body__url__startswith="sqlite:")
+        return [
+            *(each for each in reading_files if matches(each.body["source"]["files"], self.path)),
+            *(each for each in databases if matches(parse_url(each.body["url"])["dbname"], self.path)),
+        ]
+
+    @property
+    def is_database(self) -> bool:
+        with suppress(OSError), self.location.open("rb") as file:
+            return file.read(len(SQLITE_START)) == SQLITE_START
+        return False
 
 
 def files() -> Iterator[InboxFile]:
@@ -106,7 +121,7 @@ def store(path: str, content: Readable, size: int, replace: bool) -> None:
     """A load sees the whole new file or the whole old one, never a part."""
     location = destination(path, size, replace)
     location.parent.mkdir(parents=True, exist_ok=True)
-    partial = location.with_name(f".upload-{uuid.uuid4().hex}")
+    partial = location.with_name(_PARTIAL + uuid.uuid4().hex)
     try:
         with partial.open("xb") as written:
             while chunk := content.read(_CHUNK_BYTES):
@@ -123,6 +138,15 @@ def store(path: str, content: Readable, size: int, replace: bool) -> None:
         raise ExistsError(f'The inbox already has "{path}".') from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_stale_uploads() -> None:
+    """An upload whose process was killed leaves its part behind. One that is under way keeps writing to it."""
+    for folder, _, names in os.walk(settings.INBOX):
+        for partial in (Path(folder, name) for name in names if re.fullmatch(rf"\{_PARTIAL}[0-9a-f]{{32}}", name)):
+            with suppress(OSError):
+                if time.time() - partial.lstat().st_mtime > _STALE_SECONDS:
+                    partial.unlink()
 
 
 def _check_names(path: str) -> None:

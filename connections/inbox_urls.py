@@ -6,6 +6,7 @@ from console import navigation
 app_name = "inbox"
 urlpatterns = [
     path("", inbox_views.file_list, name="list"),
+    path("choices/", inbox_views.choices, name="choices"),
     path("upload/", inbox_views.upload, name="upload"),
     path("file/", inbox_views.detail, name="detail"),
     path("download/", inbox_views.download, name="download"),

@@ -9,12 +9,13 @@ from django.views.decorators.http import require_http_methods
 
 from connections import inbox
 from connections.tables import InboxTable
+from console.choices import lists_choices
 from console.errors import EXPLAINED
 from console.forms import Picker
 from console.responses import go_to
 from console.views import paged
 from engine import preview
-from engine.sources import FileSource
+from engine.files.outline import proposed_source
 
 
 class SearchForm(forms.Form):
@@ -32,6 +33,7 @@ class UploadForm(forms.Form):
 
 
 def file_list(request: HttpRequest) -> HttpResponse:
+    inbox.remove_stale_uploads()
     files = list(inbox.files())
     words = request.GET.get("q", "").strip().casefold()
     folders = sorted({"", *(file.folder for file in files)})
@@ -45,6 +47,11 @@ def file_list(request: HttpRequest) -> HttpResponse:
         "location": settings.INBOX,
     }
     return render(request, "connections/inbox.html", context)
+
+
+@lists_choices()
+def choices(request: HttpRequest) -> list[str]:
+    return sorted((file.path for file in inbox.files()), key=str.casefold)
 
 
 @never_cache
@@ -75,7 +82,7 @@ def detail(request: HttpRequest) -> HttpResponse:
     file = _file(request)
     context: dict[str, object] = {"file": file, "readers": file.readers()}
     try:
-        context["sample"] = preview.source_sample(FileSource(file.path), settings.INBOX)
+        context["sample"] = preview.source_sample(proposed_source(file.path, settings.INBOX), settings.INBOX)
     except EXPLAINED as error:
         context["problem"] = str(error)
     return render(request, "connections/file.html", context)

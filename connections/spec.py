@@ -1,26 +1,22 @@
-"""Connections to PostgreSQL databases."""
+"""Connections to databases."""
 
 import os
 import re
 from collections.abc import Mapping
 from typing import Annotated
-from urllib.parse import quote, urlencode
 
-import psycopg
 from django.conf import settings
 from msgspec import structs
-from psycopg.conninfo import conninfo_to_dict
 
+from connections.addresses import build_url, parse_url, with_defaults
 from connections.secrets import seal, unseal
 from console import definitions
 from console.errors import RefusedError
 from console.kinds import Kind, Name, Spec, refers_to, register
-from engine.sources import Database, Secret
+from engine.sources import SYSTEMS, Database, Secret
 
 ConnectionName = Annotated[str, refers_to("connection")]
 WAREHOUSE = "warehouse"
-_ADDRESS = ("host", "port", "dbname", "user")
-_OPTIONS = ("sslmode", "sslrootcert", "sslcert", "sslkey", "channel_binding", "connect_timeout", "target_session_attrs")
 
 
 class Connection(Spec, frozen=True, kw_only=True):
@@ -33,6 +29,19 @@ class Connection(Spec, frozen=True, kw_only=True):
     def is_built_in(self) -> bool:
         return not self.url
 
+    @property
+    def system(self) -> str:
+        return parse_url(self.url)["system"] if self.url else "postgresql"
+
+
+def check_postgresql(name: str, need: str, field: str) -> None:
+    """`need` starts a sentence, such as "A target"."""
+    if (system := definitions.get(CONNECTION, name).system) != "postgresql":
+        raise RefusedError(
+            f'{need} must be in PostgreSQL. "{name}" is {SYSTEMS[system]}, of which only tables and views are read.',
+            field,
+        )
+
 
 def database(name: str) -> Database:
     return database_of(definitions.get(CONNECTION, name))
@@ -44,37 +53,8 @@ def database_of(connection: Connection) -> Database:
         raise RefusedError("The built-in warehouse exists only on the embedded PostgreSQL server.")
     address = parse_url(connection.url or settings.WAREHOUSE_URL)
     password = address.pop("password", "") or (connection.sealed_password and unseal(connection.sealed_password))
-    return Database(connection.name, address, Secret(password))
-
-
-def parse_url(url: str) -> dict[str, str]:
-    """The libpq keywords in a URL. No refusal quotes it, since it may hold a password."""
-    shape = "postgresql://user:password@host:5432/database"
-    if not url.startswith(("postgresql://", "postgres://")):
-        raise RefusedError(f"The address must look like {shape}.", "url")
-    malformed = RefusedError(
-        f"The address must look like {shape}, with any of @ / ? % in the password percent-encoded.", "url"
-    )
-    try:
-        address = {key: str(value) for key, value in conninfo_to_dict(url).items()}
-    except (psycopg.ProgrammingError, UnicodeError):
-        raise malformed from None
-    port = address.get("port", "5432")
-    if "@" in address.get("host", "") + address.get("dbname", "") or not (port.isdecimal() and 0 < int(port) < 2**16):
-        raise malformed
-    if unknown := address.keys() - {*_ADDRESS, *_OPTIONS, "password"}:
-        raise RefusedError(f"The option {min(unknown)} is not supported. Use {', '.join(_OPTIONS)}.", "url")
-    if missing := [key for key in ("host", "dbname", "user") if not address.get(key)]:
-        raise RefusedError(f"The address has no {missing[0].replace('dbname', 'database')}: use {shape}.", "url")
-    return address
-
-
-def build_url(address: Mapping[str, str]) -> str:
-    quoted = {key: quote(value, safe="") for key, value in address.items() if value}
-    host = f"[{address['host']}]" if ":" in address["host"] else quoted["host"]
-    password, port = (f":{quoted[key]}" if key in quoted else "" for key in ("password", "port"))
-    options = urlencode({key: address[key] for key in _OPTIONS if key in quoted}, quote_via=quote)
-    return f"postgresql://{quoted['user']}{password}@{host}{port}/{quoted['dbname']}{'?' if options else ''}{options}"
+    system = address.pop("system")
+    return Database(connection.name, address, Secret(password), system)
 
 
 def prepared(connection: Connection, previous: Connection | None) -> Connection:
@@ -96,8 +76,8 @@ def ensure_warehouse() -> None:
         definitions.save(CONNECTION, Connection(name=WAREHOUSE, description="A database on the embedded server"))
 
 
-def _login(address: Mapping[str, str]) -> tuple[str, str, str]:
-    return address["host"], address.get("port", "5432"), address["user"]
+def _login(address: Mapping[str, str]) -> list[str | None]:
+    return [*map(with_defaults(address).get, ("system", "host", "port", "user"))]
 
 
 def _from_environment(variable: re.Match[str]) -> str:

@@ -3,14 +3,16 @@ from typing import Any
 import django_tables2 as tables
 from django.template.defaultfilters import filesizeformat
 
-from connections.spec import parse_url
+from connections.addresses import parse_url, with_defaults
 from console.models import Definition
 from console.tables import ActionsColumn, DefinitionTable, Table, TimeColumn
+from engine.sources import SYSTEMS
 
 _NUMBER: dict[str, Any] = {"cell": {"class": "number"}}
 
 
 class ConnectionTable(DefinitionTable):
+    system = tables.Column(orderable=False, empty_values=())
     address = tables.Column(orderable=False, empty_values=())
     users = tables.Column(verbose_name="Used by", attrs=_NUMBER)
     actions = ActionsColumn("connections/_actions_cell.html")
@@ -18,10 +20,14 @@ class ConnectionTable(DefinitionTable):
     class Meta(DefinitionTable.Meta):
         sequence = ("name", "...", "updated_at", "actions")
 
+    def render_system(self, record: Definition) -> str:
+        return SYSTEMS[parse_url(record.body["url"])["system"] if "url" in record.body else "postgresql"]
+
     def render_address(self, record: Definition) -> str:
         if "url" not in record.body:
             return "Built in"
-        return "{user}@{host}:{port}/{dbname}".format_map({"port": "5432"} | parse_url(record.body["url"]))
+        address = with_defaults(parse_url(record.body["url"]))
+        return ("{user}@{host}:{port}/{dbname}" if "host" in address else "{dbname} in the inbox").format_map(address)
 
 
 class InboxTable(Table):

@@ -2,14 +2,16 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from connections.forms import SSL_MODES, ConnectionForm
-from connections.spec import CONNECTION, Connection, database_of, parse_url
+from connections.addresses import SSL_MODES, parse_url, with_defaults
+from connections.forms import ConnectionForm
+from connections.spec import CONNECTION, Connection, database_of
 from connections.tables import ConnectionTable
 from console import definitions
 from console.errors import EXPLAINED
@@ -17,6 +19,7 @@ from console.models import Definition
 from console.tables import DefinitionFilters
 from console.views import DefinitionDelete, DefinitionEdit, DefinitionList, definition_or_404
 from engine import preview
+from engine.sources import SYSTEMS
 
 
 class ConnectionFilters(DefinitionFilters):
@@ -38,6 +41,11 @@ class ConnectionEdit(DefinitionEdit[Connection]):
     form_class = ConnectionForm
     template_name = "connections/edit.html"
 
+    def initial(self) -> dict[str, Any]:
+        if not self.original and (path := self.request.GET.get("file")):
+            return {"name": path.rpartition("/")[2].split(".")[0], "system": "sqlite", "file": path}
+        return super().initial()
+
     @cached_property
     def original(self) -> Definition | None:
         return _changeable(self.kwargs["pk"]) if "pk" in self.kwargs else None
@@ -57,12 +65,13 @@ class ConnectionDelete(DefinitionDelete):
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
     definition = definition_or_404(CONNECTION, pk)
     connection = definitions.read(CONNECTION, definition)
-    address = parse_url(connection.url) if connection.url else {}
+    address = with_defaults(parse_url(connection.url)) if connection.url else {}
     context = {
         "definition": definition,
         "connection": connection,
         "address": address,
-        "ssl_mode": SSL_MODES.get(address.get("sslmode", "")) or SSL_MODES[""],
+        "ssl_mode": SSL_MODES.get(address.get("sslmode", "")),
+        "system": SYSTEMS[connection.system],
         "users": definition.used_by.all(),
     }
     return render(request, "connections/detail.html", context)
@@ -88,7 +97,7 @@ def test_entered(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 
 def _tested(connection: Callable[[], Connection]) -> dict[str, str]:
     try:
-        return {"version": preview.server_version(database_of(connection()))}
+        return {"version": preview.server_version(database_of(connection()), settings.INBOX)}
     except EXPLAINED as error:
         return {"problem": str(error)}
 

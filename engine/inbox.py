@@ -5,6 +5,8 @@ from pathlib import Path, PurePosixPath
 
 from engine.errors import LoadError
 
+SQLITE_START = b"SQLite format 3\0"
+
 
 def check_path(path: str) -> None:
     parts = PurePosixPath(path).parts

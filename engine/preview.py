@@ -1,7 +1,7 @@
 """Read-only looks at sources and targets, for editors."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,15 +22,15 @@ from engine.rows.reader import Reader
 from engine.rows.sampling import transformed_sample
 from engine.sample import Sample
 from engine.slices import EVERYTHING, Slice, columns_of
-from engine.sources import Database, FileSource, Source, TableSource
+from engine.sources import Database, FileSource, Source, StreamedSource, StreamedTable, TableSource
 from engine.splitting import natural_order
+from engine.streams import PREVIEW_SECONDS, Stream, checked, streaming
 from engine.transform import columns_read
 from engine.types import TEXT, ColumnType
 
 SAMPLE_ROWS = 20
 SUGGESTIONS = 200
 SEARCHED_ROWS = 1_000_000  # suggestions come from the first rows that match, so that they stay quick
-PATIENCE = "20s"
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,11 @@ class TargetInfo:
     primary_key: tuple[str, ...]
 
 
-def server_version(database: Database) -> str:
+def server_version(database: Database, inbox: Path) -> str:
+    if database.system != "postgresql":
+        from engine.databases.session import version  # SQLAlchemy is slow to import
+
+        return version(database, inbox)
     with connect(database) as session:
         return f"PostgreSQL {session.value('show server_version').split()[0]}"
 
@@ -49,11 +53,22 @@ def table_names(database: Database, writable: bool = False) -> list[str]:
         return catalog.table_names(session, writable)
 
 
+def source_tables(database: Database, inbox: Path) -> list[str]:
+    if database.system == "postgresql":
+        return table_names(database)
+    from engine.databases import session
+
+    return session.table_names(database, inbox)
+
+
 def source_columns(source: Source, inbox: Path, wanted: Sequence[str] = ()) -> dict[str, str]:
     """A table's columns with their types, or a file's with the types that they seem to have."""
     if isinstance(source, FileSource):
         with open_file(source, inbox, wanted) as reader:
             return proposed_types(reader)
+    if isinstance(source, StreamedTable):
+        with _first_rows(source, inbox, wanted) as stream:
+            return {name: type_.sql for name, type_ in stream.types.items() if type_}
     with _glance(source) as table:
         return {name: type_.sql for name, type_ in table.types(wanted).items()}
 
@@ -68,11 +83,11 @@ def target_columns(database: Database, table: str) -> TargetInfo | None:
 
 def members(source: Source, inbox: Path, column: str, search: str = "") -> list[str]:
     found: set[str] = set()
-    if isinstance(source, FileSource):
-        with open_file(source, inbox, [column]) as reader:
+    if isinstance(source, StreamedSource):
+        with _first_rows(source, inbox, [column]) as stream:
             rows = 0
-            for package in reader.packages([column]):
-                values = package[column].drop_nulls().str.strip_chars().unique(maintain_order=True)
+            for package in stream.reader.packages([column]):
+                values = package[column].drop_nulls().unique(maintain_order=True)
                 found.update(
                     values.filter(values.str.to_lowercase().str.contains(search.lower(), literal=True))[:SUGGESTIONS]
                 )
@@ -88,7 +103,7 @@ def members(source: Source, inbox: Path, column: str, search: str = "") -> list[
                        where strpos(lower({0}::text collate "default"), lower({2})) > 0 limit {3}
                    ) matching order by 1 limit {4}""",
                 sql.Identifier(column),
-                table.table.identifier,
+                table.relation,
                 sql.Literal(search),
                 sql.Literal(SEARCHED_ROWS),
                 sql.Literal(within_limit(source, SUGGESTIONS)),
@@ -99,9 +114,9 @@ def members(source: Source, inbox: Path, column: str, search: str = "") -> list[
 
 def source_sample(source: Source, inbox: Path, filter: Slice = EVERYTHING, columns: Sequence[Column] = ()) -> Sample:
     wanted = list(dict.fromkeys([column.source for column in columns] + columns_of(filter)))
-    if isinstance(source, FileSource):
-        with open_file(source, inbox, wanted) as reader:
-            return _sample(reader, _fields(columns, dict.fromkeys(reader.columns)), filter)
+    if isinstance(source, StreamedSource):
+        with _first_rows(source, inbox, wanted, filter) as stream:
+            return _sample(stream.reader, checked(_fields(columns, {**stream.types})), stream.unfiltered)
     with _glance(source) as table:
         fields = _fields(columns, {**table.types(wanted)})
         with reading(table, fields, filter, within_limit(source, SAMPLE_ROWS)) as text:
@@ -111,14 +126,15 @@ def source_sample(source: Source, inbox: Path, filter: Slice = EVERYTHING, colum
 def loaded_sample(plan: LoadPlan, inbox: Path) -> Sample:
     """With its values computed and mapped."""
     source = plan.source
-    if isinstance(source, FileSource):
-        with open_file(source, inbox, plan.source_columns) as reader:
-            return transformed_sample(plan, reader, dict.fromkeys(reader.columns), plan.filter, SAMPLE_ROWS)
+    if isinstance(source, StreamedSource):
+        with _first_rows(source, inbox, plan.source_columns, plan.filter) as stream:
+            fields = checked(lay_out(plan, stream.types, None))
+            return transformed_sample(plan, stream.reader, fields, stream.unfiltered, SAMPLE_ROWS)
     with _glance(source) as table:
         types = table.types(plan.source_columns)
         needed = _fields([Column(name, name) for name in columns_read(plan, lay_out(plan, types, None))], {**types})
         with reading(table, needed, plan.filter, within_limit(source, SAMPLE_ROWS)) as text:
-            return transformed_sample(plan, text, types, EVERYTHING, SAMPLE_ROWS)
+            return transformed_sample(plan, text, lay_out(plan, types, None), EVERYTHING, SAMPLE_ROWS)
 
 
 @contextmanager
@@ -136,10 +152,16 @@ def within_limit(source: TableSource, rows: int) -> int:
     return min(rows, source.max_rows_per_query or rows)
 
 
+def _first_rows(
+    source: StreamedSource, inbox: Path, wanted: Sequence[str], filter: Slice = EVERYTHING
+) -> AbstractContextManager[Stream]:
+    return streaming(source, inbox, wanted, filter, most_rows=SEARCHED_ROWS)
+
+
 @contextmanager
 def _glance(source: TableSource) -> Iterator[Snapshot]:
     with snapshot(source) as table:
-        table.session.execute(compose("set local statement_timeout = {}", sql.Literal(PATIENCE)))
+        table.session.execute(compose("set local statement_timeout = {}", sql.Literal(f"{PREVIEW_SECONDS}s")))
         yield table
 
 

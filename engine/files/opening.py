@@ -11,7 +11,7 @@ from engine.files.excel import ExcelReader
 from engine.files.fixed_width import FixedWidthReader
 from engine.files.grid import GridReader
 from engine.files.parquet import ParquetReader
-from engine.inbox import find_file
+from engine.inbox import SQLITE_START, find_file
 from engine.rows.reader import FileReader
 from engine.rows.sifting import SkippingFile
 from engine.rows.unpivot import UnpivotedFile, wide_columns
@@ -25,7 +25,7 @@ READERS: list[type[GridReader]] = [ExcelReader, ParquetReader, FixedWidthReader,
 def open_file(source: FileSource, inbox: Path, wanted: Sequence[str] = ()) -> Iterator[FileReader]:
     """`wanted` names the columns that must be there. They locate the header, and keep their spelling in the reader."""
     with open_content(source, inbox) as content:
-        if content.read(0, 16) == b"SQLite format 3\0":
+        if content.read(0, len(SQLITE_START)) == SQLITE_START:
             raise LoadError(f"{content.label} is an SQLite database. Add it as a connection to read its tables.")
         named = [*wide_columns(source.unpivot, wanted), *(columns_of(source.skip) if source.skip else ())]
         kind = next(each for each in READERS if each.reads(content, source))

@@ -82,12 +82,22 @@ def find_table(session: Session, name: str) -> Table | None:
     found = session.execute(_TABLE, [sql.Identifier(*parts).as_string(session)]).fetchone()
     if not found:
         return None
-    columns = {}
-    for column, number, spelled, built_in, deterministic, is_label, *rules in session.execute(_COLUMNS, [found[0]]):
-        type_ = ColumnType.from_sql(spelled)
-        varies = type_.kind in ("float", "other") or (type_.kind == "decimal" and type_.scale is None)
-        columns[column] = TableColumn(number, type_, built_in, is_label or (deterministic and not varies), *rules)
+    columns = {column: table_column(*facts) for column, *facts in session.execute(_COLUMNS, [found[0]])}
     return Table(*found, columns=columns)  # type: ignore[misc]
+
+
+def table_column(
+    number: int,
+    spelled: str,
+    is_built_in: bool,
+    is_deterministic: bool,
+    is_label: bool,
+    required: bool = False,
+    generated: bool = False,
+) -> TableColumn:
+    type_ = ColumnType.from_sql(spelled)
+    varies = type_.kind in ("float", "other") or (type_.kind == "decimal" and type_.scale is None)
+    return TableColumn(number, type_, is_built_in, is_label or (is_deterministic and not varies), required, generated)
 
 
 def table_names(session: Session, writable: bool) -> list[str]:

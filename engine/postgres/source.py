@@ -1,4 +1,4 @@
-"""Reads a table or view under one snapshot, which other sessions can join."""
+"""Reads a table, view or query under one snapshot, which other sessions can join."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,6 +11,7 @@ from psycopg import sql
 from engine.errors import LoadError, StartOverError
 from engine.layout import RESERVED_PREFIX, Field
 from engine.plan import Split
+from engine.postgres import derived
 from engine.postgres.catalog import Table, find_table
 from engine.postgres.predicates import one_of, where
 from engine.postgres.session import Session, compose, connect, each
@@ -24,6 +25,8 @@ MEMBER = f"{RESERVED_PREFIX}member"
 # Someone who waits to truncate or alter the table queues behind the snapshot's holder, and the children behind them.
 LOCK_TIMEOUT = "5s"
 
+Dialect = tuple[str | None, ...]
+
 
 @dataclass(frozen=True)
 class Census:
@@ -36,6 +39,8 @@ class Snapshot:
     session: Session
     table: Table
     source: TableSource
+    relation: sql.Composable  # what stands after FROM
+    dialect: Dialect  # under which the relation was checked
 
     @property
     def can_be_shared(self) -> bool:
@@ -91,7 +96,10 @@ class Snapshot:
         return compose("{}::text as {}", self._member(dimension), sql.Identifier(MEMBER))
 
     def _from(self, predicate: Slice) -> sql.Composed:
-        return compose(" from {} where {}", self.table.identifier, where(predicate))
+        # A query can change these settings, and so make its own quotes end elsewhere the next time that it is sent.
+        if _dialect(self.session) != self.dialect:
+            raise LoadError("The query changes how its session reads SQL, which a source must not do.")
+        return compose(" from {} where {}", self.relation, where(predicate))
 
     def _member(self, dimension: str) -> sql.Composable:
         # A member is one spelling. The bare column is used wherever that is the same, since only it can use an index.
@@ -108,21 +116,47 @@ def cast_values(fields: Sequence[Field]) -> sql.Composed:
 @contextmanager
 def snapshot(source: TableSource, label: str = "splitdeck", joining: str | None = None) -> Iterator[Snapshot]:
     with connect(source.database, label) as session:
-        table = _existing_table(session, source)
         try:
-            session.execute("begin isolation level repeatable read read only")
-            session.execute(compose("set local lock_timeout = {}", sql.Literal(LOCK_TIMEOUT)))
+            table = None if source.query else _existing_table(session, source)
+            relation, locked = _relation(session, source, table)
+            _begin(session)
             # LOCK takes no snapshot, so a TRUNCATE that it has to wait for cannot leave this one seeing no rows.
-            if table.kind in "rpv" and table.is_readable:
-                session.execute(compose("lock table {} in access share mode", table.identifier))
+            if locked:
+                session.execute(compose("lock table {} in access share mode", sql.SQL(", ").join(locked)))
             if joining:
                 _join(session, joining)
-            session.execute(compose("select from {} limit 0", table.identifier))
-            if _existing_table(session, source) != table:
+            dialect = _dialect(session)
+            session.execute(compose("select from {} limit 0", relation))
+            if table and _existing_table(session, source) != table:
                 raise StartOverError(f"The source {source.table} was altered just as the load began.")
         except psycopg.errors.LockNotAvailable:
             raise StartOverError(f'Another session has locked the source {source.table} in "{session.name}".') from None
-        yield Snapshot(session, table, source)
+        table = table or derived.as_view(session, relation, source.table)
+        if source.unpivot:
+            relation = derived.unpivoted(relation, table, source.unpivot, f"The source {source.table}")
+            table = derived.as_view(session, relation, source.table)
+        yield Snapshot(session, table, source, relation, dialect)
+
+
+def _relation(
+    session: Session, source: TableSource, table: Table | None
+) -> tuple[sql.Composable, list[sql.Identifier]]:
+    """What is read, and the tables to lock for it."""
+    if table:
+        return table.identifier, [table.identifier] * (table.kind in "rpv" and table.is_readable)
+    _begin(session)
+    found = derived.query_relation(session, source.query or ""), derived.tables_read(session)
+    session.execute("rollback")
+    return found
+
+
+def _begin(session: Session) -> None:
+    session.execute("begin isolation level repeatable read read only")
+    session.execute(compose("set local lock_timeout = {}", sql.Literal(LOCK_TIMEOUT)))
+
+
+def _dialect(session: Session) -> Dialect:
+    return tuple(map(session.info.parameter_status, ("standard_conforming_strings", "client_encoding")))
 
 
 def _join(session: Session, exported: str) -> None:

@@ -1,22 +1,18 @@
 """What the editor's pickers list. Each gets the whole form as it stands."""
 
+from django.conf import settings
 from django.http import HttpRequest
 
-from connections import inbox
 from console.choices import lists_choices
 from engine import preview
 from integrations.editor.draft import Draft
+from integrations.editor.source_rows import SKIP_ROWS
 from integrations.members import LABELS, option_of
 
 
 @lists_choices()
 def source_tables(request: HttpRequest) -> list[str]:
-    return preview.table_names(Draft.posted(request.POST).source_database())
-
-
-@lists_choices()
-def files(request: HttpRequest) -> list[str]:
-    return sorted((file.path for file in inbox.files()), key=str.casefold)
+    return preview.source_tables(Draft.posted(request.POST).source_database(), settings.INBOX)
 
 
 @lists_choices()
@@ -27,8 +23,9 @@ def source_columns(request: HttpRequest) -> list[str]:
 @lists_choices(LABELS)
 def members(request: HttpRequest) -> list[str]:
     """The URL's `column` names the field that holds the column."""
-    column = request.POST.get(request.GET.get("column", ""), "")
-    return [option_of(member) for member in Draft.posted(request.POST).members(column, request.POST.get("search", ""))]
+    field, search = request.GET.get("column", ""), request.POST.get("search", "")
+    found = Draft.posted(request.POST).members(request.POST.get(field, ""), search, not field.startswith(SKIP_ROWS))
+    return [option_of(member) for member in found]
 
 
 @lists_choices()

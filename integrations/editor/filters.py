@@ -69,6 +69,7 @@ class ConditionForm(Part[Condition]):
 
 class FilterForm(Part[Filter]):
     column = Text(widget=Picker("Column", url=reverse_lazy("integrations:source_columns")))
+    rows_name = "filter"
 
     @cached_property
     def conditions(self) -> list[ConditionForm]:
