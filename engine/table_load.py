@@ -162,7 +162,7 @@ class TableLoad:
         description = import_of(plan, fields, self.source.source.table)
         member = self.source.member_text(plan.split.dimension) if plan.split else sql.SQL("null")
         values = each("{0}, ", names, "") + member
-        key = [field.source for field in fields if field.name in plan.target.key and field.source]
+        key = [field.source for field in fields if field.name in plan.target.key and field.source] or names[:3]
         columns = [*(field.name for field in fields), BATCH]
         tallies: defaultdict[Member, Tally] = defaultdict(Tally)
         with copy_out(self.source.session, self._select(values, children), "csv", self._count) as blocks:
