@@ -43,7 +43,8 @@ def new_page(browser, browser_errors):
     contexts = []
 
     def note(message):
-        if message.type == "error":
+        # htmx logs these two when a newer preview replaces one that is on its way. A real failure logs its own.
+        if message.type == "error" and not message.text.startswith(("htmx:sendAbort", "htmx:afterRequest")):
             browser_errors.append(f"{message.text} ({message.location['url']})")
 
     def open_page(console):

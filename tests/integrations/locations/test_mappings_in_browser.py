@@ -32,6 +32,7 @@ def test_rules_are_added_imported_tried_and_deleted(page, console, screenshot):
     expect(page.locator(".rules tbody tr")).to_have_count(1)
 
     page.get_by_role("button", name="Import").click()
+    expect(modal.get_by_label("File", exact=True)).to_be_visible()
     lines = b'0010,Cash,R1,Petty cash\n"20,30",IGNORE,R2,\n#MULTIDIM account=[6*] AND site=[PT],-Fees,R3,\n*,A*,R4,\n'
     modal.get_by_label("File", exact=True).set_input_files(
         {"name": "map.txt", "mimeType": "text/plain", "buffer": lines}
