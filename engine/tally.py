@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from decimal import MAX_PREC, Context, Decimal
+from functools import reduce
 
 from msgspec import Struct, field, structs
 
@@ -44,6 +45,10 @@ class Tally(Struct, frozen=True, omit_defaults=True):
 def _listing(unmapped: Sequence[str]) -> str:
     more = ", and more" if len(unmapped) > MAX_UNMAPPED else ""
     return f" Unmapped: {', '.join(unmapped[:MAX_UNMAPPED])}{more}." if unmapped else ""
+
+
+def exact_sum(amounts: Iterable[Decimal]) -> Decimal:
+    return reduce(_EXACT.add, amounts, Decimal(0))
 
 
 def total(tallies: Iterable[Tally]) -> Tally:

@@ -1,6 +1,6 @@
 """Browsing and downloading an integration's target table. The filters and the order live in the URL."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, QueryDict, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.http import content_disposition_header
+from django.utils.http import content_disposition_header, urlencode
 
 from connections.spec import database
 from console import definitions
@@ -30,6 +30,8 @@ from engine.sources import TableSource
 from integrations.members import LABELS, MISSING, member_of, option_of
 from integrations.spec import INTEGRATION
 from integrations.target_spec import Target
+
+MAX_ADDRESS = 3000  # characters
 
 
 class NewFilterForm(forms.Form):
@@ -52,11 +54,15 @@ class RowQuery:
         return cls(list(dict.fromkeys(pair for pair in pairs if all(pair))), order)
 
     @property
-    def filter(self) -> Slice:
+    def members(self) -> dict[str, list[str | None]]:
         members: dict[str, list[str | None]] = {}
         for column, option in self.pairs:
             members.setdefault(column, []).append(None if option == MISSING else member_of(option))
-        return And(tuple(Members(column, tuple(values)) for column, values in members.items()))
+        return members
+
+    @property
+    def filter(self) -> Slice:
+        return And(tuple(Members(column, tuple(values)) for column, values in self.members.items()))
 
     @property
     def chips(self) -> list[dict[str, object]]:
@@ -94,7 +100,7 @@ def download(request: HttpRequest, pk: int) -> HttpResponseBase:
     except EXPLAINED as error:
         messages.error(request, str(error))
         return redirect("integrations:rows", pk)
-    response = StreamingHttpResponse(_resumed(first, chunks), content_type="text/csv; charset=utf-8")
+    response = StreamingHttpResponse(resumed(first, chunks), content_type="text/csv; charset=utf-8")
     response["Content-Disposition"] = str(content_disposition_header(True, f"{target.table}.csv"))
     return response
 
@@ -108,6 +114,11 @@ def members(request: HttpRequest, pk: int) -> list[str]:
     return [*map(option_of, preview.members(table, settings.INBOX, column, request.POST.get("search", ""))), MISSING]
 
 
+def refuse_nul(texts: Iterable[str]) -> None:
+    if any("\0" in text for text in texts):
+        raise RefusedError("A value holds a NUL character, which no row can.")
+
+
 def _target(pk: int) -> Target:
     target = definitions.read(INTEGRATION, definition_or_404(INTEGRATION, pk)).target
     if not target.is_table:
@@ -117,8 +128,7 @@ def _target(pk: int) -> Target:
 
 @contextmanager
 def _selected(target: Target, query: RowQuery) -> Iterator[Selection | None]:
-    if "\0" in "".join(map("".join, query.pairs)):
-        raise RefusedError("A filter holds a NUL character, which no row can.")
+    refuse_nul(text for pair in query.pairs for text in pair)
     with connect(database(target.connection or "")) as session:
         # One snapshot, so that a load that publishes meanwhile cannot make the rows and their totals disagree.
         session.execute("begin isolation level repeatable read read only; set local lock_timeout = '10s'")
@@ -134,12 +144,26 @@ def _page(request: HttpRequest, pk: int, selection: Selection, target: Target) -
     form = NewFilterForm()
     form.fields["column"].widget.choices = [(name, name) for name in columns]
     form.fields["value"].widget.attrs["data-url"] = reverse("integrations:row_members", args=[pk])
+    found = selection.rows((page.number - 1) * PAGE_SIZE, PAGE_SIZE)
+    workbench = reverse("integrations:workbench", args=[pk])
     return {
         "page": page,
-        "sample": Sample(list(columns), types, selection.rows((page.number - 1) * PAGE_SIZE, PAGE_SIZE)),
+        "sample": Sample(list(columns), types, found),
+        "drills": [f"{workbench}?{_cell(target, dict(zip(columns, row, strict=True)))}" for row in found],
         "totals": [(name, f"{total:,f}") for name, total in totals.items()],
         "form": form,
     }
+
+
+def _cell(target: Target, row: Mapping[str, str | None]) -> str:
+    """Its key, or without one all but its amounts, as far as an address can hold them."""
+    address = "cell=&is="
+    for name in target.key or [name for name in row if name not in target.amounts]:
+        value = row.get(name)
+        pair = urlencode({"cell": name, "is": MISSING if value is None else option_of(value)})
+        if len(address) + len(pair) < MAX_ADDRESS:
+            address += f"&{pair}"
+    return address.removeprefix("cell=&is=&")
 
 
 def _csv(target: Target, query: RowQuery) -> Generator[bytes, None, None]:
@@ -149,7 +173,7 @@ def _csv(target: Target, query: RowQuery) -> Generator[bytes, None, None]:
         yield from selection.as_csv()
 
 
-def _resumed(first: bytes, rest: Generator[bytes, None, None]) -> Iterator[bytes]:
+def resumed(first: bytes, rest: Generator[bytes, None, None]) -> Iterator[bytes]:
     with closing(rest):  # an abandoned download must give its connection back
         yield first
         yield from rest

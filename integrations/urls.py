@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import include, path
 
 from console import navigation
 from integrations import row_views, views
@@ -16,6 +16,7 @@ urlpatterns = [
     path("<int:pk>/rows/", row_views.rows, name="rows"),
     path("<int:pk>/rows/download/", row_views.download, name="download"),
     path("<int:pk>/rows/members/", row_views.members, name="row_members"),
+    path("<int:pk>/workbench/", include("integrations.workbench.urls")),
     path("editor/filter/", editor.new_filter, name="new_filter"),
     path("editor/condition/", editor.new_condition, name="new_condition"),
     path("editor/columns/", editor.column_rows, name="column_rows"),

@@ -1,7 +1,9 @@
 """What the components need from Python."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
+from itertools import zip_longest
 
 from django import forms, template
 from django.conf import settings
@@ -64,3 +66,8 @@ def cells(sample: Sample) -> list[list[tuple[str | None, bool]]]:
     """Each row as its values, and whether each is a number."""
     numbers = [is_number_type(name) for name in sample.types]
     return [list(zip(row, numbers, strict=True)) for row in sample.rows]
+
+
+@register.filter
+def beside(first: Iterable[object], second: Iterable[object]) -> list[tuple[object, object]]:
+    return list(zip_longest(first, second))

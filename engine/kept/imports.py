@@ -1,6 +1,7 @@
 """What a load's kept rows mean, and their removal."""
 
 from collections.abc import Collection, Sequence
+from typing import Literal
 from uuid import UUID
 
 import msgspec
@@ -15,6 +16,8 @@ from engine.sources import FileSource
 from engine.transform import columns_read
 from engine.types import ColumnType
 
+Side = Literal["source", "input", "target", "rule"]  # the arrays of a kept row
+
 
 class Import(Struct, frozen=True):
     label: str  # names the source in messages
@@ -25,6 +28,11 @@ class Import(Struct, frozen=True):
     @property
     def mapped(self) -> list[str]:
         return [field.name for field in self.fields if field.is_mapped]
+
+    def names(self, side: Side) -> list[str]:
+        if side == "source":
+            return [name for name, _ in self.sources]
+        return [field.name for field in self.fields] if side == "target" else self.mapped
 
 
 def import_of(plan: LoadPlan, fields: Sequence[Field], label: str, file: FileSource | None = None) -> Import:
@@ -48,6 +56,16 @@ def described(session: Session, schema: str, loads: Collection[UUID]) -> dict[UU
     query = "select load, description from {}.imports where load = any({}::uuid[]) order by position"
     found = session.execute(compose(query, sql.Identifier(schema), sql.Literal(list(loads))))
     return {load: msgspec.convert(description, Import) for load, description in found}
+
+
+def expired(session: Session, schema: str, loads: Collection[UUID]) -> set[UUID]:
+    query = "select load from {}.imports where is_expired and load = any({}::uuid[])"
+    return {load for (load,) in session.execute(compose(query, sql.Identifier(schema), sql.Literal(list(loads))))}
+
+
+def has_kept_rows(session: Session, schema: str) -> bool:
+    """The tables come with a database's first load."""
+    return bool(session.value("select to_regclass(%s)::text", [sql.Identifier(schema, "kept_rows").as_string()]))
 
 
 def discard(fence: Fence) -> None:

@@ -58,7 +58,7 @@ def stage_kept(plan: LoadPlan, fence: Fence, monitor: Monitor) -> KeptLoad:
                 "{} and origin = {} and {} = {}",
                 among([part for part in parts if part.load == load]),
                 sql.Literal(origin),
-                _was_sent(parts),
+                versions.was_sent(parts),
                 sql.Literal(was_sent),
             )
             reader = (KeptFileRows if first.file else KeptRows)(
@@ -83,15 +83,11 @@ def _check_sources(plan: LoadPlan, kept: Import) -> None:
             )
 
 
-def _was_sent(parts: Sequence[Part]) -> sql.Composed:
-    return compose("(k.was_sent or (k.status = 'valid' and {}))", among([part for part in parts if part.is_sent]))
-
-
 def _groups(fence: Fence, parts: Sequence[Part]) -> list[tuple[UUID, UUID, bool]]:
     """Rows that were read together and have shared their fate, in the order of their first import."""
     query = """select k.load, origin, {sent} from {schema}.kept_rows k join {schema}.imports o on o.load = origin
                where {held} group by 1, 2, 3, o.position order by o.position"""
-    return fence.session.execute(fence.sql(query, sent=_was_sent(parts), held=among(parts))).fetchall()
+    return fence.session.execute(fence.sql(query, sent=versions.was_sent(parts), held=among(parts))).fetchall()
 
 
 def _count(fence: Fence, plan: LoadPlan, parts: Sequence[Part], imports: Mapping[UUID, Import]) -> Tally:

@@ -47,6 +47,11 @@ def remembered(
     allow_undo(fence, _signature(target))
 
 
+def remember_removed(fence: Fence, target: Table, where: sql.Composable) -> None:
+    """For rows that are about to be cleared ahead of the load."""
+    _save(fence, target, [where], is_before=True)
+
+
 def allow_undo(fence: Fence, columns: str = "") -> None:
     """Without `columns`, the load has left the target alone."""
     query = "update {schema}.imports set undoable_columns = {columns} where load = {key}"
@@ -124,6 +129,8 @@ def _refuse_if_not_latest(session: Session, plan: LoadPlan, target: Table) -> No
     scopes: list[sql.Composable] = [compose("(t.*)::text in (select {} from {})", _CONTENT, _IMAGES)]
     if plan.target.key:
         scopes.append(among_combinations(session, plan.target.key, _IMAGES))
+    if plan.clears_first:
+        scopes.append(among_members(plan.clears_first))
     if plan.mode == "replace":
         region = among_members(plan.target.region)
         if derived := derived_columns(plan.target.region):
@@ -154,7 +161,7 @@ def _put_back(session: Session, plan: LoadPlan, target: Table) -> tuple[int, int
         )
     )
     stored = [name for name, column in target.columns.items() if not column.generated]
-    if plan.target.key and plan.mode != "replace":
+    if plan.target.key and plan.mode != "replace" and not plan.clears_first:
         # The load updated these rows, and so does the undo: deleting them would reach the rows that refer to them.
         same_key = each("t.{0} = s.{0}", plan.target.key, " and ")
         fed = sequences(session, target)

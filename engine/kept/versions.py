@@ -8,6 +8,7 @@ from msgspec import Struct
 from psycopg import sql
 
 from engine.errors import LoadError
+from engine.kept.imports import expired
 from engine.plan import LoadPlan
 from engine.postgres.fence import Fence
 from engine.postgres.session import Session, compose
@@ -22,6 +23,15 @@ class Part(Struct, frozen=True):
     load: UUID
     period: str  # as its rows spell it
     is_sent: bool = False
+
+
+class Version(Struct, frozen=True):
+    load: UUID  # that made it
+    category: str
+    category_key: str
+    period: str
+    period_key: str
+    parts: list[Part]
 
 
 Holdings = dict[str, list[Part]]  # by period, oldest part first
@@ -43,12 +53,21 @@ def held(session: Session, schema: str, plan: LoadPlan) -> Holdings:
     }
 
 
+def latest(session: Session, schema: str, name: str, identity: str) -> list[Version]:
+    """Of each of an integration's points of view, the last loaded first."""
+    query = """select coalesce(jsonb_agg(to_jsonb(latest) order by position desc), '[]') from (
+                   select distinct on (category_key, period_key) * from {}.kept_versions
+                   where integration = {} or integration_key = {} order by category_key, period_key, position desc
+               ) latest"""
+    found = session.value(compose(query, sql.Identifier(schema), sql.Literal(name), sql.Literal(identity)))
+    return msgspec.convert(found, list[Version])
+
+
 def refuse_expired(fence: Fence, plan: LoadPlan, parts: Iterable[Part]) -> None:
     loads = {part.load: part.period for part in parts}
-    query = "select load from {schema}.imports where is_expired and load = any({loads}::uuid[])"
-    if expired := fence.session.value(fence.sql(query, loads=sql.Literal(list(loads)))):
+    if gone := expired(fence.session, fence.schema, loads):
         raise LoadError(
-            f"The rows that {plan.name} kept for {loads[expired]} have passed their retention, so its totals would "
+            f"The rows that {plan.name} kept for {loads[gone.pop()]} have passed their retention, so its totals would "
             "be incomplete. Import that period again with the import mode Replace."
         )
 
@@ -57,6 +76,11 @@ def among(parts: Sequence[Part]) -> sql.Composable:
     """A condition on the kept row `k`."""
     pairs = [compose("(k.load = {} and k.period = {})", sql.Literal(it.load), sql.Literal(it.period)) for it in parts]
     return compose("({})", sql.SQL(" or ").join(pairs or [sql.SQL("false")]))
+
+
+def was_sent(parts: Sequence[Part]) -> sql.Composed:
+    """Likewise."""
+    return compose("(k.was_sent or (k.status = 'valid' and {}))", among([part for part in parts if part.is_sent]))
 
 
 def record(fence: Fence, plan: LoadPlan, holdings: Mapping[str, list[Part]]) -> None:

@@ -61,21 +61,10 @@ class Selection:
         return self.session.execute(compose("select {} from ({}) t", texts, page)).fetchall()
 
     def as_csv(self) -> Iterator[bytes]:
-        """In UTF-8 with the mark that Excel needs. An apostrophe goes before any text that looks like a formula."""
         query = self._select([self._harmless(name) for name in self.table.columns])
         if self.order:
             query += compose(" order by {}", *self._ordering())
-        header = io.StringIO()
-        names = ["'" * bool(re.match(_FORMULA, name)) + name for name in self.table.columns]
-        csv.writer(header, lineterminator="\n").writerow(names)
-        chunk = bytearray(codecs.BOM_UTF8 + header.getvalue().encode())
-        with self.session.cursor().copy(compose("copy ({}) to stdout (format csv)", query)) as copy:
-            for line in copy:
-                chunk += line
-                if len(chunk) >= _CHUNK_BYTES:
-                    yield bytes(chunk)
-                    chunk.clear()
-        yield bytes(chunk)
+        return csv_of(self.session, self.table.columns, query)
 
     def _select(self, values: list[sql.Composable]) -> sql.Composed:
         listed = sql.SQL(", ").join(values)
@@ -100,9 +89,27 @@ class Selection:
     def _harmless(self, name: str) -> sql.Composable:
         if self.table.columns[name].type.kind in ("integer", "boolean"):
             return _text(name)
-        return compose(
-            "case when {0} collate \"C\" ~ {1} then '''' || {0} else {0} end", _text(name), sql.Literal(_FORMULA)
-        )
+        return harmless(_text(name))
+
+
+def harmless(text: sql.Composable) -> sql.Composed:
+    """An apostrophe goes before any text that looks like a formula."""
+    return compose("case when ({0}) collate \"C\" ~ {1} then '''' || {0} else {0} end", text, sql.Literal(_FORMULA))
+
+
+def csv_of(session: Session, columns: Iterable[str], query: sql.Composed) -> Iterator[bytes]:
+    """In UTF-8 with the mark that Excel needs."""
+    header = io.StringIO()
+    names = ["'" * bool(re.match(_FORMULA, name)) + name for name in columns]
+    csv.writer(header, lineterminator="\n").writerow(names)
+    chunk = bytearray(codecs.BOM_UTF8 + header.getvalue().encode())
+    with session.cursor().copy(compose("copy ({}) to stdout (format csv)", query)) as copy:
+        for line in copy:
+            chunk += line
+            if len(chunk) >= _CHUNK_BYTES:
+                yield bytes(chunk)
+                chunk.clear()
+    yield bytes(chunk)
 
 
 def _text(name: str) -> sql.Composable:

@@ -63,12 +63,15 @@ def end_earlier_sessions(session: Session, claim: Claim) -> None:
     )
 
 
+def own_schema(session: Session) -> str:
+    name = OWN_SCHEMA_PREFIX + session.info.user
+    return name if len(name.encode()) <= MAX_NAME_BYTES else OWN_SCHEMA_PREFIX + sha256(name.encode()).hexdigest()[:16]
+
+
 class Fence:
     def __init__(self, session: Session, claim: Claim) -> None:
         self.session, self.claim = session, claim
-        self.schema = OWN_SCHEMA_PREFIX + session.info.user
-        if len(self.schema.encode()) > MAX_NAME_BYTES:
-            self.schema = OWN_SCHEMA_PREFIX + sha256(self.schema.encode()).hexdigest()[:16]
+        self.schema = own_schema(session)
 
     def sql(self, template: str, **parts: sql.Composable) -> sql.Composed:
         """SQL in which {schema} and {key} are this load's."""

@@ -43,16 +43,20 @@ def _among(texts: pl.Series, binding: Binding, hierarchy: Hierarchy) -> Values:
     return _with_faults(Values(texts), fault)
 
 
+def member_fault(hierarchy: Hierarchy, name: str | None, allow_parents: bool) -> str | None:
+    """Why it takes no data, if it does not."""
+    if name is None or name not in hierarchy.originals:
+        return _lacking(hierarchy, name)
+    if hierarchy.originals[name].calculated:
+        return f'is a calculated member of the dimension "{hierarchy.name}", so it takes no data'
+    if not (allow_parents or hierarchy.is_level0(name)):
+        return f'is a parent in the dimension "{hierarchy.name}", and only level 0 members take data'
+    return None
+
+
 def _refusing(values: Values, hierarchy: Hierarchy, allow_parents: bool, is_padded: bool) -> Values:
     def fault(name: str | None) -> str | None:
-        name = name.rstrip(" ") if name and is_padded else name
-        if name is None or name not in hierarchy.originals:
-            return _lacking(hierarchy, name)
-        if hierarchy.originals[name].calculated:
-            return f'is a calculated member of the dimension "{hierarchy.name}", so it takes no data'
-        if not (allow_parents or hierarchy.is_level0(name)):
-            return f'is a parent in the dimension "{hierarchy.name}", and only level 0 members take data'
-        return None
+        return member_fault(hierarchy, name.rstrip(" ") if name and is_padded else name, allow_parents)
 
     return _with_faults(values, fault)
 

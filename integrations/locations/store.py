@@ -1,6 +1,6 @@
 """Reads and writes a location's rules."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -54,9 +54,13 @@ def save_rule(location_id: int, entry: Entry, replacing: MappingRule | None = No
         MappingRule(pk=replacing.pk if replacing else None, **fields).save()
 
 
-def add_explicit_rules(location: Definition, column: str, targets: Mapping[str | None, str]) -> None:
+def add_explicit_rules(
+    location: Definition, column: str, targets: Mapping[str | None, str], flipped: Collection[str | None] = ()
+) -> None:
     """Maps each value to its target: all of them, or none. None stands for a blank value."""
-    rules = [Rule("explicit", (value or "").strip() or BLANK, target) for value, target in targets.items()]
+    rules = [
+        Rule("explicit", (value or "").strip() or BLANK, target, value in flipped) for value, target in targets.items()
+    ]
     with editing(location.pk):
         added = spelled_alike([checked(Entry(column, rule)) for rule in rules], columns_of(location.pk))
         check_together([*entries(rules_of(location.pk)), *added])

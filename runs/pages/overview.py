@@ -53,6 +53,16 @@ class Overview:
     def child_count(self) -> int:
         return sum(self.counts.values())
 
+    @property
+    def undone(self) -> list[StepRow]:
+        return [job for job in self.jobs.values() if job.load and job.load.undone_at]
+
+    @property
+    def fixable(self) -> list[StepRow]:
+        """The loads whose invalid rows the workbench has."""
+        loads = [job for job in self.jobs.values() if job.load and not (job.load.action or job.load.undone_at)]
+        return [job for job in loads if job.tally.rejected and job.integration_id and not job.step.is_active]
+
     def _count_children(self) -> None:
         sums = (Count("pk"), Sum("planned"), Sum("read"), Sum("rejected"), Sum("ignored"))
         for load_id, status, count, planned, *tally in self.children.values_list("load", "status").annotate(*sums):

@@ -1,0 +1,192 @@
+"""A selection of kept rows, for a page or a download. It may span loads whose columns differ."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cached_property
+from typing import NamedTuple
+from uuid import UUID
+
+from psycopg import sql
+
+from engine.errors import LoadError
+from engine.kept.imports import Import, Side, described
+from engine.postgres.session import Session, compose
+from engine.tally import exact_sum
+
+FACTS = ("Row status", "Row problem", "Read from", "File line", "Exported")
+_COMMA = sql.SQL(", ")
+_SPACES = sql.Literal(" \t\r\n\N{NO-BREAK SPACE}")
+
+
+class KeptColumn(NamedTuple):
+    side: Side
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.side}:{self.name}"
+
+    @property
+    def title(self) -> str:
+        if self.side == "input":
+            return f"{self.name} before mapping"
+        return f"Rule for {self.name}" if self.side == "rule" else f"{self.side.title()} {self.name}"
+
+
+class Sum(NamedTuple):
+    rows: int
+    amounts: list[Decimal]
+
+
+class KeptRow(NamedTuple):
+    status: str
+    origin: Import
+    line: int
+    is_sent: bool
+    problem: str | None
+    values: dict[KeptColumn, str | None]
+
+
+@dataclass(frozen=True)
+class KeptSelection:
+    session: Session
+    schema: str
+    imports: Mapping[UUID, Import]  # of the loads that hold the rows
+    which: sql.Composable  # a condition on the kept row `k`
+    is_sent: sql.Composable  # likewise
+    amounts: Sequence[str]
+
+    @cached_property
+    def columns(self) -> list[KeptColumn]:
+        newest_first = [*self.imports.values()][::-1]
+        sides: tuple[Side, ...] = ("source", "input", "target", "rule")
+        return [*{KeptColumn(side, name): 0 for side in sides for it in newest_first for name in it.names(side)}]
+
+    def value(self, column: KeptColumn) -> sql.Composable:
+        """Null in the rows of a load that lacks the column."""
+        values = {
+            load: compose("k.{}[{}]", sql.Identifier(column.side), sql.Literal(names.index(column.name) + 1))
+            for load, kept in self.imports.items()
+            if column.name in (names := kept.names(column.side))
+        }
+        value = self.by_load(values, sql.SQL("null::text"))
+        return trimmed(value) if column.side == "input" else value
+
+    def by_load(self, values: Mapping[UUID, sql.Composable], otherwise: sql.Composable) -> sql.Composable:
+        listed = [values.get(load, otherwise) for load in self.imports] or [otherwise]
+        if all(each == listed[0] for each in listed):
+            return listed[0]
+        cases = [compose("when {} then {} ", sql.Literal(load), value) for load, value in values.items()]
+        return compose("case k.load {} else {} end", sql.Composed(cases), otherwise)
+
+    def where(self, condition: sql.Composable) -> "KeptSelection":
+        return replace(self, which=compose("{} and ({})", self.which, condition))
+
+    def with_status(self, status: str) -> "KeptSelection":
+        return self.where(compose("k.status = {}", sql.Literal(status)))
+
+    def with_values(self, column: str, values: Sequence[str | None]) -> "KeptSelection":
+        value = self.value(self._named(column))
+        tests = [
+            compose("{} is null", value) if it is None else compose("{} = {}", value, sql.Literal(it)) for it in values
+        ]
+        return self.where(sql.SQL(" or ").join(tests))
+
+    def mentioning(self, text: str) -> "KeptSelection":
+        cells = compose("concat_ws({0}, array_to_string(k.source || k.target, {0}), k.problem)", sql.Literal("\x1f"))
+        return self.where(_contains(cells, text))
+
+    def suggestions(self, column: str, search: str, limit: int) -> list[str]:
+        value = self.value(self._named(column))
+        query = self.where(_contains(value, search)).select(compose("distinct {}", value))
+        return [found for (found,) in self.session.execute(query + compose(" order by 1 limit {}", sql.Literal(limit)))]
+
+    def select(self, *values: sql.Composable) -> sql.Composed:
+        query = "select {} from {}.kept_rows k where {}"
+        return compose(query, _COMMA.join(values), sql.Identifier(self.schema), self.which)
+
+    @property
+    def sums(self) -> sql.Composed:
+        """Of the amounts that could be read."""
+        values = [self.value(KeptColumn("target", name)) for name in self.amounts]
+        return compose(
+            "array[{}]::numeric[]", _COMMA.join(compose("coalesce(sum({}::numeric), 0)", it) for it in values)
+        )
+
+    @cached_property
+    def _groups(self) -> list[tuple[str, UUID, int, list[Decimal], int]]:
+        query = self.select(sql.SQL("status, origin, count(*)"), self.sums, sql.SQL("count(unmapped)"))
+        return self.session.execute(query + sql.SQL(" group by 1, 2")).fetchall()
+
+    def total(self, status: str = "") -> Sum:
+        groups = [group for group in self._groups if status in ("", group[0])]
+        amounts = [exact_sum(group[3][at] for group in groups) for at in range(len(self.amounts))]
+        return Sum(sum(group[2] for group in groups), amounts)
+
+    @property
+    def unmapped_rows(self) -> int:
+        return sum(group[4] for group in self._groups)
+
+    def rows(self, status: str, offset: int, limit: int) -> list[KeptRow]:
+        """In the order of their import. Only the rows' addresses are sorted, and from the nearer end."""
+        count = self.total(status).rows
+        limit = max(min(limit, count - offset), 0)
+        is_reversed = offset > count // 2
+        page = compose(
+            "{} order by {} offset {} limit {}",
+            (self.with_status(status) if status else self).select(sql.SQL("k.ctid")),
+            self._order(" desc" * is_reversed),
+            sql.Literal(count - offset - limit if is_reversed else offset),
+            sql.Literal(limit),
+        )
+        found = replace(self, which=compose("k.ctid = any(array({}))", page)).select(
+            compose("status, origin, line, {}, problem", self.is_sent), *map(self.value, self.columns)
+        )
+        return [
+            KeptRow(status, self._origins[origin], line, is_sent, problem, dict(zip(self.columns, values, strict=True)))
+            for status, origin, line, is_sent, problem, *values in self.session.execute(
+                found + compose(" order by {}", self._order())
+            )
+        ]
+
+    def listing(
+        self, status: str, columns: Sequence[KeptColumn], guard: Callable[[sql.Composable], sql.Composable]
+    ) -> sql.Composed:
+        """The query for the columns, followed by those of FACTS. Users' texts go through `guard`."""
+        labels = sql.Literal([kept.label for kept in self._origins.values()])
+        files = sql.Literal([origin for origin, kept in self._origins.items() if kept.file])
+        query = (self.with_status(status) if status else self).select(
+            *(guard(self.value(column)) for column in columns),
+            sql.SQL("status"),
+            guard(sql.SQL("problem")),
+            guard(compose("({}::text[])[{}]", labels, self._rank)),
+            compose("case when origin = any({}::uuid[]) then line end", files),
+            compose("case when {} then 'yes' else 'no' end", self.is_sent),
+        )
+        return query + compose(" order by {}", self._order())
+
+    @cached_property
+    def _origins(self) -> dict[UUID, Import]:
+        return described(self.session, self.schema, {group[1] for group in self._groups})
+
+    @property
+    def _rank(self) -> sql.Composed:
+        return compose("array_position({}::uuid[], k.origin)", sql.Literal([*self._origins]))
+
+    def _order(self, direction: str = "") -> sql.Composed:
+        keys = [self._rank] * (len(self._origins) > 1) + [compose(key) for key in ("k.batch", "k.line", "k.ctid")]
+        return _COMMA.join(key + sql.SQL(direction) for key in keys)
+
+    def _named(self, column: str) -> KeptColumn:
+        if found := next((each for each in self.columns if str(each) == column), None):
+            return found
+        raise LoadError(f'These rows have no column "{column}".')
+
+
+def trimmed(value: sql.Composable) -> sql.Composed:
+    """As mapping rules see it."""
+    return compose("nullif(btrim({}, {}), '')", value, _SPACES)
+
+
+def _contains(value: sql.Composable, text: str) -> sql.Composed:
+    return compose("strpos(lower({}), lower({})) > 0", value, sql.Literal(text))

@@ -1,0 +1,62 @@
+"""The members that no rule mapped, in whichever of a row's columns."""
+
+from decimal import Decimal
+from typing import NamedTuple
+from uuid import UUID
+
+from psycopg import sql
+
+from engine.kept.browsing import KeptColumn, KeptSelection, trimmed
+from engine.postgres.session import compose
+
+
+class Unmapped(NamedTuple):
+    column: str
+    value: str | None  # None for a blank
+    rows: int
+    amounts: list[Decimal]
+    periods: list[str | None]
+
+
+def unmapped_members(kept: KeptSelection, offset: int, limit: int) -> tuple[list[Unmapped], int]:
+    """A page of them, by column and value, and how many there are in all."""
+    rejects = kept.with_status("invalid").where(sql.SQL("k.unmapped is not null"))
+    names = [column.name for column in kept.columns if column.side == "input"]
+    by_period = [
+        rejects.where(_is_unmapped(kept, name)).select(
+            compose("{} as place", sql.Literal(place)),
+            compose("{} as value, period, count(*)", kept.value(KeptColumn("input", name))),
+            kept.sums + sql.SQL(" as sums"),
+        )
+        + sql.SQL(" group by 2, 3")
+        for place, name in enumerate(names)
+    ]
+    if not by_period:
+        return [], 0
+    query = compose(
+        """select count(*) over (), place, value, sum(count)::bigint, array[{}]::numeric[], array_agg(period)
+           from ({}) found group by place, value order by place, value nulls first offset {} limit {}""",
+        sql.SQL(", ").join(compose("sum(sums[{}])", sql.Literal(at + 1)) for at in range(len(kept.amounts))),
+        sql.SQL(" union all ").join(by_period),
+        sql.Literal(offset),
+        sql.Literal(limit),
+    )
+    found = kept.session.execute(query).fetchall()
+    return [Unmapped(names[place], *rest) for _, place, *rest in found], found[0][0] if found else 0
+
+
+def _is_unmapped(kept: KeptSelection, name: str) -> sql.Composable:
+    """A value that could not be read reaches no rule either, and only its source cells tell it from a blank."""
+    tests: dict[UUID, sql.Composable] = {}
+    for load, described in kept.imports.items():
+        for field in described.fields:
+            if field.name == name and field.is_mapped:
+                blanks = [compose("{} is null", trimmed(kept.value(KeptColumn("source", it)))) for it in field.sources]
+                tests[load] = compose(
+                    "({} is null and (k.unmapped = {} or k.input[{}] is not null or ({})))",
+                    kept.value(KeptColumn("rule", name)),
+                    sql.Literal(name),
+                    sql.Literal(described.mapped.index(name) + 1),
+                    sql.SQL(" and ").join(blanks or [sql.SQL("false")]),
+                )
+    return kept.by_load(tests, sql.SQL("false"))

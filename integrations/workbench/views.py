@@ -1,0 +1,173 @@
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, QueryDict, StreamingHttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.http import content_disposition_header, urlencode
+
+from console.choices import lists_choices
+from console.errors import EXPLAINED, RefusedError
+from console.models import Definition
+from engine import preview
+from engine.mappings import IGNORE
+from engine.spreadsheets import FORMATS
+from integrations.members import LABELS, MISSING, option_of
+from integrations.plans import load_plan
+from integrations.row_views import NewFilterForm, refuse_nul, resumed
+from integrations.workbench import members
+from integrations.workbench.downloads import MAX_WORKBOOK_ROWS, as_file
+from integrations.workbench.drill import Drill, drill
+from integrations.workbench.filters import STATUSES, Filters
+from integrations.workbench.next_steps import go_on, next_step
+from integrations.workbench.scopes import Bench, Scope, chosen_load, integration_or_404, loads_of, opened
+from integrations.workbench.side_by_side import side_by_side
+from runs.runnables import AT_TURN, circumstances, completed
+
+LISTED_LOADS = 10
+
+
+def workbench(request: HttpRequest, pk: int) -> HttpResponse:
+    definition, integration = integration_or_404(pk)
+    recent = loads_of(definition).defer("sealed_plan", "completed_plan", "step__run__remembered")[:LISTED_LOADS]
+    context: dict[str, Any] = {"definition": definition, "integration": integration, "loads": recent}
+    try:
+        with _looked_at(pk, request.GET) as (bench, scope, drilled):
+            location = members.location_of(integration.location, scope)
+            if request.method == "POST":
+                try:
+                    return _save(request, bench, scope, location)
+                except RefusedError as refusal:
+                    context["refusal"] = str(refusal)
+            context |= {
+                "scope": scope,
+                "drill": drilled,
+                "location": location,
+                "address": urlencode(scope.address, doseq=True),
+                "here": _pinned(request.GET, scope),
+                "categories": bench.categories,
+                "periods": bench.periods,
+                "next_step": next_step(bench, scope),
+            } | _rows(request, pk, scope, location)
+    except EXPLAINED as error:
+        context["problem"] = str(error)
+    return render(request, "integrations/workbench/page.html", context)
+
+
+def download(request: HttpRequest, pk: int, ending: str) -> HttpResponseBase:
+    definition, _ = integration_or_404(pk)
+    if ending not in FORMATS:
+        raise Http404
+    chunks = _file(pk, request.GET, ending)
+    try:
+        first = next(chunks)  # until now, a failure can still be told on a page
+    except EXPLAINED as error:
+        messages.error(request, str(error))
+        return redirect(f"{reverse('integrations:workbench', args=[pk])}?{request.GET.urlencode()}")
+    name = f"{definition.name} {'rejects' if request.GET.get('status') == 'invalid' else 'rows'}.{ending}"
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return StreamingHttpResponse(resumed(first, chunks), content_type=FORMATS[ending].content_type, headers=headers)
+
+
+def first_rows(request: HttpRequest, pk: int) -> HttpResponse:
+    definition, _ = integration_or_404(pk)
+    context: dict[str, object] = {}
+    try:
+        plan = completed(load_plan(definition.name, circumstances(request.user.pk)), AT_TURN)
+        context["sample"] = preview.loaded_sample(plan, settings.INBOX)
+    except EXPLAINED as error:
+        context["problem"] = str(error)
+    return render(request, "integrations/workbench/_first_rows.html", context)
+
+
+@lists_choices(LABELS)
+def values(request: HttpRequest, pk: int) -> list[str]:
+    if not (column := request.POST.get("column")):  # the last of them is the one being added
+        raise RefusedError("Choose the column first.")
+    search = request.POST.get("search", "")
+    with _looked_at(pk, request.POST) as (_, scope, _):
+        found = scope.kept.suggestions(column, search, preview.SUGGESTIONS) if scope.kept else []
+    return [*map(option_of, found), MISSING]
+
+
+@lists_choices(members.LABELS)
+def targets(request: HttpRequest, pk: int) -> list[str]:
+    _, integration = integration_or_404(pk)
+    _refuse_nul(request.GET, request.POST)
+    if not (columns := request.GET.getlist("column") or members.ticked_columns(request.POST)):
+        raise RefusedError("Tick the members first.")
+    location = Definition.objects.filter(kind="location", name=request.POST.get("location")).first()
+    search = request.POST.get("search", "")
+    known = [it for column in columns for it in members.known_targets(location, integration.target, column, search)]
+    return [IGNORE, *dict.fromkeys(known)]
+
+
+@contextmanager
+def _looked_at(pk: int, query: QueryDict) -> Iterator[tuple[Bench, Scope, Drill | None]]:
+    definition, integration = integration_or_404(pk)
+    _refuse_nul(query)
+    load = chosen_load(definition, query)
+    with opened(definition, integration, load) as bench:
+        drilled = drill(bench, query) if "cell" in query and not load else None
+        yield bench, drilled.scope if drilled else bench.scope(query, load), drilled
+
+
+def _save(request: HttpRequest, bench: Bench, scope: Scope, location: Definition | None) -> HttpResponse:
+    """The rules stay even if the run is refused."""
+    _refuse_nul(request.POST)
+    if count := members.add_rules(location, bench.integration.target, request.POST):
+        messages.success(request, f"Added {count:,} rule{'s' * (count != 1)} to {location and location.name}.")
+    elif "go_on" not in request.POST:
+        raise RefusedError("Choose a target for at least one member.")
+    if "go_on" in request.POST:
+        try:
+            return redirect(go_on(bench, scope, request.user.get_username()))
+        except RefusedError as refusal:
+            messages.error(request, str(refusal))
+    return redirect(request.get_full_path())
+
+
+def _rows(request: HttpRequest, pk: int, scope: Scope, location: Definition | None) -> dict[str, Any]:
+    if not (scope.kept and scope.kept.total().rows):
+        return {}
+    filters, page = Filters.of(request.GET), request.GET.get("page", "")
+    kept = filters.applied(scope.kept)
+    context: dict[str, Any] = {
+        "filters": filters,
+        "amounts": kept.amounts,
+        "has_unmapped": bool(scope.kept.unmapped_rows),
+        "rejects": scope.kept.total("invalid").rows,
+        "totals": [(status, kept.total(status.value)) for status in STATUSES.values()],
+        "most_in_workbook": MAX_WORKBOOK_ROWS,
+    }
+    if context["has_unmapped"] and not (filters or request.GET.get("tab") == "rows"):
+        return context | {"unmapped": members.listing(pk, kept, location, page, request.POST or None)}
+    titles = {str(column): column.title for column in kept.columns}
+    form = NewFilterForm()
+    form.fields["column"].widget.choices = [*titles.items()]
+    form.fields["value"].widget.attrs["data-url"] = reverse("integrations:workbench_values", args=[pk])
+    chips = [chip | {"title": titles[str(chip["column"])]} for chip in filters.values.chips]
+    return context | {"table": side_by_side(kept, filters.status, page, location), "form": form, "chips": chips}
+
+
+def _pinned(query: QueryDict, scope: Scope) -> QueryDict:
+    """So that a link keeps to the same rows, even if they were shown by default and another load has come since."""
+    pinned = query.copy()
+    for name, listed in scope.address.items():
+        pinned.setlist(name, listed)
+    return pinned
+
+
+def _refuse_nul(*queries: QueryDict) -> None:
+    refuse_nul(value for query in queries for _, values in query.lists() for value in values)
+
+
+def _file(pk: int, query: QueryDict, ending: str) -> Generator[bytes, None, None]:
+    with _looked_at(pk, query) as (_, scope, _):
+        if not scope.kept:
+            raise RefusedError("There are no kept rows to download.")
+        filters = Filters.of(query)
+        yield from as_file(filters.applied(scope.kept), filters.status, ending)
