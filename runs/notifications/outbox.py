@@ -3,9 +3,9 @@
 import logging
 
 from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import Q
 from django.utils import timezone
 
-from console import definitions
 from console.errors import RefusedError
 from console.models import Definition
 from runs import signals
@@ -48,14 +48,11 @@ def _mail(run: Run) -> list[Notification]:
 
 
 def _webhook_calls(run: Run) -> list[Notification]:
-    calls = []
-    for stored in Definition.objects.filter(kind=WEBHOOK.name):
-        webhook = definitions.read(WEBHOOK, stored)
-        # It may have been renamed while it ran.
-        name = run.definition.name if webhook.runs and run.definition else run.name
-        if webhook.covers(run.kind, name, run.status):
-            calls.append(Notification(destination=f'Webhook "{webhook.name}"', webhook_id=stored.pk))
-    return calls
+    # By id, since what ran may have been renamed meanwhile.
+    is_watched = Q(uses=None) | Q(uses=run.definition_id)
+    is_wanted = Q(body__outcomes__isnull=True) | Q(body__outcomes__contains=[run.status])
+    webhooks = Definition.objects.filter(is_watched, is_wanted, kind=WEBHOOK.name).values_list("pk", "name")
+    return [Notification(destination=f'Webhook "{name}"', webhook_id=pk) for pk, name in webhooks]
 
 
 def _store(run: Run, notifications: list[Notification]) -> None:

@@ -24,10 +24,6 @@ class Webhook(Spec, frozen=True, kw_only=True):
     runs: tuple[RunnableName, ...] = ()  # none means all
     outcomes: tuple[str, ...] = ()
 
-    def covers(self, kind: str, name: str, status: str) -> bool:
-        is_watched = not self.runs or RunnableName(kind=kind, name=name) in self.runs
-        return is_watched and (not self.outcomes or status in self.outcomes)
-
 
 def prepared(webhook: Webhook, previous: Webhook | None) -> Webhook:
     for watched in webhook.runs:
