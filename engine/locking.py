@@ -20,7 +20,7 @@ def refuse_locked_pov(plan: LoadPlan) -> None:
 
 def locked(lock: Lock, reason: str) -> LoadError:
     name = f"{lock.location} / {lock.category} / {lock.period.name}"
-    return LoadError(f"The point of view {name} is locked, and {reason}. Nothing was changed. Unlock it under Locks.")
+    return LoadError(f"The point of view {name} is locked, and {reason}. Unlock it under Locks.")
 
 
 def locks_at(origin: Origin, locks: Sequence[Lock]) -> list[Lock]:

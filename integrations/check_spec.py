@@ -76,9 +76,9 @@ def _planned(check: Check, amounts: Sequence[str], entity: str | None, variables
         by = check.by if check.by is not None else (entity,) if entity else ()
         return checks.Balance(amount, by, tolerance, only_warns=only_warns)
     if not (variable := check.variable):
-        equals = _number(check.equals, "The control total", ", or a variable in capitals such as $CONTROLTOTAL")
+        equals = plain_number(check.equals, "The control total", ", or a variable in capitals such as $CONTROLTOTAL")
         return checks.ControlTotal(amount, equals, "", tolerance, only_warns=only_warns)
-    given = _number(variables[variable], variable) if variables.get(variable) else None
+    given = plain_number(variables[variable], variable) if variables.get(variable) else None
     return checks.ControlTotal(amount, given, variable, tolerance, only_warns=only_warns)
 
 
@@ -90,7 +90,7 @@ def _amount(check: Check, amounts: Sequence[str]) -> str:
     return str(amount)
 
 
-def _number(text: str | None, what: str, alternative: str = "") -> Decimal:
+def plain_number(text: str | None, what: str, alternative: str = "") -> Decimal:
     if not _NUMBER.fullmatch(plain := (text or "").strip()):
         given = f', not "{plain[:60]}"' if plain else ""
         raise RefusedError(f"{what} must be a plain number such as 1234.50{alternative}{given}.")
@@ -98,6 +98,6 @@ def _number(text: str | None, what: str, alternative: str = "") -> Decimal:
 
 
 def _size(text: str | None, what: str) -> Decimal:
-    if (size := _number(text, what)) < 0:
+    if (size := plain_number(text, what)) < 0:
         raise RefusedError(f"{what} cannot be negative.")
     return size

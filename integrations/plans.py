@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from msgspec import structs
+
 from console import definitions
 from engine import plan
 from integrations.check_spec import check_plans, refuse_missing_totals
@@ -38,6 +40,7 @@ def step_plan(
     variables: Mapping[str, str],
     split: plan.Split | None = None,
     own: Mapping[str, str] | None = None,
+    files: str | None = None,
 ) -> StepPlan:
     """The step that runs an integration, alone or as a job. An unset variable means the integration's own setting.
 
@@ -45,7 +48,10 @@ def step_plan(
     """
     integration = definitions.get(INTEGRATION, name)
     applied, notes = applicable(integration, variables, own or {})
-    step = StepPlan(key, title, load_plan(name, applied, split), notes=notes)
+    load = load_plan(name, applied, split)
+    if files:
+        load = structs.replace(load, source=source_plan(structs.replace(integration.source, files=files)))
+    step = StepPlan(key, title, load, notes=notes)
     if rates := integration.extract_rates:
         circumstances = {name: value for name, value in applied.items() if name not in (IMPORTMODE, EXPORTMODE)}
         return after_rates(step, step_plan(f"{key} rates", rates, rates, circumstances))

@@ -18,6 +18,8 @@ from integrations.spec import INTEGRATION, Integration
 
 
 def with_region_members(plan: LoadPlan) -> LoadPlan:
+    if plan.clears_first:
+        plan = structs.replace(plan, clears_first=with_members(plan.clears_first))
     region = with_members(plan.target.clear_region) if plan.mode == "replace" else plan.target.clear_region
     if region == plan.target.clear_region:
         return plan

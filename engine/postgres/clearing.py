@@ -54,7 +54,7 @@ class Clearing:
             raise LoadError(
                 f"Replace would clear rows of {self._plan.target.table} that the integration "
                 f'"{found.place.origin.integration.name}" {"loaded" if found.is_certain else "may have loaded"}'
-                f"{combination_text(holdings.columns, found.combination)}. Nothing was changed. Narrow the clear "
+                f"{combination_text(holdings.columns, found.combination)}. Narrow the clear "
                 "region, or allow clearing other integrations' rows in this integration's target."
             )
 

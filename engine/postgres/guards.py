@@ -125,8 +125,8 @@ def needs_staging(fence: Fence, plan: LoadPlan, target: Table) -> bool:
     return bool(Holdings(fence.session, fence.schema, target).columns)
 
 
-def refuse_locked(fence: Fence, locks: Sequence[Lock], target: Table, changed_rows: sql.Identifier) -> None:
-    """For undo and clears, before they change anything. `changed_rows` has every row that would come, change or go."""
+def refuse_locked(fence: Fence, locks: Sequence[Lock], target: Table, changed_rows: sql.Composable) -> None:
+    """For undo and clears, before they change anything. `changed_rows` is a table or a subquery."""
     if not locks:
         return
     holdings, types = Holdings(fence.session, fence.schema, target), _types(target)
@@ -141,7 +141,7 @@ def forget(fence: Fence, load_key: UUID) -> None:
 
 def _refuse_failed(findings: Sequence[Finding]) -> None:
     if failed := [each.text for each in findings if not (each.has_passed or each.check.only_warns)]:
-        raise LoadError(f"A check stopped the load, and nothing was published. {' '.join(failed)}")
+        raise LoadError(f"A check stops the load. {' '.join(failed)}")
 
 
 def _types(target: Table) -> dict[str, str]:

@@ -42,7 +42,7 @@ class TargetForm(Part[Target]):
     def __init__(self, data: QueryDict | None, prefix: str, stored: Target | None) -> None:
         super().__init__(data, prefix, stored)
         for mark, label in MARK_LABELS.items():
-            picker = Picker(choices={"": "Not marked"}, url=reverse_lazy("integrations:markable_columns"))
+            picker = Picker(choices={"": "Not marked"}, url=_LOADED_COLUMNS)
             self.fields[f"mark_{mark}"] = Text(label=f"{label} column", widget=picker)
         before = {entry.column: entry for entry in entries(stored.clear_region)} if stored else {}
         self.region = [RegionColumnForm.of(name, data, before.get(name)) for name in self.region_columns]

@@ -39,11 +39,6 @@ def region_state(request: HttpRequest) -> HttpResponse:
     return render(request, "integrations/editor/_region_state.html", context)
 
 
-@lists_choices({"": "Not marked"})
-def markable_columns(request: HttpRequest) -> list[str]:
-    return ["", *Draft.posted(request.POST).loaded_columns()]
-
-
 @lists_choices(LABELS)
 def region_members(request: HttpRequest) -> list[str]:
     """Those that the target holds now."""
@@ -73,7 +68,6 @@ urlpatterns = [
     path("editor/region-rows/", region_rows, name="region_rows"),
     path("editor/region/", region_state, name="region_state"),
     path("editor/check/", new_check, name="new_check"),
-    path("choices/markable-columns/", markable_columns, name="markable_columns"),
     path("choices/region-members/", region_members, name="region_members"),
     path("choices/amount-columns/", amount_columns, name="amount_columns"),
 ]

@@ -49,9 +49,10 @@ def body():
     return Definition.objects.get(kind="integration").body
 
 
-def test_opening_and_saving_keeps_marks_region_and_checks(saved, edit):
+def test_opening_and_saving_keeps_marks_region_and_checks(edit):
+    before = body()
     assert edit({}).status_code == 302
-    assert body() == saved.body
+    assert body() == before
 
 
 def test_one_column_of_the_region_can_be_changed_alone(edit):

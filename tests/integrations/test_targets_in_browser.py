@@ -13,6 +13,7 @@ def test_marks_a_region_and_checks_are_set_by_clicking_and_the_preview_shows_wha
     expect(page.locator("#sample tbody tr")).to_have_count(3)
     pick(picker(page.locator("#target"), "Connection"), "dw")
     enter(picker(page, "Table"), "closing")
+    expect(page.locator("#target-state")).to_contain_text("new table")
     pick(picker(page.locator("#target"), "Amounts"), "amount")
     pick(picker(page, "Entity column"), "entity")
     pick(picker(page, "Version column"), "book")

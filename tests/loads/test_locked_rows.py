@@ -4,6 +4,7 @@ from msgspec import structs
 from console import definitions
 from console.errors import RefusedError
 from console.kinds import KINDS
+from runs.undoing import undo_run
 from tests.support.ledgers import Ledger
 
 KEY = ["entity", "period", "account"]
@@ -138,3 +139,13 @@ def test_rows_from_before_splitdeck_are_locked_for_the_location_that_would_clear
     ledger.define_for("A", "Paris", clear_region=["entity"])
     ledger.lock("Paris", "Jan")
     assert LOCKED in ledger.refusal("A", "FR - Bank 2", STARTPERIOD="Feb")
+
+
+def test_an_undo_cannot_change_rows_that_another_point_of_view_has_locked(ledger, deck):
+    ledger.define_standard("A", "Rome", "append")
+    ledger.define_for("B", "Paris", mode="append")
+    ledger.loads("B", "FR - Bank 1", STARTPERIOD="Jan")
+    run = ledger.loads("A", "FR Jan Rent 2", STARTPERIOD="Jan")
+    ledger.lock("Paris", "Jan")
+    assert LOCKED in deck.finish(undo_run(run, "a test")).message
+    assert len(ledger.rows) == 2

@@ -1,5 +1,6 @@
 import pytest
 
+from runs.undoing import undo_run
 from tests.support.ledgers import MARKS, Ledger
 
 
@@ -189,3 +190,17 @@ def test_records_grow_with_combinations_and_not_with_rows_or_runs(ledger, mode):
     for _ in range(3):
         ledger.loads("A", *(f"{entity} Jan {account} 1" for entity in ("US", "FR") for account in range(20)))
     assert ledger.records == {"targets": 1, "origins": 1, "holdings": 2}
+
+
+def test_an_undo_gives_back_the_combinations_and_the_row_count_of_the_load_before(ledger, deck):
+    ledger.define_standard("A", "Paris")
+    ledger.define("B")
+    ledger.loads("A", "US Jan Bank 1", "FR Jan Bank 2", STARTPERIOD="Jan")
+    second = ledger.loads("A", "IT Jan Bank 3", STARTPERIOD="Jan")
+    assert deck.finish(undo_run(second, "a test")).status == "succeeded"
+    assert '"A"' in ledger.refusal("B", "FR Jan Bank 4")
+    ledger.loads("B", "IT Jan Bank 4")
+    more = ledger.point_of_view("Paris") | {"mode": "standard", "checks": [{"type": "row_count", "within_percent": 0}]}
+    ledger.define("A", more=more, source={"period_code_column": "period"})
+    ledger.loads("A", "US Jan Bank 5", "US Jan Rent 6", STARTPERIOD="Jan")
+    assert ledger.rows == {"US Jan Bank 5", "US Jan Rent 6", "IT Jan Bank 4"}
