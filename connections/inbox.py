@@ -6,7 +6,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
@@ -26,6 +26,8 @@ _MAX_NAME_BYTES = 255
 _CHUNK_BYTES = 2**20
 _PARTIAL = ".upload-"
 _STALE_SECONDS = 3600
+
+Listings = dict[Path, dict[str, str]]  # spares a job with many files from listing a folder for each
 
 
 class ExistsError(RefusedError):
@@ -93,19 +95,19 @@ def find(path: str) -> InboxFile | None:
     return found if found.path == path else None
 
 
-def destination(path: str, size: int, replace: bool) -> Path:
+def destination(path: str, size: int, replace: bool, listings: Listings | None = None) -> Path:
     """Where an upload would go. It refuses all that can be refused before a byte is read."""
     if size > MAX_UPLOAD_BYTES:
         raise RefusedError(
             f"An upload can be at most {MAX_UPLOAD_BYTES // 2**30} GB. Copy larger files into the inbox folder."
         )
-    _check_names(path)
+    check_names(path)
     location: Path = settings.INBOX
     location.mkdir(parents=True, exist_ok=True)
     for part in PurePosixPath(path).parts:
         if location.is_file():
             raise RefusedError(f'"{location.name}" is a file, so it cannot be a folder.')
-        location /= _as_spelled_in(location, part)
+        location /= _as_spelled_in(location, part, {} if listings is None else listings)
     if not _is_inside(location):
         raise RefusedError(f'"{path}" goes through a link that leads out of the inbox.')
     if location.is_dir():
@@ -118,24 +120,28 @@ def destination(path: str, size: int, replace: bool) -> Path:
 
 
 def store(path: str, content: Readable, size: int, replace: bool) -> None:
-    """A load sees the whole new file or the whole old one, never a part."""
-    location = destination(path, size, replace)
+    with writing(destination(path, size, replace), replace) as partial, partial.open("xb") as written:
+        while chunk := content.read(_CHUNK_BYTES):
+            written.write(chunk)
+        if written.tell() != size:
+            raise RefusedError("The upload was cut short, so nothing was stored.")
+
+
+@contextmanager
+def writing(location: Path, replace: bool) -> Iterator[Path]:
+    """Gives a hidden file to write. A load sees the whole new file or the whole old one, never a part."""
     location.parent.mkdir(parents=True, exist_ok=True)
     partial = location.with_name(_PARTIAL + uuid.uuid4().hex)
     try:
-        with partial.open("xb") as written:
-            while chunk := content.read(_CHUNK_BYTES):
-                written.write(chunk)
-            if written.tell() != size:
-                raise RefusedError("The upload was cut short, so nothing was stored.")
-            written.flush()
+        yield partial
+        with partial.open("rb") as written:
             os.fsync(written.fileno())
         if replace:
             partial.replace(location)
         else:
             location.hardlink_to(partial)  # unlike a rename, this fails if the name was taken meanwhile
     except FileExistsError:
-        raise ExistsError(f'The inbox already has "{path}".') from None
+        raise ExistsError(f'The inbox already has "{location.relative_to(settings.INBOX)}".') from None
     finally:
         partial.unlink(missing_ok=True)
 
@@ -149,7 +155,7 @@ def remove_stale_uploads() -> None:
                     partial.unlink()
 
 
-def _check_names(path: str) -> None:
+def check_names(path: str) -> None:
     check_path(path)
     parts = PurePosixPath(path).parts
     if len(parts) > MAX_FOLDER_DEPTH + 1:
@@ -163,11 +169,13 @@ def _check_names(path: str) -> None:
             raise RefusedError(f"A file or folder name can be at most {_MAX_NAME_BYTES} bytes long.")
 
 
-def _as_spelled_in(folder: Path, name: str) -> str:
+def _as_spelled_in(folder: Path, name: str, listings: Listings) -> str:
     """Sources ignore letter case, so two names that differ only in it would be one name to them."""
-    if not folder.is_dir() or (folder / name).exists():
+    if (folder / name).exists():
         return name
-    return next((entry.name for entry in folder.iterdir() if entry.name.casefold() == name.casefold()), name)
+    if folder not in listings:
+        listings[folder] = {entry.name.casefold(): entry.name for entry in folder.iterdir()} if folder.is_dir() else {}
+    return listings[folder].setdefault(name.casefold(), name)
 
 
 def _is_listed(name: str) -> bool:

@@ -16,19 +16,24 @@ def check_path(path: str) -> None:
 
 def find_file(inbox: Path, path: str) -> Path:
     """The one file that a path or pattern means, whatever its letter case."""
+    if not (found := find_files(inbox, path)):
+        raise LoadError(f'The inbox has no file "{path}".')
+    if len(found) > 1:
+        listed = ", ".join(str(entry.relative_to(inbox)) for entry in found[:3])
+        raise LoadError(f'"{path}" matches {len(found)} files in the inbox ({listed}), and a load reads one.')
+    return found[0]
+
+
+def find_files(inbox: Path, path: str) -> list[Path]:
     check_path(path)
     found = [inbox]
     for part in PurePosixPath(path).parts:
         found = [entry for folder in found if folder.is_dir() for entry in _matching(folder, part)]
     found = sorted(entry for entry in found if entry.is_file())
-    if not found:
-        raise LoadError(f'The inbox has no file "{path}".')
-    if len(found) > 1:
-        listed = ", ".join(str(entry.relative_to(inbox)) for entry in found[:3])
-        raise LoadError(f'"{path}" matches {len(found)} files in the inbox ({listed}), and a load reads one.')
-    if not found[0].resolve().is_relative_to(inbox.resolve()):
-        raise LoadError(f'"{path}" is a link that leads out of the inbox.')
-    return found[0]
+    for entry in found:
+        if not entry.resolve().is_relative_to(inbox.resolve()):
+            raise LoadError(f'"{entry.relative_to(inbox)}" is a link that leads out of the inbox.')
+    return found
 
 
 def matches(pattern: str, path: str) -> bool:

@@ -81,6 +81,7 @@ class LoadPlan(Struct, frozen=True):
     hierarchies: dict[str, Hierarchy] = {}  # by dimension, from the load's turn on
     currency: Conversion | None = None
     rates: Rates | None = None  # from the load's turn on
+    clears_first: Region = ()  # that of a Clear job, which commits together with the load
 
     @property
     def needs_rows(self) -> bool:

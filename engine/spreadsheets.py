@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from decimal import Decimal
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from engine.errors import LoadError
@@ -33,11 +34,16 @@ def unguarded(text: str) -> str:
 
 
 def as_xlsx(header: Sequence[str], rows: Rows) -> bytes:
+    file = io.BytesIO()
+    write_xlsx(file, header, rows)
+    return file.getvalue()
+
+
+def write_xlsx(file: io.BytesIO | Path, header: Sequence[str], rows: Rows) -> None:
     """Dates, and numbers that a spreadsheet would round, are written as text."""
     import xlsxwriter  # slow to import, and seldom needed
 
-    file = io.BytesIO()
-    with xlsxwriter.Workbook(file, {"constant_memory": True}) as workbook:
+    with xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": isinstance(file, Path)}) as workbook:
         sheet = workbook.add_worksheet()
         as_text, bold = workbook.add_format({"num_format": "@"}), workbook.add_format({"bold": True})
         sheet.set_column(0, len(header) - 1, 18, as_text)  # also for what is typed there later
@@ -50,12 +56,11 @@ def as_xlsx(header: Sequence[str], rows: Rows) -> bytes:
                 if isinstance(cell, int | Decimal) and len(Decimal(cell).as_tuple().digits) <= _EXACT_DIGITS:
                     sheet.write_number(line, place, cell, as_number)
                 elif len(text := _spelled(cell)) > MAX_CELL_CHARACTERS:
-                    raise LoadError(f"Row {line + 1} has a value that is too long for a cell. Download it as CSV.")
+                    raise LoadError(f"Row {line + 1} has a value that is too long for a cell. Choose CSV instead.")
                 elif text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take this for its own markup
                     sheet.write_rich_string(line, place, text[:1], text[1:2], text[2:], as_text)
                 elif text:
                     sheet.write_string(line, place, text, as_text if line else bold)
-    return file.getvalue()
 
 
 class Format(NamedTuple):

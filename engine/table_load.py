@@ -56,7 +56,7 @@ class TableLoad:
         return (
             found.target is not None
             and not found.target.has_hooks
-            and not plan.target.key
+            and not (plan.target.key or plan.clears_first)
             and (plan.mode == "append" or plan.target.clear_region == "all")
             and passes_through(plan, found.fields)
             and all(amount.is_finite() for amount in rows.totals.values())

@@ -34,7 +34,7 @@ class PipelineForm(DefinitionForm[Pipeline]):
             self.fields[name] = variable_field(variable, self.initial.get(name, ""))
 
     def initial_from(self, stored: Pipeline) -> dict[str, Any]:
-        return {**stored.variables, "code": stored.code, "name": stored.name, **field_values(stored.variables)}
+        return {**stored.defaults, "code": stored.code, "name": stored.name, **field_values(stored.defaults)}
 
     def definition_data(self, stored: Pipeline | None) -> dict[str, Any]:
         entered = self.cleaned_data

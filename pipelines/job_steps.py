@@ -1,36 +1,55 @@
-"""Turns a pipeline's job cards into steps, and says which variables they take."""
+"""Turns a pipeline's job cards into steps."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from console import definitions
-from integrations.pov.variables import asked_for, check_variables
-from integrations.spec import INTEGRATION, Integration
-from pipelines.jobs.integration import IntegrationJob
+from pipelines.job_variables import check_given
+from pipelines.jobs.clear import ClearJob
+from pipelines.jobs.job import WITHIN, Job
+from pipelines.jobs.set_variable import AwaitVariable, SetVariableJob
+from pipelines.nesting import check_nesting
 from pipelines.spec import PIPELINE, Pipeline
-from runs.runnables import StepPlan, Variable
+from runs.runnables import StepPlan
 
 
 def job_steps(pipeline: Pipeline, variables: Mapping[str, str]) -> dict[str, StepPlan]:
     """By the id of their card. A disabled card has none."""
-    check_variables(variables, _integrations(pipeline))
-    steps = {}
-    for _, job in pipeline.cards():
-        if not job.disabled:
+    if WITHIN not in variables:
+        check_nesting(PIPELINE, pipeline)
+    check_given(pipeline, variables)
+    scope, steps = _Scope(pipeline, variables), {}
+    for jobs in pipeline.enabled_jobs():
+        for before, job in zip([None, *jobs], jobs, strict=False):
             with definitions.about(f'job "{job.shown_title}"'):
-                steps[job.id] = job.step(variables)
+                steps[job.id] = scope.step(job, before)
+                if isinstance(job, SetVariableJob):
+                    scope.follow(job)
     return steps
 
 
-def defaults(code: str) -> Mapping[str, str]:
-    return definitions.get(PIPELINE, code).variables
+class _Scope:
+    """The variables as a card sees them: the run's, changed by the Set variable cards before it."""
 
+    def __init__(self, pipeline: Pipeline, variables: Mapping[str, str]) -> None:
+        self._pipeline, self._variables = pipeline, dict(variables)
+        self._awaited: dict[str, str] = {}  # each with the title of the card that has yet to set it
 
-def asked(code: str, circumstances: Mapping[str, str]) -> list[Variable]:
-    variables = asked_for(_integrations(definitions.get(PIPELINE, code)), circumstances)
-    return [replace(variable, hint="A job card that has its own keeps it.") for variable in variables]
+    def follow(self, job: SetVariableJob) -> None:
+        if value := self._variables.get(job.stored_as(self._variables)):
+            self._variables[job.variable] = value
+            self._awaited.pop(job.variable, None)
+            if custom := self._pipeline.custom_variables.get(job.variable):
+                custom.check_value(job.variable, value)
+        else:
+            self._awaited[job.variable] = job.shown_title
 
-
-def _integrations(pipeline: Pipeline) -> list[Integration]:
-    names = {job.integration for _, job in pipeline.cards() if isinstance(job, IntegrationJob)}
-    return [definitions.get(INTEGRATION, name) for name in names]
+    def step(self, job: Job, before: Job | None) -> StepPlan:
+        variables = self._variables
+        clear = before if isinstance(before, ClearJob) and before.with_next_load else None
+        needed = job.needs(variables) | (clear.needs(variables) if clear else set()) if self._awaited else set()
+        if name := min(needed & self._awaited.keys(), default=None):
+            return StepPlan(job.id, job.shown_title, action=AwaitVariable(name=name, setter=self._awaited[name]))
+        if not clear:
+            return job.step(variables)
+        clear.check_followed_by(job)
+        return clear.handed_to(job.step(variables), job.id, variables)

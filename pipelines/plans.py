@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from console import definitions
 from console.errors import RefusedError
-from pipelines.job_steps import asked, defaults, job_steps
+from pipelines.job_steps import job_steps
+from pipelines.job_variables import asked, defaults
 from pipelines.spec import PIPELINE, Stage
 from runs.runnables import Runnable, StepPlan, register
 

@@ -12,9 +12,12 @@ from console.errors import RefusedError
 from console.kinds import Kind, Name, Spec, register
 from console.references import Rename
 from integrations.pov import periods
-from integrations.pov.variables import ENDPERIOD, STARTPERIOD, check_variables
+from integrations.pov.variables import ENDPERIOD, STARTPERIOD
+from pipelines.job_checks import about_card, check_neighbours
 from pipelines.jobs import AnyJob
 from pipelines.jobs.job import Job
+from pipelines.nesting import check_nesting
+from pipelines.variables import Custom, check_declared, customs, defaults_of
 
 
 class Stage(Spec, frozen=True, kw_only=True):
@@ -31,8 +34,20 @@ class Stage(Spec, frozen=True, kw_only=True):
 class Pipeline(Spec, frozen=True, kw_only=True):
     code: Name
     name: str = ""
-    variables: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str | Custom] = field(default_factory=dict)
     stages: tuple[Stage, ...] = ()
+
+    @property
+    def defaults(self) -> dict[str, str]:
+        return defaults_of(self.variables)
+
+    @property
+    def custom_variables(self) -> dict[str, Custom]:
+        return customs(self.variables)
+
+    def enabled_jobs(self) -> list[list[Job]]:
+        """Those of each stage."""
+        return [[job for job in stage.jobs if not job.disabled] for stage in self.stages]
 
     def cards(self) -> Iterator[tuple[Stage, Job]]:
         return ((stage, job) for stage in self.stages for job in stage.jobs)
@@ -51,12 +66,12 @@ def new_job_id() -> str:
 def _prepared(pipeline: Pipeline, previous: Pipeline | None) -> Pipeline:
     if not re.fullmatch(r"\w[\w.-]*", pipeline.code):
         raise RefusedError("A code holds only letters, digits, underscores, dots and hyphens.", "code")
-    check_variables(pipeline.variables)
+    check_declared(pipeline.variables)
     for name, count in Counter(stage.name for stage in pipeline.stages).items():
         if count > 1:
             raise RefusedError(f'Two stages are named "{name}".', "stages")
     for stage, job in pipeline.cards():
-        with definitions.about(_card(stage, job)):
+        with definitions.about(about_card(stage, job)):
             job.check()
     return _with_ids(pipeline, previous)
 
@@ -82,19 +97,19 @@ def _with_ids(pipeline: Pipeline, previous: Pipeline | None) -> Pipeline:
     return pipeline.with_jobs(lambda _, job: structs.replace(job, id=next(given) or new_job_id()))
 
 
-def _check_modes(pipeline: Pipeline) -> None:
+def _check_jobs(pipeline: Pipeline) -> None:
+    check_nesting(PIPELINE, pipeline)
     for stage, job in pipeline.cards():
-        with definitions.about(_card(stage, job)):
-            job.check_with(pipeline.variables)
-
-
-def _card(stage: Stage, job: Job) -> str:
-    return f'job "{job.shown_title}" of stage "{stage.name}"'
+        with definitions.about(about_card(stage, job)):
+            job.check_with(pipeline.defaults)
+    check_neighbours(pipeline)
 
 
 def _relinked(pipeline: Pipeline, rename: Rename) -> Pipeline:
     variables = {
-        name: periods.renamed(value, rename) or "" if name in (STARTPERIOD, ENDPERIOD) else value
+        name: periods.renamed(value, rename) or ""
+        if name in (STARTPERIOD, ENDPERIOD) and isinstance(value, str)
+        else value
         for name, value in pipeline.variables.items()
     }
     return structs.replace(pipeline.with_jobs(lambda _, job: job.relinked(rename)), variables=variables)
@@ -104,14 +119,14 @@ def _exported(pipeline: Pipeline) -> Pipeline:
     return pipeline.with_jobs(lambda _, job: structs.replace(job, id=""))
 
 
-PIPELINE = register(
+PIPELINE: Kind[Pipeline] = register(
     Kind(
         "pipeline",
         "pipelines",
         Pipeline,
         identity="code",
         prepare=_prepared,
-        check=_check_modes,
+        check=_check_jobs,
         exported=_exported,
         relinked=_relinked,
     )

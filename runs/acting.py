@@ -24,6 +24,7 @@ def act(lease: Lease) -> None:
     with lease.held() as (run, task):
         if outcome.variables:
             plan_again(run, task.load.step, outcome.variables)
+            task.load.step.refresh_from_db()
         end_task(task, Status.SUCCEEDED)
         outcomes.published(run, task.load, outcome)
 
@@ -34,7 +35,7 @@ class _Doing:
     action: Action
 
     def __post_init__(self) -> None:
-        self.label = self.lease.claim.label
+        self.claim, self.label = self.lease.claim, self.lease.claim.label
 
     def log(self, text: str) -> None:
         self.lease.log(text)

@@ -7,6 +7,8 @@ from typing import ClassVar, Protocol, TypeVar
 from msgspec import Struct
 
 from engine.outcome import Outcome
+from engine.plan import LoadPlan
+from engine.postgres.fence import Claim
 from engine.postgres.session import Session
 from engine.sources import Database
 from engine.tally import Tally
@@ -15,6 +17,7 @@ from engine.tally import Tally
 class Doing(Protocol):
     """What an action can ask of the attempt that performs it."""
 
+    claim: Claim  # its key is the same in every attempt and retry
     label: str  # for the sessions that it opens, so that a cancel can end them
 
     def log(self, text: str) -> None: ...
@@ -47,6 +50,16 @@ class Action(Struct, frozen=True, kw_only=True):
     def database(self) -> Database | None:
         """Where it works, if anywhere."""
         return None
+
+    @property
+    def overwrites(self) -> LoadPlan | None:
+        """A load that would remove the same rows. A retry is refused where that load's would be."""
+        return None
+
+    @property
+    def description(self) -> str:
+        """What it does, said without asking any database."""
+        return ""
 
     def preview(self) -> str:
         """What it would do now, found without changing anything."""

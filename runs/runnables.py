@@ -48,6 +48,8 @@ class Variable:
     hint: str = ""
     choices: Mapping[str, str] = field(default_factory=dict)  # values and their labels; with none, it is typed
     when_empty: str = ""  # the label of the choice that leaves it unset
+    is_required: bool = False
+    is_file: bool = False  # of the inbox
 
 
 @dataclass(frozen=True)

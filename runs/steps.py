@@ -14,7 +14,7 @@ from engine.postgres.settling import settle
 from engine.sources import Database, TableSource
 from runs.actions import Action
 from runs.models import Load, Run, Step
-from runs.runnables import StepPlan, runnable
+from runs.runnables import StepPlan, check_startable, runnable
 from runs.sealed_plans import freeze
 
 
@@ -24,6 +24,7 @@ def store_steps(run: Run, root: StepPlan, known: dict[str, Step], redo: Collecti
     new_jobs: list[tuple[Step, LoadPlan | Action]] = []
     position = 0
     for position, planned in enumerate(root.walk()):
+        _set_aside_if_reshaped(planned, known)
         step = known.pop(planned.key, None) or Step(run=run, key=planned.key)
         is_due = not step.pk or planned.key in redo
         step.parent, step.position = parents.get(planned.key), position
@@ -45,6 +46,14 @@ def store_steps(run: Run, root: StepPlan, known: dict[str, Step], redo: Collecti
     _retire(list(known.values()), position + 1)
 
 
+def _set_aside_if_reshaped(planned: StepPlan, known: dict[str, Step]) -> None:
+    """A card may have changed between a job and a group of jobs, and one step cannot be both."""
+    if (step := known.get(planned.key)) and hasattr(step, "load") == bool(planned.steps):
+        step.key = f"{step.key} before {step.pk}"
+        step.save(update_fields=["key"])
+        known[step.key] = known.pop(planned.key)
+
+
 def plan_again(run: Run, after: Step, variables: Mapping[str, str]) -> None:
     """Gives the steps that follow the variables that a job has set, under the definitions that the run began with."""
     run.variables |= variables
@@ -52,10 +61,11 @@ def plan_again(run: Run, after: Step, variables: Mapping[str, str]) -> None:
     with definitions.remembering(run.remembered):
         root = runnable(run.kind).steps(run.name, run.variables)
     later = run.steps.filter(position__gt=after.position, status=Status.WAITING, load__isnull=False)
-    waiting = {step.key: step for step in later.exclude(load__tasks__status__in=ACTIVE).select_related("load")}
-    for planned in root.walk():
-        if planned.key in waiting and (work := planned.load or planned.action):
-            _load_for(run, waiting[planned.key].load, work).save()
+    later = later.exclude(load__tasks__status__in=ACTIVE)
+    waiting = set(later.values_list("key", flat=True))
+    check_startable(step for step in root.walk() if step.key in waiting)
+    later.filter(key__in=[step.key for step in root.walk() if step.steps]).delete()  # stand-ins for whole groups
+    store_steps(run, root, {step.key: step for step in run.steps.select_related("load")}, waiting)
 
 
 def databases_of(load: Load) -> tuple[Database | None, Database | None]:
@@ -69,11 +79,12 @@ def databases_of(load: Load) -> tuple[Database | None, Database | None]:
 
 def _load_for(run: Run, load: Load, work: LoadPlan | Action) -> Load:
     if isinstance(work, LoadPlan):
-        target = f"{work.target.database.place}/{work.target.table.removeprefix('public.')}"
-        action, integration = "", work.name
+        target, action, integration = _target_of(work), "", work.name
         if load.epoch:
             _refuse_overwriting(run, work, target)
     else:
+        if load.epoch and work.overwrites:
+            _refuse_overwriting(run, work.overwrites, _target_of(work.overwrites))
         target, action, integration = (
             work.database.place if work.database else "",
             type(work).__name__,
@@ -90,9 +101,13 @@ def _load_for(run: Run, load: Load, work: LoadPlan | Action) -> Load:
     return load
 
 
+def _target_of(plan: LoadPlan) -> str:
+    return f"{plan.target.database.place}/{plan.target.table.removeprefix('public.')}"
+
+
 def _refuse_overwriting(run: Run, plan: LoadPlan, target: str) -> None:
     newer = Load.objects.filter(target=target, published_at__isnull=False, step__run__gt=run.pk)
-    if plan.mode not in ("merge", "replace"):
+    if plan.mode not in ("merge", "replace") and not plan.clears_first:
         newer = newer.filter(integration=plan.name)  # adding overwrites nothing, but would add the same rows again
     if other := newer.values_list("step__run", flat=True).first():
         raise RefusedError(

@@ -97,11 +97,14 @@ def harmless(text: sql.Composable) -> sql.Composed:
     return compose("case when ({0}) collate \"C\" ~ {1} then '''' || {0} else {0} end", text, sql.Literal(_FORMULA))
 
 
+def harmless_name(name: str) -> str:
+    return "'" * bool(re.match(_FORMULA, name)) + name
+
+
 def csv_of(session: Session, columns: Iterable[str], query: sql.Composed) -> Iterator[bytes]:
     """In UTF-8 with the mark that Excel needs."""
     header = io.StringIO()
-    names = ["'" * bool(re.match(_FORMULA, name)) + name for name in columns]
-    csv.writer(header, lineterminator="\n").writerow(names)
+    csv.writer(header, lineterminator="\n").writerow(map(harmless_name, columns))
     chunk = bytearray(codecs.BOM_UTF8 + header.getvalue().encode())
     with session.cursor().copy(compose("copy ({}) to stdout (format csv)", query)) as copy:
         for line in copy:

@@ -11,12 +11,13 @@ from psycopg import sql
 from engine.errors import DataError, LoadError, StartOverError
 from engine.kept.exporting import import_mode, rows_to_export
 from engine.kept.imports import discard_if_empty
-from engine.kept.undoing import allow_undo, remembered
+from engine.kept.undoing import allow_undo, remember_removed, remembered
 from engine.kept.versions import Part
 from engine.layout import BATCH, LINE, Field
 from engine.outcome import Outcome
 from engine.plan import LoadPlan
 from engine.postgres.catalog import Table, find_table, sequences, split_name
+from engine.postgres.clears import clear_first, rows_in
 from engine.postgres.fence import Fence, ensure_schema
 from engine.postgres.folding import Rows, folded, key_text
 from engine.postgres.guards import guarded
@@ -78,6 +79,7 @@ def publish(
 
 def _export(staging: Staging, plan: LoadPlan, rows: Rows, target: Table | None) -> Outcome:
     fence = staging.fence
+    cleared = _clear_first(fence, plan, rows, target) if target and plan.clears_first else 0
     with guarded(fence, plan, rows, target) as guard, remembered(fence, plan, rows, target, guard.touched):
         if target:
             rows = folded(rows) if rows.key and rows.repeated_key() else rows
@@ -86,7 +88,18 @@ def _export(staging: Staging, plan: LoadPlan, rows: Rows, target: Table | None) 
             advance_sequences(rows.session, target, rows.fields)
         else:
             outcome = _create_target(staging, plan, rows)
-    return guard.noted(outcome)
+    return guard.noted(structs.replace(outcome, cleared=outcome.cleared + cleared))
+
+
+def _clear_first(fence: Fence, plan: LoadPlan, rows: Rows, target: Table) -> int:
+    if plan.standard:
+        remember_removed(fence, target, rows_in(plan.clears_first, target))
+    if (cleared := clear_first(fence, plan, target)) and not (rows.count or plan.target.allow_empty):
+        raise LoadError(
+            f"The source came back empty, so nothing was cleared in {plan.target.table}. "
+            "If that is expected, allow an empty source in the integration's target."
+        )
+    return cleared
 
 
 def locked_target(session: Session, plan: LoadPlan, fields: Sequence[Field], note: Note) -> Table | None:
@@ -100,7 +113,7 @@ def locked_target(session: Session, plan: LoadPlan, fields: Sequence[Field], not
     if not (table := find_target(session, plan)):
         return None
     # Adding rows without a key cannot clash with other writers, and should need no right beyond INSERT.
-    is_adding = plan.mode in ("append", "no_export") and not plan.target.key
+    is_adding = plan.mode in ("append", "no_export") and not (plan.target.key or plan.clears_first)
     mode = "row exclusive" if is_adding else "share row exclusive"
     lock = compose("lock table {} in {} mode", table.identifier, sql.SQL(mode))
     try:

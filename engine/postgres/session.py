@@ -32,6 +32,7 @@ _REFUSALS = ("authentication failed", "does not exist", "no pg_hba.conf", "no pa
 
 class Session(psycopg.Connection[TupleRow]):
     name = ""
+    is_reusable = True
 
     def wait(self, *args: Any, **kwargs: Any) -> Any:
         # Every exchange with the server passes here. With two sessions open, only this knows which one failed.
@@ -73,7 +74,10 @@ class SpareSessions:
             return found and found[2]
 
     def keep(self, login: object, session: Session) -> bool:
-        if not self.is_on or session.info.transaction_status not in (pq.TransactionStatus.IDLE, _IN_TRANSACTION):
+        if not (self.is_on and session.is_reusable) or session.info.transaction_status not in (
+            pq.TransactionStatus.IDLE,
+            _IN_TRANSACTION,
+        ):
             return False
         try:
             session.execute("rollback;" * (session.info.transaction_status == _IN_TRANSACTION) + _RESET)

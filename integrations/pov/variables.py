@@ -20,8 +20,10 @@ IMPORTMODE, EXPORTMODE, STARTPERIOD, ENDPERIOD = "IMPORTMODE", "EXPORTMODE", "ST
 LABELS = {IMPORTMODE: "Import mode", EXPORTMODE: "Export mode", STARTPERIOD: "Start period", ENDPERIOD: "End period"}
 
 
-def check_variables(variables: Mapping[str, str], integrations: Iterable[Integration] = ()) -> None:
-    known = [*LABELS, *_control_totals(integrations), *COMMON_VARIABLES]
+def check_variables(
+    variables: Mapping[str, str], integrations: Iterable[Integration] = (), custom: Iterable[str] = ()
+) -> None:
+    known = [*custom, *LABELS, *control_totals(integrations), *COMMON_VARIABLES]
     for name in own_variables(variables):
         if name not in known and not name.startswith(HIDDEN):
             raise RefusedError(f'"{name}" is not a variable. Use {", ".join(known)}.')
@@ -90,10 +92,19 @@ def asked_for(integrations: Sequence[Integration], circumstances: Mapping[str, s
         asked.append(Variable(STARTPERIOD, LABELS[STARTPERIOD], choices=choices, when_empty=unset))
         if any(gives_periods(each.source) for each in dated):
             asked.append(Variable(ENDPERIOD, LABELS[ENDPERIOD], choices=choices, when_empty="The start period"))
-    return asked + [Variable(name, f"Control total ({name})") for name in _control_totals(integrations)]
+    return asked + [Variable(name, f"Control total ({name})") for name in control_totals(integrations)]
 
 
-def _control_totals(integrations: Iterable[Integration]) -> list[str]:
+def built_in_variable(name: str, circumstances: Mapping[str, str]) -> Variable:
+    """For a run in which a job names it, though no integration takes it."""
+    if name in (IMPORTMODE, EXPORTMODE):
+        choices = _titles(IMPORT_MODES if name == IMPORTMODE else EXPORT_MODES)
+    else:
+        choices = period_choices(Calendar.read(), Circumstances.of(circumstances))
+    return Variable(name, LABELS[name], choices=choices, when_empty="The start period" if name == ENDPERIOD else "None")
+
+
+def control_totals(integrations: Iterable[Integration]) -> list[str]:
     return sorted({check.variable for each in integrations for check in each.checks if check.variable})
 
 

@@ -85,7 +85,7 @@ class JobForm(CardForm):
         stage_name, sequence = self.cleaned_data["stage"], self.new_sequence
         if stage_name != self.cleaned_data["first_stage"]:
             sequence = self.cleaned_data["sequence"]
-        job = self.job(pipeline.variables)
+        job = self.job(pipeline.defaults)
         if not self.is_new:
             stage, stored = cards.find_job(pipeline, self.job_id)
             job = structs.replace(job, disabled=stored.disabled)

@@ -30,7 +30,7 @@ def _integration_fields(_: Pipeline) -> dict[str, forms.Field]:
 
 def _variable_fields(pipeline: Pipeline) -> dict[str, forms.Field]:
     def unset(name: str) -> str:
-        if value := pipeline.variables.get(name):
+        if value := pipeline.defaults.get(name):
             return f"Default: the pipeline's ({value_in_words(name, value)})"
         return "Default: the integration's own" if name in (IMPORTMODE, EXPORTMODE) else "Default: the run's"
 

@@ -36,9 +36,9 @@ def preview(request: HttpRequest, pk: int) -> HttpResponse:
     context: dict[str, Any] = {"faults": form.faults()}
     if not context["faults"]:
         try:
-            job = form.job(pipeline.variables)
+            job = form.job(pipeline.defaults)
             job_type = JOB_TYPES[job.type]
-            context |= job_type.preview(job, pipeline.variables) | {"job_type": job_type}
+            context |= job_type.preview(job, pipeline.defaults) | {"job_type": job_type}
         except EXPLAINED as error:
             context["problem"] = str(error)
     return render(request, "pipelines/editor/_preview.html", context)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pipelines.jobs.job import JOBS, Job
 
-for _name in ("integration", "smart_split"):
+for _name in ("integration", "smart_split", "clear", "sql", "check", "set_variable", "file_operation", "export", "run"):
     import_module(f"{__name__}.{_name}")
 
 if TYPE_CHECKING:

@@ -5,7 +5,13 @@ from typing import Self, TypeVar
 
 from console.kinds import Spec
 from console.references import Rename
-from runs.runnables import StepPlan
+from engine.postgres.statements import variables_in
+from integrations.pov import periods
+from integrations.pov.variables import ENDPERIOD, STARTPERIOD
+from pipelines.variable_text import names_in
+from runs.runnables import HIDDEN, StepPlan
+
+WITHIN = f"{HIDDEN}within"  # in a pipeline that another runs: the ids of the cards that lead to it
 
 
 class Job(Spec, frozen=True, kw_only=True, tag_field="type"):
@@ -26,6 +32,24 @@ class Job(Spec, frozen=True, kw_only=True, tag_field="type"):
     def shown_title(self) -> str:
         return self.title or self.subject
 
+    def texts(self) -> list[tuple[str, str | None]]:
+        """The keys in which `$NAME` stands for a variable's text, and what they hold."""
+        return []
+
+    def scripts(self) -> list[tuple[str, str | None]]:
+        """Likewise those that hold SQL, where it stands for a bound value."""
+        return []
+
+    def references(self) -> dict[str, str]:
+        """The variables that it names, each with a key that does."""
+        in_texts = {name: key for key, text in self.texts() for name in names_in(text or "")}
+        return in_texts | {name: key for key, script in self.scripts() for name in variables_in(script or "")}
+
+    def needs(self, variables: Mapping[str, str]) -> set[str]:
+        """The variables that its step depends on, whether it names them or not."""
+        named = set(self.references())
+        return named | {STARTPERIOD} if ENDPERIOD in named else named
+
     def check(self) -> None:
         """Refuses what is wrong with the card by itself."""
 
@@ -39,6 +63,10 @@ class Job(Spec, frozen=True, kw_only=True, tag_field="type"):
     def step(self, variables: Mapping[str, str]) -> StepPlan:
         """Its key is the card's id."""
         raise NotImplementedError
+
+
+def renamed_period(period: str | None, rename: Rename) -> str | None:
+    return period if names_in(period or "") else periods.renamed(period, rename)
 
 
 J = TypeVar("J", bound=type[Job])

@@ -9,6 +9,7 @@ from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme, urlencode
 from django.views import View
 
@@ -47,7 +48,10 @@ def variable_field(variable: Variable, value: str, when_empty: str = "") -> form
     choices.setdefault(value, value)
     listed = Picker(choices=choices) if len(choices) > MAX_UNSEARCHED else forms.Select(choices=choices.items())
     widget = listed if variable.choices else forms.TextInput({"placeholder": when_empty or False})
-    return forms.CharField(label=variable.label, help_text=variable.hint, required=False, widget=widget)
+    if variable.is_file:
+        widget = Picker(new="Use", choices=choices, url=reverse("inbox:choices"))
+    hint = f"Required. {variable.hint}".strip() if variable.is_required else variable.hint
+    return forms.CharField(label=variable.label, help_text=hint, required=False, widget=widget)
 
 
 class Start(View):

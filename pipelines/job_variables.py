@@ -1,0 +1,56 @@
+"""Which variables a run of a pipeline takes."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from console import definitions
+from integrations.pov.variables import ENDPERIOD, LABELS, STARTPERIOD, asked_for, built_in_variable, check_variables
+from integrations.spec import INTEGRATION
+from pipelines.jobs.integration import IntegrationJob
+from pipelines.jobs.job import Job
+from pipelines.jobs.run import RunJob
+from pipelines.jobs.set_variable import SetVariableJob
+from pipelines.spec import PIPELINE, Pipeline
+from runs.runnables import HIDDEN, Variable
+
+
+def defaults(code: str) -> Mapping[str, str]:
+    return definitions.get(PIPELINE, code).defaults
+
+
+def asked(code: str, circumstances: Mapping[str, str]) -> list[Variable]:
+    pipeline = definitions.get(PIPELINE, code)
+    found = {name: custom.asked(name) for name, custom in pipeline.custom_variables.items()}
+    jobs = [job for jobs in pipeline.enabled_jobs() for job in jobs]
+    totals = {name for job in jobs if isinstance(job, IntegrationJob) for name in job.needs(circumstances)}
+    if names := {job.integration for job in jobs if isinstance(job, IntegrationJob)}:
+        for each in asked_for([definitions.get(INTEGRATION, name) for name in names], circumstances):
+            if each.name in LABELS:
+                found[each.name] = replace(each, hint="A job card that has its own keeps it.")
+            elif each.name in totals:
+                found.setdefault(each.name, each)
+    for job in jobs:
+        for each in job.asked(circumstances) if isinstance(job, RunJob) else ():
+            found.setdefault(each.name, each)
+    named = {name for job in jobs for name in job.references()}
+    named |= {STARTPERIOD} if ENDPERIOD in named else set()
+    for name in LABELS:
+        if name in named and name not in found:
+            found[name] = built_in_variable(name, circumstances)
+    if STARTPERIOD in found and any(STARTPERIOD in job.references() and not _is_load(job) for job in jobs):
+        found[STARTPERIOD] = replace(found[STARTPERIOD], when_empty="Choose one")
+    set_by_jobs = {job.variable for job in jobs if isinstance(job, SetVariableJob)} - {*LABELS, *pipeline.variables}
+    return [each for each in found.values() if each.name not in set_by_jobs]
+
+
+def check_given(pipeline: Pipeline, variables: Mapping[str, str]) -> None:
+    known = [*pipeline.custom_variables]
+    if any(name not in LABELS and name not in known and not name.startswith(HIDDEN) for name in variables):
+        known += [each.name for each in asked(pipeline.code, variables) if each.name not in (*LABELS, *known)]
+    check_variables(variables, custom=known)
+    for name, custom in pipeline.custom_variables.items():
+        custom.check_value(name, variables.get(name, ""))
+
+
+def _is_load(job: Job) -> bool:
+    return isinstance(job, IntegrationJob | RunJob)

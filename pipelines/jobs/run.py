@@ -1,0 +1,92 @@
+"""The job type that runs anything else that is registered with `runs`, such as another pipeline."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Self
+
+from msgspec import structs
+
+from console.errors import RefusedError
+from console.kinds import Name
+from console.references import Rename
+from integrations.pov.variables import LABELS
+from pipelines.jobs.job import WITHIN, Job, register
+from pipelines.variable_text import filled_or_unset, names_in
+from runs.runnables import CONTINUE, HIDDEN, RUNNABLES, STOP, StepPlan, Variable
+
+
+def kinds() -> list[str]:
+    """An integration has job types of its own."""
+    return [kind for kind in RUNNABLES if kind != "integration"]
+
+
+@register
+class RunJob(Job, frozen=True, kw_only=True, tag="run"):
+    kind: str
+    name: Name
+    variables: dict[str, str] = {}
+
+    @property
+    def subject(self) -> str:
+        return self.name
+
+    def texts(self) -> list[tuple[str, str | None]]:
+        return [("variables", value) for value in self.variables.values()]
+
+    def asked(self, circumstances: Mapping[str, str]) -> list[Variable]:
+        """What it takes from the pipeline that holds the card."""
+        defaults = RUNNABLES[self.kind].defaults(self.name)
+        return [
+            replace(each, is_required=False, when_empty=f"As {self.name} says ({defaults[each.name]})")
+            if defaults.get(each.name)
+            else each
+            for each in self._taken(circumstances)
+            if each.name not in self.variables
+        ]
+
+    def needs(self, variables: Mapping[str, str]) -> set[str]:
+        return super().needs(variables) | {each.name for each in self.asked(variables)}
+
+    def check(self) -> None:
+        if self.kind not in kinds():
+            raise RefusedError(f'This job runs a {" or ".join(kinds())}, not "{self.kind}".', "kind")
+
+    def check_with(self, variables: Mapping[str, str]) -> None:
+        taken = {each.name: each for each in self._taken(variables)}
+        for name, value in self.variables.items():
+            if name not in taken:
+                known = f" It takes {', '.join(taken)}." if taken else ""
+                raise RefusedError(f'{self.name} has no variable "{name}".{known}', "variables")
+            choices = {} if name in LABELS else taken[name].choices  # modes and periods have other spellings too
+            if choices and value and not names_in(value) and filled_or_unset(value, {}) not in choices:
+                raise RefusedError(f'{name} must be one of {", ".join(choices)}, not "{value}".', "variables")
+
+    def relinked(self, rename: Rename) -> Self:
+        return structs.replace(self, name=rename(self.kind, self.name))
+
+    def step(self, variables: Mapping[str, str]) -> StepPlan:
+        what, taken = RUNNABLES[self.kind], {each.name for each in self._taken(variables)}
+        given = {name: value for name, value in variables.items() if name in taken or name.startswith(HIDDEN)}
+        given |= {name: filled_or_unset(value, variables) for name, value in self.variables.items()}
+        given[WITHIN] = f"{variables.get(WITHIN, '')}{self.id}/"
+        root = what.steps(self.name, {**what.defaults(self.name), **{name: it for name, it in given.items() if it}})
+        return replace(_within(root, f"{self.id}/"), key=self.id, title=self.shown_title)
+
+    def _taken(self, circumstances: Mapping[str, str]) -> Sequence[Variable]:
+        return RUNNABLES[self.kind].variables(self.name, circumstances)
+
+
+def _within(step: StepPlan, prefix: str) -> StepPlan:
+    """Two cards may run the same thing, and a key must be unique in the run."""
+
+    def key(other: str) -> str:
+        return other if other in ("", CONTINUE, STOP) else prefix + other
+
+    return replace(
+        step,
+        key=prefix + step.key,
+        steps=tuple(_within(part, prefix) for part in step.steps),
+        on_success=key(step.on_success),
+        on_failure=key(step.on_failure),
+        redone_with=key(step.redone_with),
+    )
