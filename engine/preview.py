@@ -23,7 +23,7 @@ from engine.rows.sampling import transformed_sample
 from engine.sample import Sample
 from engine.slices import EVERYTHING, Slice, columns_of
 from engine.sources import Database, FileSource, Source, StreamedSource, StreamedTable, TableSource
-from engine.splitting import natural_order
+from engine.split_methods.method import natural_order
 from engine.streams import PREVIEW_SECONDS, Stream, checked, streaming
 from engine.transform import columns_read
 from engine.types import TEXT, ColumnType

@@ -6,19 +6,29 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import polars as pl
 from msgspec import structs
 
 from engine.bindings import beside_members
-from engine.layout import Field, lay_out
-from engine.plan import LoadPlan
+from engine.layout import RESERVED_PREFIX, Field, lay_out
+from engine.plan import LoadPlan, Split
 from engine.postgres.catalog import Table
 from engine.rows.convert import Package, Trace, loaded
 from engine.rows.reader import Reader
 from engine.slices import And
 from engine.sources import StreamedSource
-from engine.splitting import Child, Member, check_member_count, children_of
+from engine.splitting import Child, check_member_count, children_of
+from engine.split_methods.method import Member
+from engine.rows.labelling import Labeller
+from engine.split_methods import METHODS
+from engine.sources import ANY_PIECES
+from engine.splitting import LeftOut, left_out, with_prepared_split
+from engine.stream_probing import StreamProbe
 from engine.streams import checked, streaming
+from engine.types import TEXT
 from engine.tally import Tally
+
+_PROBED = f"{RESERVED_PREFIX}probed"
 
 
 @dataclass
@@ -29,20 +39,29 @@ class FileScan:
     tallies: defaultdict[Member, Tally] = field(default_factory=lambda: defaultdict(Tally))
     rows_read: int = 0
     trace: Trace = "none"
-    notices: list[str] = field(default_factory=list)  # what the run must tell, though it is no fault
+    _unknown: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._labeller = self.plan.split and Labeller(self.plan.split)
+
+    @property
+    def left_out(self) -> LeftOut:
+        return left_out(self.plan, self._labeller.passed_over if self._labeller else {})
+
+    @property
+    def notices(self) -> list[str]:
+        """What the run must tell, though it is no fault."""
+        return [*self._unknown, *self.left_out.notices]
 
     def packages(self) -> Iterator[Package]:
         plan = self.plan
-        dimension = plan.split.dimension if plan.split else None
-        for package in loaded(
-            plan, self.reader, self.fields, filter=plan.filter, dimension=dimension, trace=self.trace
-        ):
+        for package in loaded(plan, self.reader, self.fields, filter=plan.filter, trace=self.trace, labeller=self._labeller):
             for member, tally in package.tallies.items():
                 self.tallies[member] += tally
                 self.rows_read += tally.read
             if plan.split:
                 check_member_count(plan.split, len(self.tallies))
-            self.notices = [each.left_out(it) for each in plan.bindings if (it := package.left_out.get(each.column))]
+            self._unknown = [each.left_out(it) for each in plan.bindings if (it := package.left_out.get(each.column))]
             yield package
 
     def children(self) -> list[Child]:
@@ -51,9 +70,23 @@ class FileScan:
 
 @contextmanager
 def scanning(plan: LoadPlan, source: StreamedSource, inbox: Path, target: Table | None) -> Iterator[FileScan]:
+    def values(column: str) -> Iterator[pl.Series]:
+        """As the load reads them: within its filter, and typed if it loads the column as it is."""
+        whole = structs.replace(plan, split=plan.split and Split(column))
+        with scanning(whole, source, inbox, target) as scan:
+            typed = [each.read_as for each in scan.fields if each.source == column and not each.is_computed]
+            read_as = typed[0] if typed else TEXT
+            probed = Field(_PROBED, column, None, read_as, read_as, required=False)
+            for package in loaded(scan.plan, scan.reader, [*scan.fields, probed], filter=scan.plan.filter):
+                yield package.rows[_PROBED]
+
+    # Another database is read in pieces of its own choosing, unless the children are sets of a column's values.
+    split = plan.split
+    dimension = split and (ANY_PIECES if split.by_calendar or METHODS[split.method].prepare else split.dimension)
+    plan = with_prepared_split(plan, StreamProbe(values))
     # Member filters are left to the transform, which tells of the values that their dimensions lack.
     filter = beside_members(plan.filter, plan.bindings, plan.hierarchies)
-    with streaming(source, inbox, plan.source_columns, filter, plan.split.dimension if plan.split else None) as stream:
+    with streaming(source, inbox, plan.source_columns, filter, dimension) as stream:
         fields = checked(lay_out(plan, stream.types, target.target_columns() if target else None))
         if stream.unfiltered != filter:
             members = (each.rows(plan.hierarchies[each.dimension]) for each in plan.bindings if each.filters)

@@ -8,6 +8,7 @@ from msgspec import Struct
 from engine.errors import LoadError
 from engine.slices import Slice
 
+ANY_PIECES = "\0"  # in place of a split dimension: a streamed table may be read in whatever pieces suit it
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day_first", "month_first"]
 SYSTEMS = {
@@ -96,6 +97,7 @@ class FileSource(Struct, frozen=True, tag="file"):
     fixed_width: tuple[FixedField, ...] = ()
     skip: Slice | None = None
     unpivot: Unpivot | None = None
+    counts_from_1904: bool = False  # found in a workbook, whose days usually count from 1900
 
 
 StreamedSource: TypeAlias = FileSource | StreamedTable  # read in one pass, by one worker

@@ -16,8 +16,8 @@ from engine.layout import LINE
 from engine.postgres.catalog import split_name
 from engine.rows.reader import quoted, row_by_key
 from engine.slices import Slice
-from engine.sources import StreamedTable
-from engine.splitting import MAX_MEMBERS
+from engine.sources import ANY_PIECES, StreamedTable
+from engine.split_methods.method import MAX_MEMBERS
 
 PACKAGE_BYTES = 3 << 20
 _FIRST_PACKAGE_ROWS = 100
@@ -89,6 +89,8 @@ class TableReader:
             return [sa.true()], count
         if not self._dimension:
             raise _too_many(self.label, count, limit, "Run it from a pipeline as an Integration with Smart Split")
+        if self._dimension == ANY_PIECES:
+            return self._key_ranges(count, limit), count
         if self._dimension not in self.types:
             raise _too_many(self.label, count, limit, "Split on one of the table's own columns")
         column: sa.ColumnClause[Any] = sa.column(self._dimension)
@@ -113,6 +115,19 @@ class TableReader:
             raise _too_many(self.label, count, limit, f'Split on a column with fewer values than "{column.name}"')
         self.notes.append(f"Read in {len(groups):,} queries of one transaction, to keep within the source's limit.")
         return [_among(column, group) for group in groups], count
+
+    def _key_ranges(self, count: int, limit: int) -> list[Test]:
+        if len(self.key) != 1:
+            raise _too_many(self.label, count, limit, "It has no key of one column, so split it by Single or Group")
+        key: sa.ColumnClause[Any] = sa.column(self.key[0])
+        ranges: list[Test] = []
+        above: Test = sa.true()
+        while len(ranges) * limit + limit < count:
+            following = sa.select(key).select_from(self._table).where(self._may_pass, above).order_by(key)
+            last = sa.literal(self._connection.execute(following.offset(limit - 1).limit(1)).scalar_one())
+            ranges.append(sa.and_(above, key <= last))
+            above = key > last
+        return [*ranges, above]
 
 
 def _among(column: sa.ColumnClause[Any], members: Sequence[Any]) -> Test:

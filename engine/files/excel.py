@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import fastexcel
 import polars as pl
+from msgspec.structs import replace
 
 from engine.errors import LoadError
 from engine.files.content import ZIP, Content, damaged
@@ -36,6 +37,10 @@ class Workbook:
         self._xlsx = Xlsx(content) if self._bytes.startswith(ZIP) else None
         if not self._xlsx and _LOCKED in self._bytes:
             raise LoadError(f"{self._label} is locked with a password. Save it without one.")
+
+    @property
+    def counts_from_1904(self) -> bool:
+        return bool(self._xlsx and self._xlsx.counts_from_1904)
 
     def sheets(self) -> dict[str, bool]:
         """Each one's name, and whether it is visible."""
@@ -106,7 +111,9 @@ class ExcelReader(GridReader):
 
     def open(self, content: Content, wanted: Sequence[str]) -> Header:
         book = Workbook(content)
-        name = self._chosen(book.sheets())
+        sheets = book.sheets()
+        name = self._chosen(sheets)
+        self.source = replace(self.source, counts_from_1904=book.counts_from_1904)
         self.label = f'{self.label}, sheet "{name}"'
         self._cells = book.cells(name)
         content.check_unchanged()
@@ -114,7 +121,11 @@ class ExcelReader(GridReader):
         is_filled = texts.select(pl.any_horizontal(False, pl.all().is_not_null())).to_series()
         rows = self._cells.select(LINE, *texts.columns).filter(is_filled).head(HEAD_ROWS)
         head = head_of((line, cells) for line, *cells in rows.iter_rows())
-        header = find_header(self.label, head, wanted, self.unit)
+        try:
+            header = find_header(self.label, head, wanted, self.unit)
+        except LoadError as error:
+            others = ", ".join(quoted(each) for each, is_visible in sheets.items() if is_visible and each != name)
+            raise LoadError(f"{error} The source can also pick a sheet: {others}." if others else str(error)) from None
         self.notes.append(f"The header is on row {header.line} of the sheet {quoted(name)}.")
         return header
 

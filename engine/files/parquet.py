@@ -38,6 +38,11 @@ class ParquetReader(GridReader):
             self._schema = found.schema.to_arrow_schema()
         check_expansion(self.label, content.stored_size, sum(group.total_byte_size for group in groups))
         self._height = found.num_rows
+        # Text that is stored in little room stays in its dictionary, where one long value may stand for a million rows.
+        chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
+        large = {chunk.path_in_schema for chunk in chunks if chunk.total_uncompressed_size > BLOCK_BYTES}
+        worded = [each.name for each in self._schema if each.type in (pa.string(), pa.large_string())]
+        self._repetitive = [name for name in worded if name not in large]
         self._row_bytes = max([1, *(group.total_byte_size // (group.num_rows or 1) for group in groups)])
         if len(set(self._schema.names)) < len(self._schema):
             raise LoadError(f"{self.label} has two columns of the same name.")
@@ -51,10 +56,8 @@ class ParquetReader(GridReader):
         size = max(1, min(_MAX_BATCH_ROWS, MAX_PACKAGE_CELLS // len(names), 4 * BLOCK_BYTES // self._row_bytes))
         line = 1
         with self._explained():
-            # Text stays in its dictionary, because one long value may stand for a million rows.
-            worded = [each.name for each in self._schema if each.type in (pa.string(), pa.large_string())]
             file = parquet.ParquetFile(
-                self._content.whole(), read_dictionary=worded, buffer_size=1 << 16, pre_buffer=False
+                self._content.whole(), read_dictionary=self._repetitive, buffer_size=1 << 16, pre_buffer=False
             )
             for batch in file.iter_batches(size, columns=list(names.values()), use_threads=False):
                 self._content.check_unchanged()

@@ -102,7 +102,7 @@ def _without_titles(lines: Sequence[str]) -> list[str]:
 
 
 def _first_below_titles(lines: Sequence[str]) -> int:
-    """A title runs across a gap between the columns below it, or leaves most of them empty."""
+    """A title runs across a gap between the columns below it, leaves most of them empty, or holds a date."""
     half = len(lines) // 2
     lower = lines[half:]
     # A page's title may be among these too, so a gap need not be blank in all of them.
@@ -110,7 +110,10 @@ def _first_below_titles(lines: Sequence[str]) -> int:
     gaps = [(end, start) for (_, end), (start, _) in pairwise(columns) if start - end > 1]
     for index, line in enumerate(lines[:half]):
         crosses = any(" " not in line[end:start].ljust(start - end) for end, start in gaps)
-        if not crosses and 2 * sum(bool(line[start:end].strip()) for start, end in columns) > len(columns):
+        is_above_names = re.search("[0-9]", line) and not re.search("[0-9]", lines[index + 1])
+        if not (crosses or is_above_names) and 2 * sum(bool(line[start:end].strip()) for start, end in columns) > len(
+            columns
+        ):
             return index
     return half if half > 1 else 0
 

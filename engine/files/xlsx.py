@@ -33,7 +33,11 @@ class Xlsx:
             links = {each.get("Id"): each.attrib for each in self._outline("xl/_rels/workbook.xml.rels")}
             self._sheets: dict[str, str] = {}
             self.is_visible: dict[str, bool] = {}  # by sheet, in the workbook's order and without charts
-            for sheet in self._outline("xl/workbook.xml").iterfind("{*}sheets/{*}sheet"):
+            book = self._outline("xl/workbook.xml")
+            self.counts_from_1904 = any(
+                each.get("date1904") in ("1", "true") for each in book.iterfind("{*}workbookPr")
+            )
+            for sheet in book.iterfind("{*}sheets/{*}sheet"):
                 link = links[next((value for key, value in sheet.items() if key.endswith("}id")), None)]
                 if link["Type"].endswith("/worksheet"):
                     name = sheet.attrib["name"]

@@ -8,8 +8,9 @@ from decimal import Decimal
 import psycopg
 from psycopg import sql
 
+from engine.cuts import Choice
 from engine.errors import LoadError, StartOverError
-from engine.layout import RESERVED_PREFIX, Field
+from engine.layout import MEMBER, Field
 from engine.plan import Split
 from engine.postgres import derived
 from engine.postgres.catalog import Table, find_table
@@ -17,11 +18,12 @@ from engine.postgres.predicates import one_of, where
 from engine.postgres.session import Session, compose, connect, each
 from engine.slices import Slice
 from engine.sources import TableSource
-from engine.splitting import METHODS, Member, check_member_count
+from engine.splitting import check_member_count
+from engine.split_methods import METHODS
+from engine.split_methods.method import Member
 from engine.tally import Tally
 from engine.types import ColumnType
 
-MEMBER = f"{RESERVED_PREFIX}member"
 # Someone who waits to truncate or alter the table queues behind the snapshot's holder, and the children behind them.
 LOCK_TIMEOUT = "5s"
 
@@ -68,7 +70,7 @@ class Snapshot:
 
     def census(self, predicate: Slice, split: Split | None, sums: Mapping[str, str], horizon: str | None) -> Census:
         """One scan that counts each member's rows, and adds up the source columns in `sums` under their new names."""
-        member = self._member(split.dimension) if split else sql.SQL("null")
+        member = self._member(split) if split else sql.SQL("null")
         is_old = compose("bool_and(age(xmin) > age({}::xid))", sql.Literal(horizon)) if horizon else sql.SQL("false")
         query = compose("select {}::text, count(*), {}", member, is_old) + each(", sum({0})", sums.values(), "")
         query += self._from(predicate)
@@ -86,14 +88,30 @@ class Snapshot:
         )
 
     def select(
-        self, values: sql.Composable, predicate: Slice, dimension: str | None, members: Sequence[Member]
+        self, values: sql.Composable, predicate: Slice, split: Split | None, members: Sequence[Member]
     ) -> sql.Composed:
-        """Without a dimension, every row that passes the predicate."""
+        """Without a split, every row that passes the predicate."""
         query = compose("select {}", values) + self._from(predicate)
-        return query + compose(" and {}", one_of(self._member(dimension), members)) if dimension else query
+        if not split:
+            return query
+        pieces = split.cuts.pieces if split.cuts else {}
+        tests = [where(pieces[member]) for member in members if member and member in pieces]
+        if plain := [member for member in members if member not in pieces]:
+            tests.append(one_of(self._value(split.dimension), plain))
+        return query + compose(" and ({})", sql.SQL(" or ").join(tests or [sql.SQL("false")]))
 
-    def member_text(self, dimension: str) -> sql.Composed:
-        return compose("{}::text as {}", self._member(dimension), sql.Identifier(MEMBER))
+    def member_text(self, split: Split) -> sql.Composed:
+        return compose("{}::text as {}", self._member(split), sql.Identifier(MEMBER))
+
+    def _member(self, split: Split) -> sql.Composable:
+        return self._chosen(split.cuts.choice, split.dimension) if split.cuts else self._value(split.dimension)
+
+    def _chosen(self, branch: Choice | str | None, dimension: str) -> sql.Composable:
+        if not isinstance(branch, Choice):
+            return sql.Literal(branch) if branch else compose("{}::text", self._value(dimension))
+        cases = [compose("when {} then {} ", where(test), self._chosen(then, dimension)) for test, then in branch.cases]
+        otherwise = self._chosen(branch.otherwise, dimension)
+        return compose("(case {} else {} end)", sql.Composed(cases), otherwise) if cases else compose("{}::text", otherwise)
 
     def _from(self, predicate: Slice) -> sql.Composed:
         # A query can change these settings, and so make its own quotes end elsewhere the next time that it is sent.
@@ -101,7 +119,7 @@ class Snapshot:
             raise LoadError("The query changes how its session reads SQL, which a source must not do.")
         return compose(" from {} where {}", self.relation, where(predicate))
 
-    def _member(self, dimension: str) -> sql.Composable:
+    def _value(self, dimension: str) -> sql.Composable:
         # A member is one spelling. The bare column is used wherever that is the same, since only it can use an index.
         column = sql.Identifier(dimension)
         return (

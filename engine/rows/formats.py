@@ -11,6 +11,7 @@ import polars as pl
 from engine.errors import LoadError
 from engine.layout import LINE
 from engine.rows import dates
+from engine.rows.day_numbers import as_dates
 from engine.rows.numbers import plain_numbers
 from engine.rows.reader import LACKS, NATURE, NOT_CALCULATED, FileReader, Reader, quoted
 from engine.rows.values import DATE_KINDS, NUMBER_KINDS, PLAIN, TEXT_KINDS, Format, Values, need_no_work, read_values
@@ -74,6 +75,7 @@ class Formats:
             written = self._number_format(self._file, package, column)
         elif self._file and column_type.kind in DATE_KINDS:
             written = self._date_format(self._file, package, column)
+            texts = self._without_day_numbers(self._file, texts, column)
         return read_values(texts, column_type, written)
 
     def _number_format(self, file: FileReader, package: pl.DataFrame, column: str) -> Format:
@@ -116,6 +118,16 @@ class Formats:
         types = self._number_columns.get(column, [DECIMAL])
         is_coarse = any(each.kind == "integer" or (each.scale is not None and each.scale < 3) for each in types)
         return is_coarse or (has_commas and column in self._amounts)
+
+    def _without_day_numbers(self, file: FileReader, texts: pl.Series, column: str) -> pl.Series:
+        if (spelled := as_dates(texts, file.source.counts_from_1904)) is None:
+            return texts
+        year = 1904 if file.source.counts_from_1904 else 1900
+        if (
+            note := f"Numbers in {quoted(column)} are read as Excel's dates, which count from {year}."
+        ) not in file.notes:
+            file.notes.append(note)
+        return spelled
 
     def _date_format(self, file: FileReader, package: pl.DataFrame, column: str) -> Format:
         if file.source.date_order:

@@ -49,6 +49,7 @@ def test_fixed_widths_are_proposed_and_cut_by_clicking(page, console, screenshot
     expect(previewed(page)).to_have_count(4)
 
     page.get_by_role("button", name="Add rule").click()
+    expect(picker(page, "Filter column")).to_have_attribute("aria-expanded", "true")
     pick(picker(page.locator("#skip-rules"), "Filter column"), "Account")
     pick(picker(page.locator("#skip-rules"), "Value"), "Page")
     expect(previewed(page)).to_have_count(3)

@@ -64,6 +64,14 @@ def test_a_stored_date_is_never_ambiguous(inbox, from_1904):
     assert column(inbox, days, "date", date_1904=from_1904).values == ["2026-04-03", "2026-03-31", "2026-02-01"]
 
 
+@pytest.mark.parametrize(("from_1904", "number"), [(False, 46112), (True, 44650)])
+def test_a_date_that_lost_its_format_counts_from_the_workbooks_own_start(inbox, from_1904, number):
+    loaded = column(inbox, [number, number + 0.25], "timestamp without time zone", date_1904=from_1904)
+    assert loaded.values == ["2026-03-31 00:00:00", "2026-03-31 06:00:00"]
+    assert "read as Excel's dates" in loaded.notes[-1]
+    assert "is not a date" in column(inbox, [26090], "date").problem
+
+
 def test_cells_loaded_as_text_read_as_they_are_shown(inbox):
     cells = [
         "0010",

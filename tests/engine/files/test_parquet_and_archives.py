@@ -55,7 +55,7 @@ def test_a_parquet_number_is_never_ambiguous_and_a_problem_names_its_row(inbox):
 
 
 def test_one_large_row_group_is_read_in_bounded_packages(inbox):
-    memos = pa.DictionaryArray.from_arrays([0] * 100_000, ["x" * 1000])
+    memos = ["x" * 1000] * 100_000
     with inbox.open(as_parquet(id=range(100_000), memo=memos)) as reader:
         heights = [package.height for package in reader.packages(["id", "memo"])]
     assert sum(heights) == 100_000

@@ -58,7 +58,7 @@ def test_times_are_read_and_are_in_utc_unless_they_say_otherwise(inbox, sql, wri
 @pytest.mark.parametrize(
     ("sql", "written", "fault"),
     [
-        ("date", "46085", "a spreadsheet's day number"),
+        ("date", "26085", "a spreadsheet's day number"),
         ("date", "2026-03-31 14:05", "has a time of day"),
         ("timestamp without time zone", "2026-03-31 25:00", "has an impossible time"),
         ("timestamp without time zone", "2026-03-31 14:05+02", "has a time zone"),
