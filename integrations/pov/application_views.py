@@ -107,7 +107,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     loaders: dict[PlanType | None, list[Definition]] = {each: [] for each in application.plan_types}
     for user in definition.used_by.filter(kind=INTEGRATION.name):
         target = definitions.read(INTEGRATION, user).target
-        loaders[application.plan_type(target.connection, target.table)].append(user)
+        loaders[application.plan_type(target.connection or "", target.table)].append(user)
     context = {"definition": definition, "application": application, "plan_types": list(loaders.items())}
     return render(request, "integrations/pov/application.html", context)
 

@@ -131,7 +131,8 @@ def test_the_grids_queries_do_not_grow_with_its_cells(admin_client, apply, quart
         admin_client.get("/locks/")
     queries = len(few_cells)
     apply(locations=[{"name": f"Shop {number}"} for number in range(60)])
-    admin_client.post("/locks/?category=Actual", {"action": "lock", "period": find("period", "Jan-26").pk})
+    january = find("period", "Jan-26").pk
+    admin_client.post("/locks/?category=Actual", {"action": "lock", "period": january}, follow=True)
     assert len(locked()) == 63
     with django_assert_max_num_queries(queries):
         assert admin_client.get("/locks/").text.count("locked by admin") == 50

@@ -1,5 +1,8 @@
 """Which rows a run's periods take, from tables and from files alike."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from runs.report import report
@@ -9,17 +12,23 @@ BY_CODES = {"period_code_column": "per", "year_code_column": "yr"}
 COLUMNS = [{"name": "id", "type": "integer"}, {"name": "period", "value": "$PERIOD"}]
 
 
-@pytest.fixture(params=["table", "file"])
+@pytest.fixture(params=["table", "sqlite", "file"])
 def load(request, books, erp):
     """Loads rows, each a tuple of the source's period values, under the ids 1, 2 and so on."""
 
     def run(columns, rows, keys, **variables):
         rows = [(number, *row) for number, row in enumerate(rows, 1)]
+        values = ", ".join(f"({', '.join('null' if each is None else repr(each) for each in row)})" for row in rows)
+        script = f"create table lines (id int, {', '.join(map(' '.join, columns.items()))});"
+        script += f"insert into lines values {values}"
         if request.param == "table":
-            values = ", ".join(f"({', '.join('null' if each is None else repr(each) for each in row)})" for row in rows)
-            erp.sql(f"create table lines (id int, {', '.join(map(' '.join, columns.items()))})")
-            erp.sql(f"insert into lines values {values}")
+            erp.sql(script)
             source = {"table": "lines"}
+        elif request.param == "sqlite":
+            with closing(sqlite3.connect(books.inbox / "old.db")) as old:
+                old.executescript(script)
+            books.apply(connections=[{"name": "old", "url": "sqlite:///old.db"}])
+            source = {"connection": "old", "table": "lines"}
         else:
             lines = [("id", *columns), *rows]
             books.write("lines.csv", "\n".join(",".join("" if v is None else str(v) for v in line) for line in lines))

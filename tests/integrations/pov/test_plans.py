@@ -155,7 +155,7 @@ def test_an_integrations_target_stays_among_its_applications_plan_types(apply, s
     with pytest.raises(RefusedError, match='other in "dw", is not a plan type of "Planning"'):
         standard(application="Planning", target={"connection": "dw", "table": "other"})
     standard(application="Planning")
-    with pytest.raises(RefusedError, match='In integration "GL".* not a plan type'):
+    with pytest.raises(RefusedError, match=r'In integration "GL".* not a plan type'):
         apply(applications=[PLANNING | {"connection": "erp"}])
 
 
