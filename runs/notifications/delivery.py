@@ -95,7 +95,7 @@ def _record(notification: Notification, error: DeliveryError | None, now: dateti
         delay = BACK_OFF[notification.attempts - 1]
         notification.due_at, outcome = now + delay, f"{error} Trying again in {duration(delay.total_seconds())}."
     if not notification.due_at:
-        notification.report = None
+        notification.report = {}
     with transaction.atomic():
         notification.save(update_fields=["status", "problem", "due_at", "recipients", "report"])
         LogLine.objects.create(run_id=notification.run_id, text=f"{notification}: {outcome}", is_error=bool(error))

@@ -31,7 +31,8 @@ class MailServerForm(DefinitionForm[MailServer]):
         required=False, min_value=1, max_value=2**16 - 1, widget=forms.NumberInput({"placeholder": "The usual one"})
     )
     encryption = forms.ChoiceField(
-        choices=list(ENCRYPTIONS.items()), help_text="The server's certificate and name are always checked."
+        choices=list(ENCRYPTIONS.items()),
+        help_text="With STARTTLS or TLS, the server's certificate and name are checked.",
     )
     user = forms.CharField(
         required=False,

@@ -17,7 +17,7 @@ class Notification(models.Model):
     webhook_id = models.BigIntegerField(null=True)
     recipients = ArrayField(models.TextField(), default=list)  # of a mail: those who do not have it yet
     last_log_line = models.BigIntegerField(null=True)  # of the log to attach
-    report = models.JSONField(null=True)  # the run as it ended, since a retry may change it; dropped once it is sent
+    report = models.JSONField()  # the run as it ended, since a retry may change it; emptied once it is sent
     ended_at = models.DateTimeField()
     status = models.CharField(max_length=12, choices=Status, default=Status.WAITING)
     problem = models.TextField(default="")

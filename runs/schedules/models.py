@@ -11,7 +11,7 @@ from console import definitions
 from console.models import Definition
 from runs.models import Run
 from runs.schedules.spec import SCHEDULE
-from runs.schedules.timing import turns
+from runs.schedules.timing import Timing, turns
 
 
 class Turn(models.Model):
@@ -50,9 +50,8 @@ def set_alarm(instance: Definition, **_: Any) -> None:
         return
     schedule = definitions.read(SCHEDULE, instance)
     alarm = Alarm.objects.filter(schedule=instance).first() or Alarm(schedule=instance)
-    timing = None if schedule.paused else msgspec.json.decode(msgspec.json.encode(schedule.when))
-    if timing is None or timing != alarm.timing:
+    if schedule.paused or schedule.when != msgspec.convert(alarm.timing, Timing | None):
         since = max(instance.updated_at, alarm.last_turn.due_at) if alarm.last_turn else instance.updated_at
         alarm.next_at = None if schedule.paused else next(turns(schedule.when, since), None)
-        alarm.timing, alarm.waits_for = timing, None
+        alarm.timing, alarm.waits_for = None if schedule.paused else msgspec.to_builtins(schedule.when), None
         alarm.save()

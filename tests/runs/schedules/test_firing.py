@@ -157,7 +157,7 @@ def test_saving_the_same_timing_at_the_moment_of_a_turn_neither_loses_nor_repeat
     weekly = {"repeat": "weekly", "weekdays": ["wed"], "at": "02:30"}
     save(when=weekly)
     for moment in ("01-01 02:30:00.2", "01-01 02:30:00.9"):
-        save(moment, weekly, variables={"ATTACH_LOGS": "no"})
+        save(moment, weekly | {"time_zone": "UTC"}, variables={"ATTACH_LOGS": "no"})
         tick(moment)
     assert turns() == ["01-01 02:30"]
 

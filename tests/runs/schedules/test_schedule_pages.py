@@ -2,7 +2,9 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from console import definitions
 from console.models import Definition
+from runs.schedules.spec import SCHEDULE
 from tests.support.forms import fields_of
 
 PIPELINE = {"kind": "pipeline", "name": "P"}
@@ -28,7 +30,7 @@ def test_opening_and_saving_keeps_every_key(loading, admin_client):
     for schedule in Definition.objects.filter(kind="schedule"):
         path = f"/schedules/{schedule.pk}/edit/"
         assert admin_client.post(path, fields_of(admin_client.get(path))).status_code == 302
-        assert Definition.objects.get(pk=schedule.pk).body == schedule.body
+        assert definitions.get(SCHEDULE, schedule.name) == definitions.read(SCHEDULE, schedule)
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ def make_due(console, *names):
 def test_a_schedule_is_added_previewed_paused_and_deleted_by_clicking(page, console, erp, dw, screenshot):
     erp.sql("create table rates as select 1 id")
     run, when = {"kind": "integration", "name": "Rates feed"}, {"repeat": "daily", "at": "06:00"}
-    mailed = {"SEND_MAIL": "Always", "SEND_TO": "ops@example.com"}
+    mailed = {"SEND_MAIL": "On Success", "SEND_TO": "ops@example.com"}
     stages = [{"name": "load", "jobs": [{"type": "integration", "integration": "Rates feed"}]}]
     console.apply({"integrations": [RATES], "pipelines": [{"code": "RATES", "stages": stages, "variables": mailed}]})
     page.goto("/integrations/?q=Rates feed")
@@ -39,7 +39,7 @@ def test_a_schedule_is_added_previewed_paused_and_deleted_by_clicking(page, cons
     expect(preview).to_contain_text("Every Tuesday at 06:00")
 
     pick(picker(page, "What to run"), "RATES (pipeline)", typed="RATES")
-    expect(page.get_by_label("Send mail")).to_contain_text("As the pipeline says (Always)")
+    expect(page.get_by_label("Send mail")).to_contain_text("As the pipeline says (On Success)")
     expect(preview).to_contain_text("there is no mail server")
     page.get_by_label("Name").fill("Weekly rates")
     screenshot(page, "schedule-edit")
