@@ -9,12 +9,12 @@ from django.db.models import Count
 from console import definitions
 from console.models import Definition
 from console.statuses import Status
-from integrations.spec import INTEGRATION
 from pipelines.job_editor.job_types import JOB_TYPES, JobType
 from pipelines.jobs.job import Job
 from pipelines.plans import stage_key
 from pipelines.spec import PIPELINE, Pipeline, Stage
 from runs.models import ChildLoad, Run, Step
+from runs.runnables import RUNNABLES
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Card:
 class JobCard(Card):
     job: Job
     counts: dict[str, int]  # of its children, by status
-    integration_url: str
+    used_url: str  # of the integration or other definition that it runs
 
     @property
     def id(self) -> str:
@@ -73,12 +73,14 @@ def board_of(definition: Definition) -> Board:
     run = definition.runs.first()
     steps = {step.key: step for step in run.steps.all()} if run else {}
     counts = _child_counts(run) if run else {}
-    urls = {used.name: used.get_absolute_url() for used in definition.uses.filter(kind=INTEGRATION.name).defer("body")}
+    urls = {
+        (it.kind, it.name): it.get_absolute_url() for it in definition.uses.filter(kind__in=RUNNABLES).defer("body")
+    }
     stages = [
         StageCard(
             steps.get(stage_key(stage)),
             stage,
-            [JobCard(steps.get(job.id), job, counts.get(job.id, {}), urls.get(job.subject, "")) for job in stage.jobs],
+            [JobCard(steps.get(job.id), job, counts.get(job.id, {}), urls.get(job.runs, "")) for job in stage.jobs],
         )
         for stage in pipeline.stages
     ]

@@ -8,6 +8,7 @@ from integrations.pov.variables import ENDPERIOD, EXPORTMODE, IMPORTMODE, LABELS
 from pipelines.jobs.integration import VARIABLE_KEYS
 from pipelines.spec import Pipeline
 from pipelines.variable_fields import field_values, variable_fields
+from pipelines.variable_rows import custom_field, declared_by, rows_of
 from runs.pages.start import variable_field
 from runs.runnables import COMMON_VARIABLES
 
@@ -32,13 +33,23 @@ class PipelineForm(DefinitionForm[Pipeline]):
         self.fields |= variable_fields(lambda name: f"{LABELS[name]} ({name})", _UNSET.__getitem__)
         for name, variable in COMMON_VARIABLES.items():
             self.fields[name] = variable_field(variable, self.initial.get(name, ""))
+        self.fields["variables"] = custom_field()
+
+    def clean_variables(self) -> dict[str, Any]:
+        return declared_by(self.cleaned_data["variables"] or ())
 
     def initial_from(self, stored: Pipeline) -> dict[str, Any]:
-        return {**stored.defaults, "code": stored.code, "name": stored.name, **field_values(stored.defaults)}
+        return {
+            **stored.defaults,
+            "variables": rows_of(stored),
+            "code": stored.code,
+            "name": stored.name,
+            **field_values(stored.defaults),
+        }
 
     def definition_data(self, stored: Pipeline | None) -> dict[str, Any]:
         entered = self.cleaned_data
         kept: dict[str, Any] = msgspec.to_builtins(stored) if stored else {}
         variables = {name: entered[key] for name, key in VARIABLE_KEYS.items() if entered[key]}
-        variables |= {name: entered[name] for name in COMMON_VARIABLES if entered[name]}
+        variables |= {name: entered[name] for name in COMMON_VARIABLES if entered[name]} | entered["variables"]
         return kept | {"code": entered["code"], "name": entered["name"], "variables": variables}

@@ -47,6 +47,11 @@ def refuse_undeclared(job: Job, known: Sequence[str]) -> None:
 
 def _refuse_racing(job: Job, jobs: Sequence[Job]) -> None:
     for other in jobs:
+        if isinstance(job, ClearJob) and job.is_loaded_by(other) and not job.with_next_load:
+            raise RefusedError(
+                f'In this parallel stage it could clear what "{other.shown_title}" has just loaded. '
+                "Clear in an earlier stage."
+            )
         if other is not job and isinstance(other, SetVariableJob) and other.variable in job.needs({}):
             raise RefusedError(
                 f'It takes ${other.variable}, which "{other.shown_title}" sets at the same time in this parallel '

@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import include, path
 
 from console import navigation
 from pipelines import board_views, card_views, views
@@ -12,6 +12,7 @@ urlpatterns = [
     path("add/", views.PipelineEdit.as_view(), name="add"),
     path("demo/", demo.add, name="demo"),
     path("choices/dimensions/", job_editor.dimensions, name="dimensions"),
+    path("choices/job/", include("pipelines.job_editor.choices")),
     path("<int:pk>/", board_views.page, name="detail"),
     path("<int:pk>/edit/", views.PipelineEdit.as_view(), name="edit"),
     path("<int:pk>/delete/", views.PipelineDelete.as_view(), name="delete"),

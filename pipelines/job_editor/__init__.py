@@ -2,5 +2,5 @@
 
 from importlib import import_module
 
-for _name in ("integration", "smart_split"):
+for _name in ("integration", "smart_split", "clear", "sql", "check", "set_variable", "file_operation", "export", "run"):
     import_module(f"{__name__}.{_name}")

@@ -1,5 +1,6 @@
 """The form of a job card. It holds the sections of every job type, and takes those that apply."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,10 +12,12 @@ from console.errors import RefusedError
 from console.kinds import Kind
 from pipelines import cards
 from pipelines.card_forms import CardForm
+from pipelines.job_checks import refuse_undeclared
 from pipelines.job_editor.job_types import JOB_TYPES, Section, all_sections
 from pipelines.jobs import AnyJob
 from pipelines.jobs.job import Job
 from pipelines.spec import Pipeline, new_job_id
+from pipelines.variable_fields import variable_names
 
 _JOB = Kind("job", "", AnyJob)
 
@@ -45,6 +48,7 @@ class JobForm(CardForm):
         for section in self.keys:
             types = [name for name, each in JOB_TYPES.items() if section in each.sections]
             applies = self["type"].value() in types and section.method in ("", self["method"].value())
+            applies = applies and all(self[name].value() in values for name, values in section.when.items())
             yield section, types, applies
 
     def opening_values(self) -> dict[str, Any]:
@@ -69,10 +73,22 @@ class JobForm(CardForm):
         return [str(self.errors[key][0]) for key in ("type", *self._applying_keys()) if key in self.errors]
 
     def job(self, variables: Mapping[str, str]) -> Job:
-        entered = {key: self.cleaned_data.get(key) for key in ("type", "title", *self._applying_keys())}
+        job_type = JOB_TYPES[self.cleaned_data["type"]]
+        try:
+            return self._job(
+                job_type.keys({key: self.cleaned_data.get(key) for key in self._applying_keys()}), variables
+            )
+        except RefusedError as refusal:
+            key = job_type.prefix + re.split(r"[\[.]", refusal.field)[0] if job_type.prefix else refusal.field
+            is_shown = key in self._applying_keys() or not job_type.prefix
+            raise RefusedError(str(refusal), key if is_shown else "") from None
+
+    def _job(self, keys: Mapping[str, Any], variables: Mapping[str, str]) -> Job:
+        entered = {**keys, "type": self.cleaned_data["type"], "title": self.cleaned_data.get("title")}
         data = {key: value for key, value in entered.items() if value not in ("", None)}
         job = definitions.parse(_JOB, data | {"id": self.job_id})
         job.check()
+        refuse_undeclared(job, variable_names(self.pipeline))
         try:
             job.check_with(variables)
         except RefusedError as refusal:

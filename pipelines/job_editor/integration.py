@@ -1,11 +1,13 @@
 """The job type Integration."""
 
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 from django import forms
 from django.conf import settings
 
+from connections import inbox
 from console import definitions
 from console.forms import Picker
 from engine.forecast import forecast
@@ -14,8 +16,11 @@ from integrations.spec import INTEGRATION
 from pipelines.job_editor.job_types import JobType, Section, register
 from pipelines.jobs.job import Job
 from pipelines.spec import Pipeline
-from pipelines.variable_fields import field_values, variable_fields
+from pipelines.variable_fields import field_values, variable_choices, variable_fields
+from pipelines.variable_text import names_in
 from runs.runnables import AT_TURN, BEFORE_PUBLISHING, completed
+
+MAX_LISTED_FILES = 500
 
 
 def _integration_fields(_: Pipeline) -> dict[str, forms.Field]:
@@ -34,7 +39,19 @@ def _variable_fields(pipeline: Pipeline) -> dict[str, forms.Field]:
             return f"Default: the pipeline's ({value_in_words(name, value)})"
         return "Default: the integration's own" if name in (IMPORTMODE, EXPORTMODE) else "Default: the run's"
 
-    return variable_fields(LABELS.__getitem__, unset)
+    fields = variable_fields(LABELS.__getitem__, unset)
+    for key, field in fields.items():
+        used = {value: value for _, job in pipeline.cards() if names_in(value := getattr(job, key, None) or "")}
+        more = (variable_choices(pipeline) | used).items()
+        listing: Any = field if isinstance(field, forms.ChoiceField) else field.widget
+        listing.choices = [*listing.choices, *more]
+    paths = sorted((file.path for file in islice(inbox.files(), MAX_LISTED_FILES)), key=str.casefold)
+    own_file = {"": "Default: the integration's own"} | variable_choices(pipeline, files=True)
+    own_file |= {path.replace("$", "$$"): path for path in paths}
+    return fields | {
+        "files": forms.CharField(label="File", required=False, widget=Picker(new="Use", choices=own_file)),
+        "control_total": forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Default: the run's"})),
+    }
 
 
 def load_preview(job: Job, variables: Mapping[str, str]) -> dict[str, Any]:
@@ -53,7 +70,9 @@ VARIABLES = Section(
     "pipelines/editor/_variables.html",
     _variable_fields,
     "pipelines/board/_variables.html",
-    opening_values=lambda job: field_values(job.own_variables),
+    opening_values=lambda job: (
+        {"files": job.files, "control_total": job.control_total} | field_values(job.own_variables)
+    ),
 )
 
 register(

@@ -1,7 +1,7 @@
 """The job types that the board offers. A module registers its type, made of sections that types can share."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from django import forms
@@ -21,6 +21,8 @@ class Section:
     card_template: str = ""  # its line on a job card; gets `job` and `card`
     method: str = ""  # the one split method that it is for
     opening_values: Callable[[Any], dict[str, Any]] = structs.asdict
+    when: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the values that other fields must have
+    halves: frozenset[str] = frozenset()  # the fields that share a line
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class JobType:
     sections: tuple[Section, ...]
     preview_template: str
     preview: Callable[[Job, Mapping[str, str]], dict[str, Any]]  # that template's context, from the variables
+    prefix: str = ""  # of its fields' names, where other types have the same keys
+    keys: Callable[[dict[str, Any]], dict[str, Any]] = dict  # the job's, from what its fields hold
 
 
 JOB_TYPES: dict[str, JobType] = {}

@@ -17,6 +17,7 @@ from integrations.spec import INTEGRATION
 from pipelines.job_editor.form import JobForm
 from pipelines.job_editor.job_types import JOB_TYPES
 from pipelines.spec import PIPELINE
+from pipelines.variable_text import NoValueError
 
 
 @lists_choices()
@@ -39,6 +40,8 @@ def preview(request: HttpRequest, pk: int) -> HttpResponse:
             job = form.job(pipeline.defaults)
             job_type = JOB_TYPES[job.type]
             context |= job_type.preview(job, pipeline.defaults) | {"job_type": job_type}
+        except NoValueError as error:
+            context["waits_for_run"] = str(error)
         except EXPLAINED as error:
             context["problem"] = str(error)
     return render(request, "pipelines/editor/_preview.html", context)

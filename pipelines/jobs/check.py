@@ -41,6 +41,12 @@ class CheckJob(RegionJob, frozen=True, kw_only=True, tag="check"):
     def subject(self) -> str:
         return f"Check {self.table or 'a query'}"
 
+    @property
+    def requirement(self) -> str:
+        """To follow "must"."""
+        other = "a second query" if self.other_query else self.value
+        return " ".join(filter(None, (self.must.replace("_", " "), other, self.tolerance and f"± {self.tolerance}")))
+
     def texts(self) -> list[tuple[str, str | None]]:
         return [*super().texts(), ("value", self.value), ("tolerance", self.tolerance)]
 

@@ -102,7 +102,7 @@ class ClearJob(RegionJob, frozen=True, kw_only=True, tag="clear"):
         check_connection(self.connection)
 
     def check_followed_by(self, following: Job | None) -> None:
-        if self.with_next_load and not (isinstance(following, IntegrationJob) and self._is_loaded_by(following)):
+        if self.with_next_load and not self.is_loaded_by(following):
             raise RefusedError(
                 f"To commit together with its load, it must be followed in its stage by a load into {self.table}.",
                 "with_next_load",
@@ -125,7 +125,9 @@ class ClearJob(RegionJob, frozen=True, kw_only=True, tag="clear"):
         note = f"As it publishes, {step.title} first clears the rows of {self.table}{in_words(region)}."
         return replace(step, load=structs.replace(step.load, clears_first=region), notes=(*step.notes, note))
 
-    def _is_loaded_by(self, job: IntegrationJob) -> bool:
+    def is_loaded_by(self, job: Job | None) -> bool:
+        if not isinstance(job, IntegrationJob):
+            return False
         target = definitions.get(INTEGRATION, job.integration).target
         if not target.connection or _in_full(target.table) != _in_full(self.table or ""):
             return False

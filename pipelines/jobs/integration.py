@@ -49,6 +49,10 @@ class IntegrationJob(Job, frozen=True, kw_only=True, tag="integration"):
     def own_variables(self) -> dict[str, str]:
         return {name: value for name, key in VARIABLE_KEYS.items() if (value := getattr(self, key))}
 
+    @property
+    def runs(self) -> tuple[str, str]:
+        return INTEGRATION.name, self.integration
+
     def texts(self) -> list[tuple[str, str | None]]:
         return [(key, getattr(self, key)) for key in (*VARIABLE_KEYS.values(), "files", "control_total")]
 

@@ -32,6 +32,11 @@ class Job(Spec, frozen=True, kw_only=True, tag_field="type"):
     def shown_title(self) -> str:
         return self.title or self.subject
 
+    @property
+    def runs(self) -> tuple[str, str]:
+        """The kind and name of the definition that it runs, if any."""
+        return "", ""
+
     def texts(self) -> list[tuple[str, str | None]]:
         """The keys in which `$NAME` stands for a variable's text, and what they hold."""
         return []

@@ -30,6 +30,10 @@ class RunJob(Job, frozen=True, kw_only=True, tag="run"):
     def subject(self) -> str:
         return self.name
 
+    @property
+    def runs(self) -> tuple[str, str]:
+        return self.kind, self.name
+
     def texts(self) -> list[tuple[str, str | None]]:
         return [("variables", value) for value in self.variables.values()]
 

@@ -22,6 +22,11 @@ class StepRow:
     tally: Tally = field(default_factory=Tally)
 
     @property
+    def card(self) -> str:
+        """The key of the job that it is, or is nested in."""
+        return self.step.key.partition("/")[0]
+
+    @property
     def child_count(self) -> int:
         return sum(self.counts.values())
 
@@ -38,6 +43,8 @@ class Overview:
             if load or depth:  # the root of a tree is the run itself
                 self.rows.append(StepRow(step, max(depth - 1, 0), load))
         self.jobs = {row.load.pk: row for row in self.rows if row.load}  # by the id of their load
+        for job in self.jobs.values():
+            job.tally = Tally(job.load.untaken, ignored=job.load.untaken) if job.load else job.tally
         self._count_children()
         self._find_integrations()
 
@@ -62,6 +69,11 @@ class Overview:
         """The loads whose invalid rows the workbench has."""
         loads = [job for job in self.jobs.values() if job.load and not (job.load.action or job.load.undone_at)]
         return [job for job in loads if job.tally.rejected and job.integration_id and not job.step.is_active]
+
+    @property
+    def moves_rows(self) -> bool:
+        """Otherwise it has only jobs such as checks, and counts of rows would say nothing."""
+        return any(job.load and (job.load.integration or not job.load.action) for job in self.jobs.values())
 
     def _count_children(self) -> None:
         sums = (Count("pk"), Sum("planned"), Sum("read"), Sum("rejected"), Sum("ignored"))

@@ -44,7 +44,8 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     # The run is read first. If it ends while the rest is read, the page polls once more and sets itself right.
     run = get_object_or_404(Run.objects.select_related("definition").defer("remembered", "definition__body"), pk=pk)
     overview = Overview(run)
-    tab = next((tab for tab in TABS if tab.name == request.GET.get("tab")), TABS[0])
+    wanted = request.GET.get("tab", "children" if overview.moves_rows else "log")
+    tab = next((tab for tab in TABS if tab.name == wanted), TABS[0])
     context = {
         "run": run,
         "overview": overview,

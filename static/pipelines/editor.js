@@ -4,10 +4,13 @@ function showSections(form) {
   for (const section of form.querySelectorAll("[data-types]")) {
     const { types, method } = section.dataset;
     section.hidden = !types.split(" ").includes(entered.get("type")) || ![entered.get("method"), ""].includes(method);
+    const when = new URLSearchParams(section.dataset.when);
+    section.hidden ||= [...when.keys()].some((name) => !when.getAll(name).includes(entered.get(name)));
   }
 }
 
 function clearFault(field) {
+  field.closest("fieldset")?.querySelector(":scope > .invalid-feedback")?.remove();
   document.getElementById(`${field.id}_error`)?.remove();
   for (const marked of field.parentElement.querySelectorAll(".is-invalid, [aria-invalid]")) {
     marked.classList.remove("is-invalid");
