@@ -1,12 +1,12 @@
 """Packs children into bundles. A bundle is one scan and one COPY, which is what makes splitting nearly free."""
 
 from collections.abc import Sequence
-from math import ceil
 
 from engine.errors import LoadError
 from engine.plan import LoadPlan
 from engine.sources import TableSource
-from engine.splitting import Child, balanced
+from engine.split_methods.method import packed
+from engine.splitting import Child
 
 ROWS_WORTH_A_WORKER = 100_000  # below this, another scan and another job cost more than they save
 
@@ -22,10 +22,12 @@ def check_row_limit(plan: LoadPlan, children: Sequence[Child]) -> None:
         return
     if not plan.split:
         remedy = "Run it from a pipeline as an Integration with Smart Split"
-    elif len(largest.members) > 1:
-        remedy = "Split it into more groups"
+    elif plan.split.method == "auto":
+        remedy = "Choose a second column with more values to cut it by"
+    elif len(largest.members) > 1 or plan.split.method == "range":
+        remedy = "Split it into more groups, use the Auto method"
     else:
-        remedy = f'Split on a finer dimension than "{plan.split.dimension}"'
+        remedy = f'Split on a finer dimension than "{plan.split.dimension}", use the Auto method'
     raise LoadError(
         f"{largest.name} would read {_rows(largest):,} rows in one query, and the source's limit is {limit:,}. "
         f"{remedy}, or raise max_rows_per_query."
@@ -39,24 +41,19 @@ def bundles(plan: LoadPlan, children: Sequence[Child], workers: int) -> list[lis
     limit = row_limit(plan) or rows or 1
     if plan.split and plan.split.serial:
         return _in_order(children, limit)
-    count = max(1, min(workers, rows // ROWS_WORTH_A_WORKER), ceil(rows / limit))
-    while True:
-        packed = balanced(children, _rows, count)
-        if all(sum(map(_rows, bundle)) <= limit for bundle in packed):
-            return packed
-        count = ceil(count * 1.05)
+    return packed(children, _rows, min(workers, rows // ROWS_WORTH_A_WORKER), limit)
 
 
 def _in_order(children: Sequence[Child], limit: int) -> list[list[Child]]:
-    packed: list[list[Child]] = []
+    filled: list[list[Child]] = []
     room = -1
     for child in children:
         if _rows(child) > room:
-            packed.append([])
+            filled.append([])
             room = limit
-        packed[-1].append(child)
+        filled[-1].append(child)
         room -= _rows(child)
-    return packed
+    return filled
 
 
 def _rows(child: Child) -> int:

@@ -80,7 +80,7 @@ def _scanning_table(plan: LoadPlan, source: TableSource, shape: Shape, label: st
             reader = CopyTextReader(blocks, names, source.table, ())
             scan = FileScan(structs.replace(plan, filter=EVERYTHING), reader, fields)
             yield scan
-        scan.notices = notices
+        scan.unknown_members = notices
 
 
 def _with_numbers(plan: LoadPlan, shape: Shape, types: Mapping[str, ColumnType | None]) -> LoadPlan:

@@ -7,8 +7,9 @@ from msgspec import Struct
 from engine.bindings import Binding
 from engine.checks import Check
 from engine.currency import Conversion, Rates
+from engine.cuts import Cuts
 from engine.expressions import Expression, columns_in
-from engine.hierarchy import Hierarchy
+from engine.hierarchy import Extract, Hierarchy
 from engine.mappings import Rule
 from engine.origins import Neighbour
 from engine.pov import Lock, Period, PointOfView
@@ -55,6 +56,23 @@ class Split(Struct, frozen=True):
     method: str = "single"
     groups: int | None = None
     serial: bool = False
+    values: dict[str, str] = {}  # patterns or member functions, by label
+    leave_out_rest: bool = False
+    bounds: tuple[str, ...] = ()
+    cut_by: str | None = None  # the second column, for a member that is too large
+    qualified_names: bool = False
+    # From the integration:
+    by_calendar: bool = False  # the dimension is Period or Year, not a column
+    hierarchy: str | None = None
+    extract: Extract = "level0"
+    # From the load's turn:
+    taken: dict[str, tuple[str, ...]] = {}  # each function's members
+    cuts: Cuts | None = None
+    most_rows: int | None = None  # of a child
+
+    @property
+    def columns(self) -> list[str]:
+        return [] if self.by_calendar else [self.dimension, *([self.cut_by] if self.cut_by else [])]
 
 
 class LoadPlan(Struct, frozen=True):
@@ -103,4 +121,4 @@ class LoadPlan(Struct, frozen=True):
         named = [name for column in self.columns for name in column.sources] + columns_of(self.filter)
         named += self.checked_columns
         named += self.pov.source_columns if self.pov else []
-        return list(dict.fromkeys(named + ([self.split.dimension] if self.split else [])))
+        return list(dict.fromkeys(named + (self.split.columns if self.split else [])))

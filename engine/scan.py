@@ -14,19 +14,17 @@ from engine.layout import RESERVED_PREFIX, Field, lay_out
 from engine.plan import LoadPlan, Split
 from engine.postgres.catalog import Table
 from engine.rows.convert import Package, Trace, loaded
+from engine.rows.labelling import Labeller
 from engine.rows.reader import Reader
 from engine.slices import And
-from engine.sources import StreamedSource
-from engine.splitting import Child, check_member_count, children_of
-from engine.split_methods.method import Member
-from engine.rows.labelling import Labeller
+from engine.sources import ANY_PIECES, StreamedSource
 from engine.split_methods import METHODS
-from engine.sources import ANY_PIECES
-from engine.splitting import LeftOut, left_out, with_prepared_split
+from engine.split_methods.method import Member
+from engine.splitting import Child, LeftOut, check_member_count, children_of, left_out, with_prepared_split
 from engine.stream_probing import StreamProbe
 from engine.streams import checked, streaming
-from engine.types import TEXT
 from engine.tally import Tally
+from engine.types import TEXT
 
 _PROBED = f"{RESERVED_PREFIX}probed"
 
@@ -39,10 +37,10 @@ class FileScan:
     tallies: defaultdict[Member, Tally] = field(default_factory=lambda: defaultdict(Tally))
     rows_read: int = 0
     trace: Trace = "none"
-    _unknown: list[str] = field(default_factory=list)
+    unknown_members: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._labeller = self.plan.split and Labeller(self.plan.split)
+        self._labeller = Labeller(self.plan.split) if self.plan.split else None
 
     @property
     def left_out(self) -> LeftOut:
@@ -51,17 +49,21 @@ class FileScan:
     @property
     def notices(self) -> list[str]:
         """What the run must tell, though it is no fault."""
-        return [*self._unknown, *self.left_out.notices]
+        return [*self.unknown_members, *self.left_out.notices]
 
     def packages(self) -> Iterator[Package]:
         plan = self.plan
-        for package in loaded(plan, self.reader, self.fields, filter=plan.filter, trace=self.trace, labeller=self._labeller):
+        for package in loaded(
+            plan, self.reader, self.fields, filter=plan.filter, trace=self.trace, labeller=self._labeller
+        ):
             for member, tally in package.tallies.items():
                 self.tallies[member] += tally
                 self.rows_read += tally.read
             if plan.split:
                 check_member_count(plan.split, len(self.tallies))
-            self._unknown = [each.left_out(it) for each in plan.bindings if (it := package.left_out.get(each.column))]
+            self.unknown_members = [
+                each.left_out(it) for each in plan.bindings if (it := package.left_out.get(each.column))
+            ]
             yield package
 
     def children(self) -> list[Child]:
@@ -82,7 +84,9 @@ def scanning(plan: LoadPlan, source: StreamedSource, inbox: Path, target: Table 
 
     # Another database is read in pieces of its own choosing, unless the children are sets of a column's values.
     split = plan.split
-    dimension = split and (ANY_PIECES if split.by_calendar or METHODS[split.method].prepare else split.dimension)
+    dimension = None
+    if split:
+        dimension = ANY_PIECES if split.by_calendar or METHODS[split.method].prepare else split.dimension
     plan = with_prepared_split(plan, StreamProbe(values))
     # Member filters are left to the transform, which tells of the values that their dimensions lack.
     filter = beside_members(plan.filter, plan.bindings, plan.hierarchies)

@@ -1,24 +1,18 @@
-"""Split methods: how the members of the split dimension are dealt out to children."""
+"""Deals the members of the split dimension out to children."""
 
-import heapq
-import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
+from collections.abc import Mapping
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from engine.errors import LoadError
 from engine.plan import LoadPlan, Split
-from engine.tally import Tally, total
+from engine.split_methods import METHODS
+from engine.split_methods.method import MAX_MEMBERS, Member, Probe, member_label, natural_order
+from engine.split_methods.periods import calendar_cuts, expected_pieces
+from engine.tally import Tally, counted, total
 
-MAX_CHILDREN = 10_000
-MAX_MEMBERS = 200_000
-
-T = TypeVar("T")
-Member: TypeAlias = str | None
-Labelled: TypeAlias = list[tuple[str, list[Member]]]
+_LISTED = 10
 
 
 class Child(Struct, frozen=True):
@@ -29,69 +23,80 @@ class Child(Struct, frozen=True):
     tally: Tally
 
 
-@dataclass(frozen=True)
-class Method:
-    title: str
-    deal: Callable[[Split, dict[Member, int]], Labelled]  # gets each member's row count, in natural order
-    max_members: int
+class TooManyMembersError(LoadError):
+    pass
+
+
+def with_prepared_split(plan: LoadPlan, probe: Probe) -> LoadPlan:
+    """With the pieces of a split that is not simply by the dimension's values."""
+    if not (split := plan.split):
+        return plan
+    if split.by_calendar and plan.pov:
+        split = structs.replace(split, cuts=calendar_cuts(plan.pov, split.dimension))
+    elif prepare := METHODS[split.method].prepare:
+        split = prepare(plan, split, probe)
+    return plan if split is plan.split else structs.replace(plan, split=split)
 
 
 def children_of(plan: LoadPlan, tallies: Mapping[Member, Tally]) -> list[Child]:
     """Disjoint children that together hold every member."""
-    if not plan.split:
+    if not (split := plan.split):
         return [Child(plan.name, (None,), total(tallies.values()))]
-    check_member_count(plan.split, len(tallies))
-    rows = {member: tallies[member].read for member in sorted(tallies, key=natural_order)}
+    check_member_count(split, len(tallies))
+    tallies = {**dict.fromkeys(expected_pieces(plan, split), Tally()), **tallies}
+    pieces = split.cuts.pieces if split.cuts else {}
+    ordered = [*(piece for piece in pieces if piece in tallies), *sorted(tallies.keys() - pieces, key=natural_order)]
     taken: Counter[str] = Counter()
     children = []
-    for label, members in METHODS[plan.split.method].deal(plan.split, rows):
-        name = f"{plan.name}-{label}"
+    for label, members in METHODS[split.method].deal(split, {member: tallies[member].read for member in ordered}):
+        name = f"{plan.name}-{shown_member(plan, members[0]) if split.method == 'single' else label}"
         while taken[name]:  # a member may be spelled like the label of NULL
             name += "'"
         taken[name] += 1
-        children.append(Child(name, tuple(members), total(tallies[member] for member in members)))
+        children.append(Child(name, tuple(members), total(tallies.get(member, Tally()) for member in members)))
     return children
+
+
+def shown_member(plan: LoadPlan, member: Member) -> str:
+    split = plan.split
+    hierarchy = plan.hierarchies.get(split.hierarchy or "") if split and split.qualified_names else None
+    return (
+        hierarchy.qualified_name(member)
+        if hierarchy and member in hierarchy.originals and member
+        else member_label(member)
+    )
+
+
+class LeftOut(Struct, frozen=True):
+    """The members that no child takes."""
+
+    ignored: int = 0  # rows that the run counts; a function's limit is a filter, and rows outside filters are not
+    notices: tuple[str, ...] = ()
+
+
+def left_out(plan: LoadPlan, rows: Mapping[Member, int]) -> LeftOut:
+    if not (rows and (split := plan.split)):
+        return LeftOut()
+    notices = [f'No {split.method} takes {_listing(plan, rows)} in "{split.dimension}", so they are left out.']
+    if split.method != "function":
+        return LeftOut(sum(rows.values()), tuple(notices))
+    known = plan.hierarchies[split.hierarchy or ""].originals
+    if unknown := {member: count for member, count in rows.items() if member not in known}:
+        notices.append(f'Among them, the dimension "{split.hierarchy}" lacks {_listing(plan, unknown)}.')
+    return LeftOut(0, tuple(notices))
 
 
 def check_member_count(split: Split, count: int) -> None:
     method = METHODS[split.method]
     if count > method.max_members:
-        other = "use the Group method, or " if method.max_members < MAX_MEMBERS else ""
-        raise LoadError(
+        other = "the Group method" if method.max_members < MAX_MEMBERS else "the Range method"
+        raise TooManyMembersError(
             f'"{split.dimension}" has more than {method.max_members:,} members, the most that the {method.title} '
-            f"method takes. Please {other}split on a column with fewer values."
+            f"method takes. Please use {other}, or split on a column with fewer values."
         )
 
 
-def member_label(member: Member) -> str:
-    return "(null)" if member is None else member or "(blank)"
-
-
-def natural_order(member: Member) -> tuple[bool, list[str | tuple[int, str]], str]:
-    """E2 before E10, and NULL last."""
-    pieces = re.split(r"([0-9]+)", (member or "").casefold())
-    key = [(len(piece.lstrip("0")), piece.lstrip("0")) if odd % 2 else piece for odd, piece in enumerate(pieces)]
-    return member is None, key, member or ""
-
-
-def balanced(items: Sequence[T], weight: Callable[[T], int], count: int) -> list[list[T]]:
-    """At most `count` non-empty groups of about equal weight. Groups and their items keep the given order."""
-    groups: list[list[int]] = [[] for _ in range(min(count, len(items)))]
-    lightest = [(0, number) for number in range(len(groups))]
-    for position in sorted(range(len(items)), key=lambda position: -weight(items[position])):
-        load, number = lightest[0]
-        groups[number].append(position)
-        heapq.heapreplace(lightest, (load + max(weight(items[position]), 1), number))
-    return [[items[position] for position in group] for group in sorted(map(sorted, groups))]
-
-
-def _single(_: Split, rows: dict[Member, int]) -> Labelled:
-    return [(member_label(member), [member]) for member in rows]
-
-
-def _group(split: Split, rows: dict[Member, int]) -> Labelled:
-    groups = balanced(list(rows), rows.__getitem__, split.groups or 1)
-    return [(f"Group{number}", members) for number, members in enumerate(groups, 1)]
-
-
-METHODS = {"single": Method("Single", _single, MAX_CHILDREN), "group": Method("Group", _group, MAX_MEMBERS)}
+def _listing(plan: LoadPlan, rows: Mapping[Member, int]) -> str:
+    members = [shown_member(plan, member) for member in sorted(rows, key=natural_order)[:_LISTED]]
+    more = f" and {len(rows) - _LISTED:,} more" if len(rows) > _LISTED else ""
+    return f"{', '.join(members)}{more} ({counted(sum(rows.values()))})"

@@ -9,21 +9,25 @@ from msgspec import structs
 from engine.layout import Field, lay_out
 from engine.plan import LoadPlan, Split
 from engine.postgres.catalog import Table
+from engine.postgres.probing import TableProbe
 from engine.postgres.source import Snapshot
 from engine.postgres.staging import Provenance
 from engine.postgres.unknown_members import check_members
-from engine.splitting import Child, children_of
+from engine.split_methods import METHODS
+from engine.splitting import Child, LeftOut, children_of, left_out, with_prepared_split
 from engine.transform import passes_through
 
 
 @dataclass(frozen=True)
 class Survey:
+    plan: LoadPlan  # with its split prepared
     fields: tuple[Field, ...]
     target: Table | None
     children: list[Child]
     unchanged: list[Child]  # those with no row newer than the earlier plan's snapshot
     provenance: Provenance | None  # None where a later plan could prove nothing
     notices: list[str]  # what the run must tell, though it is no fault
+    left_out: LeftOut
 
 
 def survey(plan: LoadPlan, source: Snapshot, target: Table | None, earlier: Provenance | None = None) -> Survey:
@@ -37,10 +41,15 @@ def survey(plan: LoadPlan, source: Snapshot, target: Table | None, earlier: Prov
     # Amounts that need converting are added up as they are read.
     is_plain_copy = passes_through(plan, fields)
     sums = {field.name: field.source for field in fields if field.name in plan.target.amounts and field.passes_through}
+    plan = with_prepared_split(plan, TableProbe(plan, source))
     census = source.census(plan.filter, plan.split, sums, earlier.horizon if earlier and is_comparable else None)
-    children = children_of(plan, census.tallies)
-    unchanged = [child for child in children if census.changed.isdisjoint(child.members)]
-    return Survey(fields, target, children, unchanged, provenance, check_members(plan, source, is_plain_copy))
+    is_left_out = plan.split and METHODS[plan.split.method].leaves_out(plan.split)
+    untaken = {member: it.read for member, it in census.tallies.items() if is_left_out and is_left_out(member)}
+    children = children_of(plan, {member: it for member, it in census.tallies.items() if member not in untaken})
+    unchanged = [child for child in children if child.tally.read and census.changed.isdisjoint(child.members)]
+    outside = left_out(plan, untaken)
+    notices = [*check_members(plan, source, is_plain_copy), *outside.notices]
+    return Survey(plan, fields, target, children, unchanged, provenance, notices, outside)
 
 
 def _fingerprint(plan: LoadPlan, source: Snapshot, target: Table | None, fields: tuple[Field, ...]) -> str:

@@ -12,7 +12,7 @@ from engine.bundles import row_limit
 from engine.errors import DataError, LoadError
 from engine.kept.imports import import_of
 from engine.kept.writing import keep, trace_for
-from engine.layout import BATCH, LINE, Field
+from engine.layout import BATCH, LINE, MEMBER, Field
 from engine.monitor import Monitor, report
 from engine.outcome import Outcome
 from engine.plan import LoadPlan
@@ -23,11 +23,12 @@ from engine.postgres.guards import guarded, needs_staging
 from engine.postgres.modes import clear
 from engine.postgres.publishing import advance_sequences, find_target, locked_target
 from engine.postgres.session import compose, each, translated
-from engine.postgres.source import MEMBER, Snapshot, cast_values
+from engine.postgres.source import Snapshot, cast_values
 from engine.postgres.staging import Staging
 from engine.rows.convert import loaded
 from engine.rows.copy_text import CopyTextReader
-from engine.splitting import MAX_CHILDREN, Child, Member
+from engine.split_methods.method import MAX_CHILDREN, Member
+from engine.splitting import Child
 from engine.survey import Survey, survey
 from engine.tally import Tally, total
 from engine.transform import columns_read, passes_through
@@ -47,7 +48,9 @@ class TableLoad:
     def survey(self) -> Survey:
         target = find_target(self.fence.session, self.plan)
         found = survey(self.plan, self.source, target, Staging(self.fence).provenance())
-        self.child_count = len(found.children)
+        self.plan = found.plan
+        if not found.left_out.notices:
+            self.child_count = len(found.children)
         return found
 
     def can_write_directly(self, found: Survey) -> bool:
@@ -160,7 +163,7 @@ class TableLoad:
         dimension = MEMBER if plan.split else None
         names = columns_read(plan, fields)
         description = import_of(plan, fields, self.source.source.table)
-        member = self.source.member_text(plan.split.dimension) if plan.split else sql.SQL("null")
+        member = self.source.member_text(plan.split) if plan.split else sql.SQL("null")
         values = each("{0}, ", names, "") + member
         key = [field.source for field in fields if field.name in plan.target.key and field.source] or names[:3]
         columns = [*(field.name for field in fields), BATCH]
@@ -180,9 +183,9 @@ class TableLoad:
         return counted
 
     def _select(self, values: sql.Composed, children: Sequence[Child]) -> sql.Composed:
-        dimension = self.plan.split.dimension if self.plan.split and len(children) < self.child_count else None
+        split = self.plan.split if len(children) < self.child_count else None
         members = [member for child in children for member in child.members]
-        return self.source.select(values, self.plan.filter, dimension, members)
+        return self.source.select(values, self.plan.filter, split, members)
 
     def _count(self, rows: int) -> None:
         self.rows_read += rows

@@ -19,6 +19,7 @@ from integrations.pov.plans import modes_of, settle
 from integrations.pov.variables import EXPORTMODE, IMPORTMODE, applicable, asked_for, check_variables
 from integrations.source_spec import source_plan
 from integrations.spec import INTEGRATION
+from integrations.splits import fitted, with_function_members
 from integrations.target_plans import with_region_members, with_surroundings
 from integrations.target_spec import target_plan
 from runs.runnables import (
@@ -61,7 +62,8 @@ def step_plan(
 def load_plan(name: str, variables: Mapping[str, str], split: plan.Split | None = None) -> plan.LoadPlan:
     definition = definitions.find(INTEGRATION, name)
     settled = settle(definitions.read(INTEGRATION, definition), variables)
-    integration, target = settled.integration, settled.integration.target
+    integration, split = fitted(settled.integration, split)
+    target = integration.target
     standard, chosen = modes_of(integration, variables)
     return plan.LoadPlan(
         integration.name,
@@ -98,5 +100,5 @@ register(Runnable(INTEGRATION, _steps, variables=_variables))
 CIRCUMSTANCES.append(hidden_variables)
 BEFORE_STARTING.append(refuse_locked)
 BEFORE_STARTING.append(refuse_missing_totals)
-AT_TURN.append(with_region_members)
+AT_TURN.extend((with_region_members, with_function_members))
 BEFORE_PUBLISHING.extend((with_locks, with_surroundings))

@@ -81,7 +81,7 @@ def _with_ids(pipeline: Pipeline, previous: Pipeline | None) -> Pipeline:
     cards = list(pipeline.cards())
     ids = [job.id if [other.id for _, other in cards].index(job.id) == at else "" for at, (_, job) in enumerate(cards)]
     likenesses: list[Callable[[Stage, Job], object]] = [
-        lambda stage, job: (stage.name, structs.replace(job, id="")),
+        lambda stage, job: (stage.name, repr(structs.replace(job, id=""))),
         lambda stage, job: (stage.name, job.subject),
         lambda _, job: job.subject,
     ]

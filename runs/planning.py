@@ -17,7 +17,8 @@ from engine.plan import LoadPlan
 from engine.postgres.fence import Fence
 from engine.postgres.source import Snapshot, snapshot
 from engine.sources import StreamedSource, TableSource
-from engine.splitting import MAX_CHILDREN, Child
+from engine.split_methods.method import MAX_CHILDREN
+from engine.splitting import Child
 from engine.table_load import TableLoad
 from engine.tally import counted
 from runs import signals
@@ -61,14 +62,16 @@ def _load_file(lease: Lease, plan: LoadPlan, source: StreamedSource, fence: Fenc
     if lease.task.load.children.exists():
         lease.log("The source is read in one pass, so all of its children are redone.")
     scan = stage_file(plan, source, settings.INBOX, fence, lease)
-    _record_read(lease, scan.fields, scan.children(), scan.notices)
+    _record_read(lease, scan.fields, scan.children(), scan.notices, scan.left_out.ignored)
     publish_staged(lease, plan, fence)
 
 
-def _record_read(lease: Lease, fields: Sequence[Field], children: Sequence[Child], notices: list[str]) -> None:
+def _record_read(
+    lease: Lease, fields: Sequence[Field], children: Sequence[Child], notices: list[str], ignored: int = 0
+) -> None:
     """For children that are known only once their rows have been read."""
     with lease.held():
-        _carry(lease, children, _record_plan(lease, fields, children, notices))
+        _carry(lease, children, _record_plan(lease, fields, children, notices, ignored))
         report(lease, children)
 
 
@@ -80,13 +83,13 @@ def _load_table(lease: Lease, plan: LoadPlan, source: TableSource, fence: Fence)
         found = mover.survey()
         is_direct = not (found.unchanged or lease.task.load.left_out) and mover.can_write_directly(found)
         with lease.held() as (_, task):
-            ids = _record_plan(lease, found.fields, found.children, found.notices)
+            ids = _record_plan(lease, found.fields, found.children, found.notices, found.left_out.ignored)
             wanted = _leave_out_unchosen(lease, found.children)
             if is_direct:
                 _carry(lease, wanted, ids)
                 announce_publishing(task.load, plan)
         if is_direct:
-            if outcome := replace(mover, plan=completed(plan, BEFORE_PUBLISHING)).write_directly(found):
+            if outcome := replace(mover, plan=completed(found.plan, BEFORE_PUBLISHING)).write_directly(found):
                 record_published(lease, outcome)
                 return False
             lease.waiting("A row was refused. Looking for the children at fault.")
@@ -98,7 +101,7 @@ def _load_table(lease: Lease, plan: LoadPlan, source: TableSource, fence: Fence)
         if names := {child.name for child in kept}:
             packed = bundles(plan, [child for child in wanted if child.name not in names], workers)
         if len(packed) > 1 and table.can_be_shared and _hand_over(lease, table):
-            _fan_out(lease, plan, packed, ids)
+            _fan_out(lease, found.plan, packed, ids)
             return False
         _carry(lease, [child for bundle in packed for child in bundle], ids)
         for bundle in packed:
@@ -107,12 +110,12 @@ def _load_table(lease: Lease, plan: LoadPlan, source: TableSource, fence: Fence)
 
 
 def _record_plan(
-    lease: Lease, fields: Sequence[Field], children: Sequence[Child], notices: list[str]
+    lease: Lease, fields: Sequence[Field], children: Sequence[Child], notices: list[str], ignored: int = 0
 ) -> dict[str, int]:
     with lease.held() as (run, task):
         load = task.load
-        load.fields, load.notices = msgspec.to_builtins(fields), notices
-        load.save(update_fields=["fields", "notices"])
+        load.fields, load.notices, load.untaken = msgspec.to_builtins(fields), notices, ignored
+        load.save(update_fields=["fields", "notices", "untaken"])
         for notice in notices:
             run.log(notice, load)
         rows = sum(child.tally.read for child in children)
@@ -169,6 +172,9 @@ def _fan_out(lease: Lease, plan: LoadPlan, packed: list[list[Child]], ids: dict[
     lease.rows_done = lease.rows_expected = 0
     with lease.held() as (run, task):
         load = task.load
+        if plan.split and (plan.split.cuts or load.completed_plan):  # the bundles need its pieces
+            load.completed_plan = freeze(plan)
+            load.save(update_fields=["completed_plan"])
         tasks = Task.objects.bulk_create(
             Task(
                 load=load,

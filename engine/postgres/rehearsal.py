@@ -1,6 +1,6 @@
 """Puts a load before its guard without publishing it. It works on temporary copies of the records."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from uuid import uuid4
 
@@ -21,7 +21,7 @@ from engine.postgres.holdings import Holdings
 from engine.postgres.session import Session, compose, each
 from engine.postgres.upkeep import wanted_columns
 from engine.rows.convert import Package
-from engine.splitting import natural_order
+from engine.split_methods.method import natural_order
 
 MAX_LISTED = 40
 _ROWS = sql.Identifier("pg_temp", "splitdeck_rehearsed")
@@ -61,12 +61,13 @@ class Rehearsal:
         # Those for which it needs every row.
         self.details = {*self._key, *summed_amounts(plan.checks), *balanced_columns(plan.checks)}
         self._has_every_row = True
+        self._taken: list[Field] = []
 
     def take(self, fields: Sequence[Field], packages: Iterable[Package], has_every_row: bool) -> None:
         """Without every row, the packages must still have every combination."""
         self._has_every_row = has_every_row
         details = self.details if has_every_row else set()
-        taken = [one for one in fields if one.name in self.columns | details]
+        self._taken = taken = [one for one in fields if one.name in self.columns | details]
         names = [one.name for one in taken]
         typed = COMMA.join(compose("{} {}", sql.Identifier(one.name), sql.SQL(one.type.sql)) for one in taken)
         self._session.execute(compose("create temp table {} ({})", _ROWS, typed))
@@ -75,6 +76,11 @@ class Rehearsal:
                 rows = package.rows.select(package.rows[name] for name in names)
                 text = (rows if details else rows.unique()).write_csv(include_header=False, quote_style="non_numeric")
                 copy_in(self._session, _ROWS, names, "csv", [text.encode()])
+
+    def add(self, queries: Callable[[Sequence[Field]], Iterable[sql.Composed]]) -> int:
+        """More rows, from the target database. `queries` is told which columns to select."""
+        inserts = [compose("insert into {} {}", _ROWS, query) for query in queries(self._taken)]
+        return sum(self._session.execute(insert).rowcount for insert in inserts)
 
     def verdict(self, fields: Sequence[Field], count: int, is_counted: bool) -> Verdict:
         """`is_counted` says whether `count` is exactly that of the rows to publish."""

@@ -18,9 +18,9 @@ from engine.postgres.predicates import one_of, where
 from engine.postgres.session import Session, compose, connect, each
 from engine.slices import Slice
 from engine.sources import TableSource
-from engine.splitting import check_member_count
 from engine.split_methods import METHODS
 from engine.split_methods.method import Member
+from engine.splitting import check_member_count
 from engine.tally import Tally
 from engine.types import ColumnType
 
@@ -111,7 +111,11 @@ class Snapshot:
             return sql.Literal(branch) if branch else compose("{}::text", self._value(dimension))
         cases = [compose("when {} then {} ", where(test), self._chosen(then, dimension)) for test, then in branch.cases]
         otherwise = self._chosen(branch.otherwise, dimension)
-        return compose("(case {} else {} end)", sql.Composed(cases), otherwise) if cases else compose("{}::text", otherwise)
+        return (
+            compose("(case {} else {} end)", sql.Composed(cases), otherwise)
+            if cases
+            else compose("{}::text", otherwise)
+        )
 
     def _from(self, predicate: Slice) -> sql.Composed:
         # A query can change these settings, and so make its own quotes end elsewhere the next time that it is sent.

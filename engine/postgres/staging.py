@@ -16,7 +16,8 @@ from engine.postgres.catalog import Table
 from engine.postgres.fence import Fence
 from engine.postgres.predicates import one_of
 from engine.postgres.session import compose, each
-from engine.splitting import Child, Member
+from engine.split_methods.method import Member
+from engine.splitting import Child
 from engine.tally import Tally
 
 
@@ -145,4 +146,4 @@ class Staging:
 
 
 def _digest(child: Child) -> str:
-    return sha256(msgspec.json.encode(child.members)).hexdigest()[:32]
+    return sha256(msgspec.json.encode(child.members or child.name)).hexdigest()[:32]

@@ -11,7 +11,7 @@ from engine.layout import LINE, MEMBER, PERIOD, PROBLEM, STATUS, UNMAPPED, Field
 from engine.rows.computing import Computed
 from engine.rows.reader import LACKS, NATURE, Reader, quoted
 from engine.rows.sums import sums_by
-from engine.splitting import Member
+from engine.split_methods.method import Member
 from engine.tally import MAX_UNMAPPED, Tally
 
 

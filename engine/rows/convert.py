@@ -10,13 +10,14 @@ import polars as pl
 
 from engine.bindings import Unknown
 from engine.errors import LoadError
-from engine.layout import LINE, Field
+from engine.layout import LINE, MEMBER, Field
 from engine.mappings import column_named
 from engine.plan import LoadPlan
 from engine.rows.accounting import Account
 from engine.rows.computing import Computed, Computer, as_read
 from engine.rows.filtering import compiled
 from engine.rows.formats import Formats
+from engine.rows.labelling import Labeller
 from engine.rows.membership import LeftOut
 from engine.rows.reader import FileReader, Reader, quoted
 from engine.rows.reworded import RewordedFile, is_reworded, readings, with_reworded
@@ -24,7 +25,7 @@ from engine.rows.total_rows import TotalRows
 from engine.rows.unpivot import UnpivotedFile
 from engine.rows.values import NUMBER_KINDS
 from engine.slices import EVERYTHING, Slice, columns_of
-from engine.splitting import MAX_MEMBERS, Member
+from engine.split_methods.method import Member
 from engine.tally import Tally
 from engine.transform import columns_read
 from engine.types import ColumnType
@@ -38,6 +39,7 @@ class Package:
     tallies: dict[Member, Tally]  # bad rows count as read and rejected
     trace: pl.DataFrame | None = None  # what became of the rows that were asked for
     left_out: Mapping[str, Unknown] = dataclasses.field(default_factory=dict)  # by member filters, so far
+    formats: Formats | None = None
 
     def csv(self, with_line: bool) -> bytes:
         """For `COPY ... FROM STDIN (FORMAT csv)`."""
@@ -56,9 +58,11 @@ def loaded(
     filter: Slice = EVERYTHING,
     dimension: str | None = None,
     trace: Trace = "none",
+    labeller: Labeller | None = None,
 ) -> Iterator[Package]:
     """The plan's whole transform. A bad row is its member's problem, unless the plan rejects such rows."""
-    rows = _Rows(reader, fields, plan.target.amounts, filter, dimension)
+    rows = _Rows(reader, fields, plan.target.amounts, filter, MEMBER if labeller else dimension)
+    rows.labeller = labeller
     file = reader.label.partition(', sheet "')[0]
     computer = Computer(plan, fields, rows.formats, file, is_traced=trace != "none")
     if unused := [name for name in plan.mappings if not column_named(name, (each.name for each in fields))]:
@@ -67,7 +71,7 @@ def loaded(
     left_out = LeftOut(plan, filter, rows.readings, rows.formats)
     for account, tallies in rows.accounts(columns, computer, plan.on_error == "fail", left_out.count):
         traced = None if trace == "none" else account.trace(columns, only_invalid=trace == "invalid")
-        yield Package(account.valid_rows(), tallies, traced, left_out.found)
+        yield Package(account.valid_rows(), tallies, traced, left_out.found, rows.formats)
 
 
 def converted(
@@ -92,6 +96,7 @@ class _Rows:
     def __init__(
         self, reader: Reader, fields: Sequence[Field], amounts: Sequence[str], filter: Slice, dimension: str | None
     ) -> None:
+        self.labeller: Labeller | None = None  # finds the members, if the reader has no column of them
         self._wide = None
         if isinstance(reader, UnpivotedFile):  # totals stand under the columns as the file has them
             self._wide = _Rows(reader.wide, *reader.as_wide(fields, amounts), EVERYTHING, None)
@@ -116,10 +121,10 @@ class _Rows:
     ) -> Iterator[tuple[Account, dict[Member, Tally]]]:
         reader, dimension = self._reader, self._dimension
         passes = compiled(self._filter, self.readings, self.formats)
-        needed = [*columns, *columns_of(self._filter), *reader.key, *([dimension] if dimension else [])]
+        needed = [*columns, *columns_of(self._filter), *reader.key]
+        needed += self.labeller.split.columns if self.labeller else [dimension] if dimension else []
         if totals := (self._wide or self).total_rows():
             needed += totals.needs
-        members: set[Member] = set()
         has_problems = False
         for package in reader.packages(list(dict.fromkeys(needed))):
             package = with_reworded(package, self._fields)
@@ -129,14 +134,10 @@ class _Rows:
                 before_filter(package)
                 # A row that hangs on an unreadable value stays, for that value to be named below.
                 package = package.filter(passes(package).fill_null(True))
+            if self.labeller:
+                package = self.labeller.labelled(package, self.readings, self.formats)
             account = Account(package, self._fields, compute(package), dimension)
             tallies = account.tallies(self._amounts, reader if fails else None)
-            members.update(tallies)
-            if len(members) > MAX_MEMBERS:
-                raise LoadError(
-                    f'"{dimension}" has more than {MAX_MEMBERS:,} members, the most that a split takes. '
-                    "Please split on a column with fewer values."
-                )
             has_problems = has_problems or any(tally.rejected for tally in tallies.values())
             yield account, tallies
         if totals and totals.unchecked and not has_problems:

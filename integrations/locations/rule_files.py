@@ -8,7 +8,7 @@ from msgspec import structs
 
 from console.errors import RefusedError
 from engine.mappings import BLANK, RULE_TYPES, Rule, RuleType
-from engine.splitting import natural_order
+from engine.split_methods.method import natural_order
 from engine.spreadsheets import Cell
 from integrations.locations.checks import Entry, check_count, checked
 

@@ -9,7 +9,7 @@ from console.errors import RefusedError
 from console.models import Definition
 from engine import pov
 from engine.slices import EVERYTHING, Slice
-from engine.splitting import natural_order
+from engine.split_methods.method import natural_order
 from integrations.pov.periods import PERIOD, Period
 
 _RANKS = {"begin_balance": -1, None: 0, "adjustment": 1, "end_balance": 2}

@@ -7,6 +7,7 @@ from functools import cached_property
 from django.db.models import Count, QuerySet, Sum
 
 from console.models import Definition
+from console.statuses import Status
 from engine.tally import Tally
 from runs.models import ChildLoad, Load, Run, Step
 
@@ -66,9 +67,10 @@ class Overview:
 
     @property
     def fixable(self) -> list[StepRow]:
-        """The loads whose invalid rows the workbench has."""
+        """The loads that may have invalid rows for the workbench to show."""
         loads = [job for job in self.jobs.values() if job.load and not (job.load.action or job.load.undone_at)]
-        return [job for job in loads if job.tally.rejected and job.integration_id and not job.step.is_active]
+        faulty = [job for job in loads if job.tally.rejected or job.counts.get(Status.FAILED)]
+        return [job for job in faulty if job.integration_id and not job.step.is_active]
 
     @property
     def moves_rows(self) -> bool:

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from engine.regions import Region
 from engine.slices import And, Codes, Days, Members, Not, Or, Pattern, Range, Slice
-from engine.splitting import member_label
+from engine.split_methods.method import member_label
 from runs.models import Task
 
 MAX_LISTED = 20

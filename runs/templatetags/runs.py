@@ -8,7 +8,8 @@ from django import template
 from console.models import Definition
 from engine.plan import LoadPlan
 from engine.regions import derived_columns
-from engine.splitting import member_label
+from engine.split_methods.method import Member, member_label
+from engine.splitting import shown_member
 from runs.models import Run
 from runs.pages import bars, wording
 
@@ -50,3 +51,8 @@ def amount_totals(forecast: "Forecast", plan: LoadPlan) -> list[tuple[str, Decim
     """A table's amount that needs converting has no total until it is read."""
     tally = forecast.tally
     return [(name, tally.totals.get(name)) for name in plan.target.amounts if tally.read]
+
+
+@register.filter
+def member_of(member: Member, plan: LoadPlan) -> str:
+    return shown_member(plan, member)
