@@ -22,16 +22,20 @@ def asked(code: str, circumstances: Mapping[str, str]) -> list[Variable]:
     pipeline = definitions.get(PIPELINE, code)
     found = {name: custom.asked(name) for name, custom in pipeline.custom_variables.items()}
     jobs = [job for jobs in pipeline.enabled_jobs() for job in jobs]
-    totals = {name for job in jobs if isinstance(job, IntegrationJob) for name in job.needs(circumstances)}
+    needed, set_so_far = set[str](), set[str]()  # of a run, which need not give what a job sets in time
+    for job in jobs:
+        needed |= job.needs(circumstances) - set_so_far
+        set_so_far |= {job.variable} if isinstance(job, SetVariableJob) else set()
     if names := {job.integration for job in jobs if isinstance(job, IntegrationJob)}:
         for each in asked_for([definitions.get(INTEGRATION, name) for name in names], circumstances):
             if each.name in LABELS:
                 found[each.name] = replace(each, hint="A job card that has its own keeps it.")
-            elif each.name in totals:
+            elif each.name in needed:
                 found.setdefault(each.name, each)
     for job in jobs:
         for each in job.asked(circumstances) if isinstance(job, RunJob) else ():
-            found.setdefault(each.name, each)
+            if each.name in needed:
+                found.setdefault(each.name, each)
     named = {name for job in jobs for name in job.references()}
     named |= {STARTPERIOD} if ENDPERIOD in named else set()
     for name in LABELS:
@@ -39,8 +43,7 @@ def asked(code: str, circumstances: Mapping[str, str]) -> list[Variable]:
             found[name] = built_in_variable(name, circumstances)
     if STARTPERIOD in found and any(STARTPERIOD in job.references() and not _is_load(job) for job in jobs):
         found[STARTPERIOD] = replace(found[STARTPERIOD], when_empty="Choose one")
-    set_by_jobs = {job.variable for job in jobs if isinstance(job, SetVariableJob)} - {*LABELS, *pipeline.variables}
-    return [each for each in found.values() if each.name not in set_by_jobs]
+    return list(found.values())
 
 
 def check_given(pipeline: Pipeline, variables: Mapping[str, str]) -> None:

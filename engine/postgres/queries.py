@@ -50,9 +50,10 @@ class TimeLimit:
             if not (found and 0 < int(found[1]) <= len(statement.names)):
                 raise
             name = statement.names[int(found[1]) - 1]
-            if isinstance(error, errors.UndefinedParameter):
-                raise LoadError(f"PostgreSQL takes no bound value, such as ${name}, in this statement.") from None
-            raise LoadError(f"The database cannot tell the type of ${name}. Say it, as in ${name}::text.") from None
+            raise LoadError(
+                f"The database cannot tell the type of ${name}. Say it, as in ${name}::text. "
+                "Statements that only define something, such as CREATE VIEW, take no variables."
+            ) from None
 
 
 def execute_all(session: Session, statements: Sequence[Statement], seconds: int) -> list[tuple[str, int]]:

@@ -20,6 +20,7 @@ from pipelines.spec import Pipeline
 def _variable(pipeline: Pipeline) -> Fields:
     names = {name: name for name in (*pipeline.custom_variables, *LABELS)}
     variable = forms.CharField(
+        label="Variable",
         widget=Picker("Choose one, or type a new name", new="New", choices=names),
         help_text="The jobs after this one see its new value.",
         error_messages={"required": "Choose the variable."},
