@@ -27,8 +27,8 @@ def _split_fields(_: Pipeline) -> dict[str, forms.Field]:
             label="Split method",
             choices=[(name, method.title) for name, method in METHODS.items()],
             initial="single",
-            help_text="Single makes a child load for each member, and Group a few balanced ones. Auto keeps them within "
-            "the source's limit.",
+            help_text="Single makes a child load for each member, and Group a few balanced ones. Auto keeps them "
+            "within the source's limit.",
         ),
     }
 
