@@ -12,9 +12,12 @@ from engine.sample import Sample
 from engine.slices import Slice
 from engine.tally import Tally, total
 
+MAX_CELLS = 1000  # a wide source shows fewer rows, so that its editor stays quick
+
 
 def transformed_sample(plan: LoadPlan, reader: Reader, fields: Sequence[Field], filter: Slice, rows: int) -> Sample:
     """A mapped column comes after the value that its rules saw. If any row is left out, a first column says which."""
+    rows = min(rows, max(3, MAX_CELLS // len(fields)))
     traces: list[pl.DataFrame] = []
     tally = Tally()
     for package in loaded(plan, reader, fields, filter=filter, trace="all"):

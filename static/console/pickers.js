@@ -58,6 +58,10 @@ function fillFromServer(picker, select) {
 
 function enhance(select) {
   const { placeholder, new: newLabel, url } = select.dataset;
+  // Made outside the page, where Tom Select's look at its style cannot make the browser restyle a large form each time.
+  const [place, outside] = [document.createComment(""), document.createDocumentFragment()];
+  select.replaceWith(place);
+  outside.append(select);
   const picker = new TomSelect(select, {
     placeholder,
     hidePlaceholder: true,
@@ -74,6 +78,7 @@ function enhance(select) {
       option_create: ({ input }, escape) => `<div class="create">${escape(newLabel)} <b>${escape(input)}</b></div>`,
     },
   });
+  place.replaceWith(outside);
   // The present value would stay marked, so that typing "amount" over "Amount" and pressing Enter changed nothing.
   picker.hook("after", "refreshOptions", () => {
     const typed = picker.dropdown_content.querySelector(".create");
