@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from engine.kept.imports import import_of
+from msgspec import structs
+
+from engine.kept.imports import describe, import_of
 from engine.kept.writing import trace_for
 from engine.monitor import Monitor
 from engine.plan import LoadPlan
@@ -22,10 +24,16 @@ def stage_file(plan: LoadPlan, source: StreamedSource, inbox: Path, fence: Fence
         description = import_of(
             plan, scan.fields, reader.label, reader.source if isinstance(reader, FileReader) else None
         )
+        formats = None
         with staging_stream(plan, fence, description, target) as write:
             for package in scan.packages():
                 write(package)
+                formats = package.formats
                 monitor.progress(scan.rows_read, round(scan.rows_read / (reader.progress or 1)))
+        if plan.standard and formats and description.file:
+            with fence.session.transaction():
+                fence.hold_unpublished()
+                describe(fence, structs.replace(description, file=formats.settled(description.file)))
         for note in reader.notes:
             monitor.log(note)
     return scan

@@ -3,16 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from uuid import uuid4
 
 from msgspec import structs
 
 from engine.bundles import check_row_limit
 from engine.errors import LoadError
+from engine.kept.exporting import import_mode
+from engine.kept.forecasting import add_held, rehearse_held
+from engine.kept.loading import HeldRows, reads_kept_rows
 from engine.layout import Field
 from engine.locking import refuse_locked_pov
 from engine.mappings import column_named, conditions
 from engine.plan import LoadPlan
 from engine.postgres.catalog import Table
+from engine.postgres.fence import Claim, Fence
 from engine.postgres.modes import empty_source, is_empty
 from engine.postgres.publishing import find_target
 from engine.postgres.rehearsal import Rehearsal, Verdict
@@ -38,6 +43,7 @@ class Forecast:
     notices: list[str]  # rows that a member filter leaves out unasked
     problems: list[str] = field(default_factory=list)  # what would make the load fail
     verdict: Verdict = field(default_factory=Verdict)
+    kept_sent: int = 0  # rows of earlier imports that the load would send
 
     @property
     def tally(self) -> Tally:
@@ -49,7 +55,13 @@ def forecast(plan: LoadPlan, inbox: Path) -> Forecast:
         target = find_target(session, plan)
         rehearsal = Rehearsal(session, plan, target)
         count: int | None
-        if isinstance(plan.source, StreamedSource):
+        fence = Fence(session, Claim(uuid4(), 0))
+        if reads_kept_rows(plan):
+            held = HeldRows(plan, fence, target)
+            tally, count = rehearse_held(rehearsal, fence, plan, held)
+            fields, is_complete = held.fields, True
+            result = Forecast([Child(plan.name, (None,), tally)], not target, [], kept_sent=count)
+        elif isinstance(plan.source, StreamedSource):
             with scanning(plan, plan.source, inbox, target) as scan:
                 rehearsal.take(scan.fields, scan.packages(), has_every_row=True)
                 fields, result = scan.fields, Forecast(scan.children(), not target, scan.notices)
@@ -60,8 +72,10 @@ def forecast(plan: LoadPlan, inbox: Path) -> Forecast:
                 fields, result = found.fields, Forecast(found.children, not target, found.notices)
                 count, is_complete = _rehearse_table(rehearsal, plan, source, fields, result.tally.read)
         result.problems = [child.tally.problem for child in result.children if child.tally.problem]
-        # Other import modes send kept rows too, so the source alone says nothing about the totals.
-        if result.problems or (plan.standard and plan.standard.import_mode != "replace"):
+        if import_mode(plan) == "append" and plan.mode != "no_export":
+            result.kept_sent = add_held(rehearsal, fence, plan)
+            count = None if count is None else count + result.kept_sent
+        if result.problems:
             count = None
         if plan.mode != "no_export":
             result.verdict = rehearsal.verdict(
@@ -76,7 +90,8 @@ def forecast(plan: LoadPlan, inbox: Path) -> Forecast:
 def _foreseen(session: Session, plan: LoadPlan, target: Table | None, result: Forecast, count: int | None) -> list[str]:
     """What stops a load before its guard is asked."""
     try:
-        check_row_limit(plan, result.children)
+        if not reads_kept_rows(plan):
+            check_row_limit(plan, result.children)
         refuse_locked_pov(plan)
     except LoadError as error:
         return [str(error)]

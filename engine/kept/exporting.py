@@ -25,11 +25,15 @@ def import_mode(plan: LoadPlan) -> ImportMode | None:
     return plan.standard.import_mode if plan.standard else None
 
 
+def due_parts(plan: LoadPlan, parts: Sequence[Part]) -> list[Part]:
+    return [part for part in parts if not (part.is_sent and plan.mode in ADDING_MODES)]
+
+
 def is_due(plan: LoadPlan, parts: Sequence[Part]) -> sql.Composable:
     """Whether the export mode sends the kept row `k`."""
     if plan.mode not in ADDING_MODES:
         return among(parts)
-    return compose("{} and not k.was_sent", among([part for part in parts if not part.is_sent]))
+    return compose("{} and not k.was_sent", among(due_parts(plan, parts)))
 
 
 def rows_to_export(fence: Fence, plan: LoadPlan, staged: Rows, seen: Sequence[Part] | None) -> Rows:
@@ -58,7 +62,7 @@ def rows_to_export(fence: Fence, plan: LoadPlan, staged: Rows, seen: Sequence[Pa
             for period, listed in after.items()
         },
     )
-    others = [part for part in parts if part.load != key and not (part.is_sent and plan.mode in ADDING_MODES)]
+    others = [part for part in due_parts(plan, parts) if part.load != key]
     if not is_exported or not (others or (mode == "map_and_validate" and plan.mode in ADDING_MODES)):
         return staged
     versions.refuse_expired(fence, plan, others)
@@ -70,7 +74,7 @@ def _refilled(fence: Fence, plan: LoadPlan, staged: Rows, parts: Sequence[Part])
     session.execute(compose("delete from {}", staged.table))
     imports = described(session, fence.schema, {part.load for part in parts})
     for load, description in imports.items():
-        if own := [it for it in parts if it.load == load and not (it.is_sent and plan.mode in ADDING_MODES)]:
+        if own := [part for part in due_parts(plan, parts) if part.load == load]:
             # The last column of staging orders its rows, which decides between equal keys from files.
             count += session.execute(
                 fence.sql(
@@ -78,7 +82,7 @@ def _refilled(fence: Fence, plan: LoadPlan, staged: Rows, parts: Sequence[Part])
                        from {schema}.kept_rows k join {schema}.imports o on o.load = k.origin
                        where {due} and status = 'valid'""",
                     staging=staged.table,
-                    values=sql.SQL(", ").join(_kept_value(plan, description, field) for field in staged.fields),
+                    values=sql.SQL(", ").join(kept_value(plan, description, field) for field in staged.fields),
                     count=sql.Literal(count),
                     due=is_due(plan, own),
                 )
@@ -86,7 +90,7 @@ def _refilled(fence: Fence, plan: LoadPlan, staged: Rows, parts: Sequence[Part])
     return replace(staged, count=count, file=staged.file and f"The kept rows of {_periods(plan)}")
 
 
-def _kept_value(plan: LoadPlan, description: Import, field: Field) -> sql.Composed:
+def kept_value(plan: LoadPlan, description: Import, field: Field) -> sql.Composed:
     for position, kept in enumerate(description.fields, 1):
         if kept.name == field.name and field.type.holds(kept.type):
             return compose("k.target[{}]::{}", sql.Literal(position), sql.SQL(field.type.sql))

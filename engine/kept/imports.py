@@ -59,6 +59,8 @@ def described(session: Session, schema: str, loads: Collection[UUID]) -> dict[UU
 
 
 def expired(session: Session, schema: str, loads: Collection[UUID]) -> set[UUID]:
+    if not loads:
+        return set()
     query = "select load from {}.imports where is_expired and load = any({}::uuid[])"
     return {load for (load,) in session.execute(compose(query, sql.Identifier(schema), sql.Literal(list(loads))))}
 

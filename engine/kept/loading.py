@@ -1,6 +1,6 @@
 """The import modes that read no source: Map and Validate, and No Import."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -8,17 +8,18 @@ from psycopg import sql
 
 from engine.errors import LoadError
 from engine.kept import versions
-from engine.kept.exporting import ADDING_MODES, import_mode, is_due
+from engine.kept.exporting import due_parts, import_mode, is_due
 from engine.kept.imports import Import, described, import_of
 from engine.kept.reading import KeptFileRows, KeptRows
 from engine.kept.versions import Part, among
 from engine.layout import Field, lay_out
 from engine.monitor import Monitor
 from engine.plan import LoadPlan
+from engine.postgres.catalog import Table
 from engine.postgres.fence import Fence
 from engine.postgres.publishing import find_target
 from engine.postgres.session import compose
-from engine.rows.convert import loaded
+from engine.rows.convert import Package, Trace, loaded
 from engine.splitting import Child
 from engine.stream_writer import staging_stream
 from engine.tally import Tally
@@ -32,28 +33,32 @@ class KeptLoad:
 
 
 def reads_kept_rows(plan: LoadPlan) -> bool:
-    return import_mode(plan) in ("map_and_validate", "no_import")
+    return bool(plan.standard and plan.standard.reads_kept_rows)
 
 
-def stage_kept(plan: LoadPlan, fence: Fence, monitor: Monitor) -> KeptLoad:
-    session, is_remapped = fence.session, import_mode(plan) == "map_and_validate"
-    parts = [part for listed in versions.held(session, fence.schema, plan).values() for part in listed]
-    if not parts:
-        periods = ", ".join(period.name for period in versions.point_of_view(plan).periods)
-        raise LoadError(f"{plan.name} has no kept rows for {periods}. Import them first, with Replace or Append.")
-    is_needed = is_remapped or plan.mode not in ADDING_MODES
-    versions.refuse_expired(fence, plan, [part for part in parts if is_needed or not part.is_sent])
-    imports = described(session, fence.schema, {part.load for part in parts})
-    latest = [*imports.values()][-1]
-    for kept in imports.values() if is_remapped else [latest]:
-        _check_sources(plan, kept)
-    target = find_target(session, plan)
-    fields = lay_out(plan, dict(latest.sources), target.target_columns() if target else None)
-    description = import_of(plan, fields, latest.label, latest.file)
-    tally = Tally()
-    with staging_stream(plan, fence, description, target) as write:
-        for load, origin, was_sent in _groups(fence, parts) if is_remapped else ():
-            first = described(session, fence.schema, [origin])[origin]
+class HeldRows:
+    """The rows that a load's point of view holds, checked to be fit for its import mode."""
+
+    def __init__(self, plan: LoadPlan, fence: Fence, target: Table | None) -> None:
+        self._plan, self._fence = plan, fence
+        self.is_remapped = import_mode(plan) == "map_and_validate"
+        self.parts = parts = versions.held_parts(fence, plan)
+        if not parts:
+            periods = ", ".join(period.name for period in versions.point_of_view(plan).periods)
+            raise LoadError(f"{plan.name} has no kept rows for {periods}. Import them first, with Replace or Append.")
+        versions.refuse_expired(fence, plan, parts if self.is_remapped else due_parts(plan, parts))
+        self._imports = described(fence.session, fence.schema, {part.load for part in parts})
+        latest = [*self._imports.values()][-1]
+        for kept in self._imports.values() if self.is_remapped else [latest]:
+            _check_sources(plan, kept)
+        self.fields = lay_out(plan, dict(latest.sources), target.target_columns() if target else None)
+        self.description = import_of(plan, self.fields, latest.label, latest.file)
+
+    def remapped(self, trace: Trace) -> Iterator[tuple[Package, UUID, bool]]:
+        """Each package with the load that first read its rows, and whether they have been sent."""
+        plan, fence, parts = self._plan, self._fence, self.parts
+        for load, origin, was_sent in _groups(fence, parts):
+            first = described(fence.session, fence.schema, [origin])[origin]
             which = compose(
                 "{} and origin = {} and {} = {}",
                 among([part for part in parts if part.load == load]),
@@ -61,16 +66,24 @@ def stage_kept(plan: LoadPlan, fence: Fence, monitor: Monitor) -> KeptLoad:
                 versions.was_sent(parts),
                 sql.Literal(was_sent),
             )
-            reader = (KeptFileRows if first.file else KeptRows)(
-                plan.target.database, fence, imports[load], first, which
-            )
-            for package in loaded(plan, reader, fields, trace="all"):
-                write(package, origin, was_sent)
-                tally += package.tallies[None]
-                monitor.progress(tally.read)
-    return KeptLoad(
-        fields, Child(plan.name, (None,), tally if is_remapped else _count(fence, plan, parts, imports)), parts
-    )
+            reader_class = KeptFileRows if first.file else KeptRows
+            reader = reader_class(plan.target.database, fence, self._imports[load], first, which)
+            for package in loaded(plan, reader, self.fields, trace=trace):
+                yield package, origin, was_sent
+
+    def counted(self) -> Tally:
+        return _count(self._fence, self._plan, self.parts, self._imports)
+
+
+def stage_kept(plan: LoadPlan, fence: Fence, monitor: Monitor) -> KeptLoad:
+    target = find_target(fence.session, plan)
+    held, tally = HeldRows(plan, fence, target), Tally()
+    with staging_stream(plan, fence, held.description, target) as write:
+        for package, origin, was_sent in held.remapped("all") if held.is_remapped else ():
+            write(package, origin, was_sent)
+            tally += package.tallies[None]
+            monitor.progress(tally.read)
+    return KeptLoad(held.fields, Child(plan.name, (None,), tally if held.is_remapped else held.counted()), held.parts)
 
 
 def _check_sources(plan: LoadPlan, kept: Import) -> None:

@@ -57,6 +57,6 @@ def _is_unmapped(kept: KeptSelection, name: str) -> sql.Composable:
                     kept.value(KeptColumn("rule", name)),
                     sql.Literal(name),
                     sql.Literal(described.mapped.index(name) + 1),
-                    sql.SQL(" and ").join(blanks or [sql.SQL("false")]),
+                    sql.SQL(" and ").join(blanks or [compose("false")]),
                 )
     return kept.by_load(tests, sql.SQL("false"))

@@ -8,7 +8,7 @@ from msgspec import Struct
 from psycopg import sql
 
 from engine.errors import LoadError
-from engine.kept.imports import expired
+from engine.kept.imports import expired, has_kept_rows
 from engine.plan import LoadPlan
 from engine.postgres.fence import Fence
 from engine.postgres.session import Session, compose
@@ -53,6 +53,12 @@ def held(session: Session, schema: str, plan: LoadPlan) -> Holdings:
     }
 
 
+def held_parts(fence: Fence, plan: LoadPlan) -> list[Part]:
+    if not has_kept_rows(fence.session, fence.schema):
+        return []
+    return [part for listed in held(fence.session, fence.schema, plan).values() for part in listed]
+
+
 def latest(session: Session, schema: str, name: str, identity: str) -> list[Version]:
     """Of each of an integration's points of view, the last loaded first."""
     query = """select coalesce(jsonb_agg(to_jsonb(latest) order by position desc), '[]') from (
@@ -75,7 +81,7 @@ def refuse_expired(fence: Fence, plan: LoadPlan, parts: Iterable[Part]) -> None:
 def among(parts: Sequence[Part]) -> sql.Composable:
     """A condition on the kept row `k`."""
     pairs = [compose("(k.load = {} and k.period = {})", sql.Literal(it.load), sql.Literal(it.period)) for it in parts]
-    return compose("({})", sql.SQL(" or ").join(pairs or [sql.SQL("false")]))
+    return compose("({})", sql.SQL(" or ").join(pairs or [compose("false")]))
 
 
 def was_sent(parts: Sequence[Part]) -> sql.Composed:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import polars as pl
+from msgspec import structs
 
 from engine.errors import LoadError
 from engine.layout import LINE
@@ -15,7 +16,7 @@ from engine.rows.day_numbers import as_dates
 from engine.rows.numbers import plain_numbers
 from engine.rows.reader import LACKS, NATURE, NOT_CALCULATED, FileReader, Reader, quoted
 from engine.rows.values import DATE_KINDS, NUMBER_KINDS, PLAIN, TEXT_KINDS, Format, Values, need_no_work, read_values
-from engine.sources import DateOrder, DecimalMark
+from engine.sources import DateOrder, DecimalMark, FileSource
 from engine.types import DECIMAL, ColumnType
 
 
@@ -44,6 +45,12 @@ class Formats:
         if not self._file:
             return "point"
         return self._numbers.decimal_mark if self._numbers else self._file.source.decimal_mark
+
+    def settled(self, source: FileSource) -> FileSource:
+        """With what has been found as its settings, so that any part of its rows can be read alike by itself."""
+        orders = {each.date_order for each in self._dates.values()}
+        order = orders.pop() if len(orders) == 1 else source.date_order
+        return structs.replace(source, decimal_mark=self.decimal_mark, date_order=order)
 
     def read(self, package: pl.DataFrame, column: str, column_type: ColumnType) -> Values:
         values = (self._mixed_values if NATURE + column in package else self._values)(package, column, column_type)
