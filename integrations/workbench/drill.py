@@ -59,8 +59,8 @@ def drill(bench: Bench, query: QueryDict) -> Drill:
         ]
         matching = behind(bench.holding(parts, [*totals]), cell.members)
         scope.kept = matching.where(matching.is_sent)
-    rows, sums = scope.kept.total() if scope.kept else (0, [])
-    result = Drill(cell, scope, count, [Comparison(*it, kept) for it, kept in zip(totals.items(), sums, strict=False)])
+    rows, sums = scope.kept.total() if scope.kept else (0, [Decimal(0)] * len(totals))
+    result = Drill(cell, scope, count, [Comparison(*it, kept) for it, kept in zip(totals.items(), sums, strict=True)])
     is_counted = bool(totals or target.key) or rows == count
     result.is_explained = bool(rows and count) and is_counted and not any(it.difference for it in result.comparisons)
     if not result.is_explained:
@@ -88,7 +88,10 @@ def _reasons(bench: Bench, parts: Sequence[Part], target_rows: int) -> Iterator[
             * ("subtract" in modes)
         )
     if integration.is_standard and "merge" in modes:
-        yield "It has exported with Merge, which leaves a cell as it is when a later import no longer has it."
+        yield (
+            "It has exported with Merge, which leaves a cell that a later import no longer has, "
+            "and overwrites one that another period or category shares."
+        )
     if not all(part.is_sent for part in parts):
         yield "Rows were imported with No Export, so the target may still hold those that they replaced."
     others = Definition.objects.filter(

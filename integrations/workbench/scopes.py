@@ -99,7 +99,7 @@ class Bench:
         )
 
     def expired(self, loads: Sequence[UUID]) -> set[UUID]:
-        return expired(self.session, self.schema, loads) if loads else set()
+        return expired(self.session, self.schema, loads)
 
     def _of_pov(self, category: str, period: str) -> Scope:
         scope = Scope({"category": [category], "period": [period]})

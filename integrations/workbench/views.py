@@ -135,12 +135,13 @@ def _rows(request: HttpRequest, pk: int, scope: Scope, location: Definition | No
         return {}
     filters, page = Filters.of(request.GET), request.GET.get("page", "")
     kept = filters.applied(scope.kept)
+    statuses = [STATUSES["invalid"]] if scope.plan and not scope.plan.standard else STATUSES.values()
     context: dict[str, Any] = {
         "filters": filters,
         "amounts": kept.amounts,
         "has_unmapped": bool(scope.kept.unmapped_rows),
         "rejects": scope.kept.total("invalid").rows,
-        "totals": [(status, kept.total(status.value)) for status in STATUSES.values()],
+        "totals": [(status, kept.total(status.value)) for status in statuses],
         "most_in_workbook": MAX_WORKBOOK_ROWS,
     }
     if context["has_unmapped"] and not (filters or request.GET.get("tab") == "rows"):
