@@ -100,6 +100,12 @@ def save_all(specs: Sequence[tuple[Kind[Any], Any]]) -> None:
         _check_users(stored)
 
 
+def read_whole(kind: Kind[S], definition: Definition) -> S:
+    """With the part that is kept in a table of its own."""
+    spec = read(kind, definition)
+    return msgspec.structs.replace(spec, **{kind.bulk.field: kind.bulk.read(definition.pk)}) if kind.bulk else spec
+
+
 def delete(definition: Definition) -> None:
     with editing():
         if users := [*map(str, definition.used_by.all()), *held_by(definition)]:

@@ -51,10 +51,7 @@ def export() -> str:
     sections: dict[str, list[object]] = {}
     for definition in Definition.objects.all():
         kind = KINDS[definition.kind]
-        spec = definitions.read(kind, definition)
-        if kind.bulk:
-            spec = msgspec.structs.replace(spec, **{kind.bulk.field: kind.bulk.read(definition.pk)})
-        if shown := kind.exported(spec):
+        if shown := kind.exported(definitions.read_whole(kind, definition)):
             sections.setdefault(kind.section, []).append(msgspec.to_builtins(shown))
     return yaml.dump(sections, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, width=120)
 

@@ -67,7 +67,7 @@ def _in_one_line(rule: Rule) -> str:
     raise RefusedError(f"The source of this type of rule must be {wanted.get(rule.type, 'one value')}.")
 
 
-def _read(location_id: int) -> dict[str, list[Rule]]:
+def _read(location_id: int) -> dict[str, tuple[Rule, ...]]:
     found: dict[str, list[Rule]] = {}
     for column, rule, description, _ in store.entries(store.rules_of(location_id)):
         source: str | tuple[str, ...] | dict[str, str] = rule.source
@@ -77,7 +77,7 @@ def _read(location_id: int) -> dict[str, list[Rule]]:
             source = conditions(rule.source)
         keys: dict[str, Any] = structs.asdict(rule) | {"source": source, "description": description}
         found.setdefault(column, []).append(Rule(**keys))
-    return found
+    return {column: tuple(rules) for column, rules in found.items()}
 
 
 LOCATION = register(Kind("location", "locations", Location, bulk=Bulk("mappings", _store, _read)))

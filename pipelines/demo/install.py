@@ -10,7 +10,6 @@ from typing import Any
 
 import yaml
 from django.conf import settings
-from django.db import transaction
 from psycopg import sql
 
 from connections import inbox
@@ -51,9 +50,7 @@ def install() -> Definition:
         _generate(session, has_schema)
         for path, content in files.items():
             inbox.store(path, io.BytesIO(content), len(content), replace=False)
-        with transaction.atomic():
-            for kind, spec in specs:
-                definitions.save(kind, spec)
+        definitions.save_all(specs)
     return definitions.find(PIPELINE, CODE)
 
 
@@ -87,7 +84,7 @@ def _missing_specs() -> Iterator[tuple[Kind[Any], Any]]:
         stored = Definition.objects.filter(kind=kind.name, name=kind.name_of(spec)).first()
         if not stored:
             yield kind, spec
-        elif kind.exported(definitions.read(kind, stored)) != spec:
+        elif kind.exported(definitions.read_whole(kind, stored)) != spec:
             raise _taken(str(stored))
 
 

@@ -34,6 +34,16 @@ def test_the_ledger_is_big_balanced_and_skewed(admin_client, warehouse):
     assert "Open the demo pipeline" in admin_client.get("/").text
 
 
+def test_the_trial_balance_loads_balanced_and_alike_twice(deck, warehouse):
+    install()
+    for _ in range(2):
+        run = deck.run("integration", "Demo subsidiaries")
+        assert (run.status, run.loaded) == ("succeeded", 33), run.message
+        assert "Check passed" in deck.log(run)
+        balances = "select entity, period, count(*), sum(amount) from demo.subsidiaries group by 1, 2 order by 1"
+        assert warehouse.sql(balances) == [(entity, "Dec-05", 7, 0) for entity in ("AT01", "DE01", "DE02")]
+
+
 def test_two_clicks_at_once_add_one_demo(transactional_db, warehouse):
     def click(_):
         try:
@@ -52,7 +62,7 @@ def test_adding_it_again_keeps_edits_and_restores_a_deleted_pipeline(warehouse):
     definitions.change(PIPELINE, demo, lambda old: Pipeline(code="DEMO", stages=old.stages[:1]))
     assert len(stored(install()).stages) == 1
     definitions.delete(demo)
-    assert len(stored(install()).stages) == 3
+    assert len(stored(install()).stages) == 4
     assert warehouse.sql("select max(journal) from demo.journal_lines") == [(1,)]
 
 

@@ -122,6 +122,7 @@ def test_the_demo_goes_from_the_empty_dashboard_to_green_and_runs_twice_alike(
         run(page)
         expect(page.locator("#last-run")).to_contain_text(re.compile(rf"Succeeded\s+Run {number}"), timeout=PATIENCE)
         targets.append([digest(f"demo.{name}") for name in ("general_ledger", "balances", "spending", "budget")])
+        targets[-1].append(digest("demo.subsidiaries"))
     expect(card(page, "Journal lines")).to_contain_text("24 succeeded")
     expect(card(page, "Trial balance")).to_contain_text("6 succeeded")
     screenshot(page, "demo-succeeded")
