@@ -38,9 +38,9 @@ class Lease:
         return Claim(self.task.load.key, self.task.epoch, self.task.pk, self.task.attempt)
 
     def renew(self, duration: timedelta = LEASE) -> None:
-        self.is_lost = not self._row().update(
-            lease_until=Now() + duration, rows_done=self.rows_done, rows_expected=self.rows_expected
-        )
+        progress = {"rows_done": self.rows_done, "rows_expected": self.rows_expected}
+        if not self._row().update(lease_until=Now() + duration, **progress):
+            self.is_lost = True  # never reset: the heartbeat's thread may still hold an older answer
 
     @contextmanager
     def held(self) -> Iterator[tuple[Run, Task]]:
