@@ -95,7 +95,8 @@ def content_of(path: Path, label: str) -> Iterator[Content]:
         except OSError as error:
             raise LoadError(f"{label} cannot be opened: {error.strerror}.") from None
         if stream := _packed_stream(content):
-            content = _Unpacked(content, stack.enter_context(stream), stack.enter_context(tempfile.TemporaryFile()))
+            stack.callback(stream.close)
+            content = _Unpacked(content, stream, stack.enter_context(tempfile.TemporaryFile()))
             start = content.read(0, len(ZIP))
             if start.startswith(GZIP) or (start == ZIP and not is_document(open_zip(content))):
                 raise LoadError(f"{label} holds another archive. Pack the file only once.")

@@ -110,10 +110,15 @@ class SourceForm(Part[Source]):
         keys = [*self._needed, *(FILE_KEYS if self.is_file else ["max_rows_per_query"])]
         data = {key: self.entered(key) for key in keys if self.entered(key)}
         if query := data.get("query"):
-            kept = self.stored and self.stored.query
-            data["query"] = kept if looks_same(query, kept) else query.replace("\r\n", "\n")
+            data["query"] = query.replace("\r\n", "\n")
+        # A browser sends line breaks in its own way.
+        data |= {key: kept for key in data if looks_same(data[key], kept := getattr(self.stored, key, None))}
         if self.is_fixed:
-            data |= {"sheet": None, "separator": None, "fixed_width": [row.entered_data() for row in self.fixed_fields]}
+            data |= {
+                "sheet": None,
+                "separator": None,
+                "fixed_width": [row.definition_data() for row in self.fixed_fields],
+            }
         return data | {"total_rows": self.entered("total_rows")} if self.is_file else data
 
     def definition_data(self) -> dict[str, Any]:

@@ -58,6 +58,28 @@ def test_totals_are_checked_in_values_that_are_reworded_first(deck, dw):
     assert dw.sql("select count(*), sum(amount) from facts") == [(4, 10)]
 
 
+def test_kept_rows_of_a_workbook_are_mapped_again_to_the_same_numbers(deck, dw):
+    january = {"name": "Jan-26", "start": "2026-01-01", "end": "2026-01-31", "year": "2026"}
+    deck.apply(locations=[{"name": "Here"}], categories=[{"name": "Actual"}], periods=[january])
+    deck.write("wide", workbook([["account", "Jan", "Feb"], ["Cash", 1.234, "2,5"]]))
+    pov = {"mode": "standard", "location": "Here", "category": "Actual"}
+    target = {"connection": "dw", **TARGET}
+    source = {"files": "wide", "unpivot": UNPIVOT}
+    deck.apply(
+        integrations=[
+            {"name": "Load", "source": source, "columns": COLUMNS, "target": target, "export_mode": "merge", **pov}
+        ]
+    )
+    for mode in ("replace", "map_and_validate"):
+        run = deck.run("integration", "Load", STARTPERIOD="Jan-26", IMPORTMODE=mode)
+        assert run.status == "succeeded", run.message
+        assert dw.sql("select month, amount from facts order by 1") == [
+            ("Feb", Decimal("2.5")),
+            ("Jan", Decimal("1.234")),
+        ]
+        dw.sql("delete from facts")
+
+
 def test_a_new_column_cannot_take_the_name_of_one_that_stays(deck):
     assert 'already has a column "month"' in run_file(deck, "account,month,Jan,Feb\nCash,x,1,2\n").message
 
