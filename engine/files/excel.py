@@ -68,7 +68,8 @@ class Workbook:
             first = sheet.selected_columns[0].absolute_index
             batch, faults = sheet.to_arrow_with_errors()
             del sheet
-            texts, floats, truths = pl.DataFrame(batch), load("float").to_polars(), load("boolean").to_polars()
+            # Unlike to_polars, to_arrow lets other threads run meanwhile, such as the one that renews a worker's lease.
+            texts, floats, truths = map(pl.DataFrame, (batch, load("float").to_arrow(), load("boolean").to_arrow()))
         errors: defaultdict[int, dict[int, str]] = defaultdict(dict)
         for fault in faults.errors if faults else ():
             kind = re.search(r"Error\((\w+)\)", fault.detail)
