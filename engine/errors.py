@@ -25,5 +25,11 @@ class StartOverError(TransientError):
     """The snapshot or the staged rows are gone, so the whole load must be planned again."""
 
 
+class SlowPreviewError(LoadError):
+    """A preview gave up waiting. That says nothing about the load itself."""
+
+    is_inconclusive = True
+
+
 class FencedError(LoadError):
     """The load was cancelled or taken over, and this attempt may write nothing more."""

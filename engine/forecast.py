@@ -1,14 +1,16 @@
 """What a load would do if it ran now: its children, their rows, what it would clear, and what would stop it."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import uuid4
 
 from msgspec import structs
+from psycopg import errors
 
 from engine.bundles import check_row_limit
-from engine.errors import LoadError
+from engine.errors import LoadError, SlowPreviewError
 from engine.kept.exporting import import_mode
 from engine.kept.forecasting import add_held, rehearse_held
 from engine.kept.loading import HeldRows, reads_kept_rows
@@ -26,7 +28,7 @@ from engine.postgres.source import Snapshot, snapshot
 from engine.preview import reading, within_limit
 from engine.rows.convert import loaded
 from engine.scan import scanning
-from engine.sources import StreamedSource
+from engine.sources import StreamedSource, StreamedTable
 from engine.splitting import Child
 from engine.survey import survey
 from engine.tally import Tally, total
@@ -34,6 +36,7 @@ from engine.transform import columns_read, passes_through
 from engine.types import TEXT
 
 MAX_READ = 200_000  # rows of a table, or else combinations
+QUERY_SECONDS = 30  # a page that is closed cannot stop its query, which meanwhile holds a thread of the web server
 
 
 @dataclass
@@ -51,7 +54,22 @@ class Forecast:
 
 
 def forecast(plan: LoadPlan, inbox: Path) -> Forecast:
+    deadline = time.monotonic() + QUERY_SECONDS
+    try:
+        return _forecast(plan, inbox)
+    except LoadError as error:
+        was_stopped = isinstance(error.__cause__, errors.QueryCanceled) or isinstance(plan.source, StreamedTable)
+        if was_stopped and time.monotonic() >= deadline:
+            raise SlowPreviewError(
+                f"There is no preview, because the source or the target took more than {QUERY_SECONDS:g} seconds to "
+                "answer. A run has no such limit."
+            ) from None
+        raise
+
+
+def _forecast(plan: LoadPlan, inbox: Path) -> Forecast:
     with connect(plan.target.database) as session, session.transaction(force_rollback=True):
+        session.limit_statements(QUERY_SECONDS)
         target = find_target(session, plan)
         rehearsal = Rehearsal(session, plan, target)
         count: int | None
@@ -62,12 +80,13 @@ def forecast(plan: LoadPlan, inbox: Path) -> Forecast:
             fields, is_complete = held.fields, True
             result = Forecast([Child(plan.name, (None,), tally)], not target, [], kept_sent=count)
         elif isinstance(plan.source, StreamedSource):
-            with scanning(plan, plan.source, inbox, target) as scan:
+            with scanning(plan, plan.source, inbox, target, QUERY_SECONDS) as scan:
                 rehearsal.take(scan.fields, scan.packages(), has_every_row=True)
                 fields, result = scan.fields, Forecast(scan.children(), not target, scan.notices)
             count, is_complete = result.tally.loaded, True
         else:
             with snapshot(plan.source) as source:
+                source.session.limit_statements(QUERY_SECONDS)
                 found = survey(plan, source, target)
                 fields, result = found.fields, Forecast(found.children, not target, found.notices)
                 count, is_complete = _rehearse_table(rehearsal, plan, source, fields, result.tally.read)

@@ -24,10 +24,11 @@ from engine.sample import Sample
 from engine.slices import EVERYTHING, Slice, columns_of
 from engine.sources import Database, FileSource, Source, StreamedSource, StreamedTable, TableSource
 from engine.split_methods.method import natural_order
-from engine.streams import PREVIEW_SECONDS, Stream, checked, streaming
+from engine.streams import Stream, checked, streaming
 from engine.transform import columns_read
 from engine.types import TEXT, ColumnType
 
+PREVIEW_SECONDS = 20
 SAMPLE_ROWS = 20
 SUGGESTIONS = 200
 SEARCHED_ROWS = 1_000_000  # suggestions come from the first rows that match, so that they stay quick
@@ -155,13 +156,13 @@ def within_limit(source: TableSource, rows: int) -> int:
 def _first_rows(
     source: StreamedSource, inbox: Path, wanted: Sequence[str], filter: Slice = EVERYTHING
 ) -> AbstractContextManager[Stream]:
-    return streaming(source, inbox, wanted, filter, most_rows=SEARCHED_ROWS)
+    return streaming(source, inbox, wanted, filter, most_rows=SEARCHED_ROWS, seconds=PREVIEW_SECONDS)
 
 
 @contextmanager
 def _glance(source: TableSource) -> Iterator[Snapshot]:
     with snapshot(source) as table:
-        table.session.execute(compose("set local statement_timeout = {}", sql.Literal(f"{PREVIEW_SECONDS}s")))
+        table.session.limit_statements(PREVIEW_SECONDS)
         yield table
 
 

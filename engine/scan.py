@@ -71,11 +71,13 @@ class FileScan:
 
 
 @contextmanager
-def scanning(plan: LoadPlan, source: StreamedSource, inbox: Path, target: Table | None) -> Iterator[FileScan]:
+def scanning(
+    plan: LoadPlan, source: StreamedSource, inbox: Path, target: Table | None, seconds: int | None = None
+) -> Iterator[FileScan]:
     def values(column: str) -> Iterator[pl.Series]:
         """As the load reads them: within its filter, and typed if it loads the column as it is."""
         whole = structs.replace(plan, split=plan.split and Split(column))
-        with scanning(whole, source, inbox, target) as scan:
+        with scanning(whole, source, inbox, target, seconds) as scan:
             typed = [each.read_as for each in scan.fields if each.source == column and not each.is_computed]
             read_as = typed[0] if typed else TEXT
             probed = Field(_PROBED, column, None, read_as, read_as, required=False)
@@ -90,7 +92,7 @@ def scanning(plan: LoadPlan, source: StreamedSource, inbox: Path, target: Table 
     plan = with_prepared_split(plan, StreamProbe(values))
     # Member filters are left to the transform, which tells of the values that their dimensions lack.
     filter = beside_members(plan.filter, plan.bindings, plan.hierarchies)
-    with streaming(source, inbox, plan.source_columns, filter, dimension) as stream:
+    with streaming(source, inbox, plan.source_columns, filter, dimension, seconds=seconds) as stream:
         fields = checked(lay_out(plan, stream.types, target.target_columns() if target else None))
         if stream.unfiltered != filter:
             members = (each.rows(plan.hierarchies[each.dimension]) for each in plan.bindings if each.filters)

@@ -18,8 +18,6 @@ from engine.slices import EVERYTHING, Slice, columns_of
 from engine.sources import FileSource, StreamedSource, StreamedTable
 from engine.types import DECIMAL, TEXT, ColumnType
 
-PREVIEW_SECONDS = 20
-
 
 @dataclass(frozen=True)
 class Stream:
@@ -37,8 +35,9 @@ def streaming(
     filter: Slice = EVERYTHING,
     dimension: str | None = None,
     most_rows: int | None = None,
+    seconds: int | None = None,
 ) -> Iterator[Stream]:
-    """`dimension` lets a table be read in several queries, and `most_rows` is for a preview."""
+    """`dimension` lets a table be read in several queries, and `most_rows` and `seconds` are for a preview."""
     if isinstance(source, FileSource):
         with open_file(source, inbox, wanted) as file:
             yield Stream(file, dict.fromkeys(file.columns), filter)
@@ -47,7 +46,7 @@ def streaming(
     from engine.databases.reader import TableReader
     from engine.databases.session import transaction
 
-    with transaction(source.database, inbox, PREVIEW_SECONDS if most_rows else None) as connection:
+    with transaction(source.database, inbox, seconds) as connection:
         table = TableReader(connection, source, filter, dimension, most_rows)
         _check_columns(source, wide_columns(source.unpivot, wanted), table.columns)
         reader: Reader = table

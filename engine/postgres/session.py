@@ -57,6 +57,10 @@ class Session(psycopg.Connection[TupleRow]):
         found = self.execute(query, params).fetchone()
         return found and found[0]
 
+    def limit_statements(self, seconds: int) -> None:
+        """Until the transaction ends."""
+        self.execute(compose("set local statement_timeout = {}", sql.Literal(f"{seconds}s")))
+
 
 class SpareSessions:
     """Lets a worker's next job use the last one's sessions: opening one costs more than a small load does."""

@@ -1,5 +1,6 @@
 import pytest
 
+from engine.errors import SlowPreviewError
 from engine.forecast import forecast
 from runs.control import unfold
 
@@ -46,3 +47,12 @@ def test_a_forecast_says_when_a_region_is_too_large_to_work_out(deck, erp, dw, m
     deck.define("t", {"table": "t", "clear_region": ["mark"]}, "replace", columns=[{"name": "id"}, column])
     [plan] = [step.load for step in unfold("pipeline", "P", {})[1].walk() if step.load]
     assert forecast(plan, deck.inbox).verdict.cleared == cleared
+
+
+def test_a_forecast_gives_up_on_a_slow_view(deck, erp, monkeypatch):
+    monkeypatch.setattr("engine.forecast.QUERY_SECONDS", 1)
+    erp.sql("create view t as select 1 as id from pg_sleep(60)")
+    deck.define("t", {"table": "t"}, "append")
+    [plan] = [step.load for step in unfold("pipeline", "P", {})[1].walk() if step.load]
+    with pytest.raises(SlowPreviewError, match="A run has no such limit"):
+        forecast(plan, deck.inbox)

@@ -184,7 +184,7 @@ def test_previews_and_forecasts_read_tables_and_views(deck, other):
 
 
 def test_a_preview_of_a_view_that_never_ends_gives_up(deck, sqlite, monkeypatch):
-    monkeypatch.setattr("engine.streams.PREVIEW_SECONDS", 0.05)
+    monkeypatch.setattr("engine.preview.PREVIEW_SECONDS", 0.05)
     sqlite.sql(
         "create view endless as with recursive r(n) as (select 1 union all select n + 1 from r) select max(n) n from r"
     )
