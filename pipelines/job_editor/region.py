@@ -41,7 +41,7 @@ def region_fields(pipeline: Pipeline) -> Fields:
         "period_column": picked("Period column", "pipelines:job_columns", "Any period"),
         "year_column": picked("Year column", "pipelines:job_columns", "None"),
         "start_period": period("From period", "The run's"),
-        "end_period": period("To period", "Default"),
+        "end_period": period("To period", "Its end"),
     }
 
 

@@ -11,6 +11,7 @@ from integrations.pov.variables import ENDPERIOD, STARTPERIOD
 from pipelines.variable_text import names_in
 from runs.runnables import HIDDEN, StepPlan
 
+SET_BY_JOB = f"{HIDDEN}set "  # starts the names under which a run keeps what its jobs have set
 WITHIN = f"{HIDDEN}within"  # in a pipeline that another runs: the ids of the cards that lead to it
 
 

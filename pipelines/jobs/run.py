@@ -10,9 +10,9 @@ from console.errors import RefusedError
 from console.kinds import Name
 from console.references import Rename
 from integrations.pov.variables import LABELS
-from pipelines.jobs.job import WITHIN, Job, register
+from pipelines.jobs.job import SET_BY_JOB, WITHIN, Job, register
 from pipelines.variable_text import filled_or_unset, names_in
-from runs.runnables import CONTINUE, HIDDEN, RUNNABLES, STOP, StepPlan, Variable
+from runs.runnables import CONTINUE, RUNNABLES, STOP, StepPlan, Variable, circumstances
 
 
 def kinds() -> list[str]:
@@ -37,14 +37,14 @@ class RunJob(Job, frozen=True, kw_only=True, tag="run"):
     def texts(self) -> list[tuple[str, str | None]]:
         return [("variables", value) for value in self.variables.values()]
 
-    def asked(self, circumstances: Mapping[str, str]) -> list[Variable]:
+    def asked(self, variables: Mapping[str, str]) -> list[Variable]:
         """What it takes from the pipeline that holds the card."""
         defaults = RUNNABLES[self.kind].defaults(self.name)
         return [
             replace(each, is_required=False, when_empty=f"As {self.name} says ({defaults[each.name]})")
             if defaults.get(each.name)
             else each
-            for each in self._taken(circumstances)
+            for each in self._taken(variables)
             if each.name not in self.variables
         ]
 
@@ -70,14 +70,15 @@ class RunJob(Job, frozen=True, kw_only=True, tag="run"):
 
     def step(self, variables: Mapping[str, str]) -> StepPlan:
         what, taken = RUNNABLES[self.kind], {each.name for each in self._taken(variables)}
-        given = {name: value for name, value in variables.items() if name in taken or name.startswith(HIDDEN)}
+        taken |= circumstances(None).keys()
+        given = {name: value for name, value in variables.items() if name in taken or name.startswith(SET_BY_JOB)}
         given |= {name: filled_or_unset(value, variables) for name, value in self.variables.items()}
         given[WITHIN] = f"{variables.get(WITHIN, '')}{self.id}/"
         root = what.steps(self.name, {**what.defaults(self.name), **{name: it for name, it in given.items() if it}})
         return replace(_within(root, f"{self.id}/"), key=self.id, title=self.shown_title)
 
-    def _taken(self, circumstances: Mapping[str, str]) -> Sequence[Variable]:
-        return RUNNABLES[self.kind].variables(self.name, circumstances)
+    def _taken(self, variables: Mapping[str, str]) -> Sequence[Variable]:
+        return RUNNABLES[self.kind].variables(self.name, variables)
 
 
 def _within(step: StepPlan, prefix: str) -> StepPlan:

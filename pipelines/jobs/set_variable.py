@@ -22,12 +22,12 @@ from pipelines.jobs.database_job import (
     quoting_notes,
     with_values,
 )
-from pipelines.jobs.job import WITHIN, Job, register
+from pipelines.jobs.job import SET_BY_JOB, WITHIN, Job, register
 from pipelines.variable_text import check_name, filled
 from pipelines.variables import MAX_VALUE_CHARACTERS
 from runs import actions
 from runs.actions import Action, Doing
-from runs.runnables import COMMON_VARIABLES, HIDDEN, StepPlan
+from runs.runnables import COMMON_VARIABLES, StepPlan
 
 
 @actions.register
@@ -105,7 +105,7 @@ class SetVariableJob(Job, frozen=True, kw_only=True, tag="set_variable"):
 
     def stored_as(self, variables: Mapping[str, str]) -> str:
         """Each card has a name of its own among the run's variables, so that only the jobs after it see its value."""
-        return f"{HIDDEN}set {variables.get(WITHIN, '')}{self.id} {self.variable}"
+        return f"{SET_BY_JOB}{variables.get(WITHIN, '')}{self.id} {self.variable}"
 
     def texts(self) -> list[tuple[str, str | None]]:
         return [("value", self.value)]

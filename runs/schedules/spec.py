@@ -28,7 +28,11 @@ def _prepared(schedule: Schedule, _: Schedule | None) -> Schedule:
 def _check_variables(schedule: Schedule) -> None:
     """Also runs when what it runs is edited, so it unfolds that only for a variable that no form would offer."""
     what, name = runnable(schedule.run.kind), schedule.run.name
-    asked = {each.name: each.choices for each in what.asked(name, circumstances(None))}
+    taken = what.asked(name, circumstances(None))
+    for each in taken:
+        if each.is_required and not {**what.defaults(name), **schedule.variables}.get(each.name):
+            raise RefusedError(f"{each.label} is required. Give it a value in the schedule, or a default.", each.name)
+    asked = {each.name: each.choices for each in taken}
     for variable, value in own_variables(schedule.variables).items():
         if variable.startswith(HIDDEN):
             raise RefusedError(f'"{variable}" is not a variable that can be set.')

@@ -80,7 +80,8 @@ def test_an_archive_is_unzipped_whole_or_not_at_all(deck, run, inbox):
 def test_an_export_keeps_decimals_exact_and_text_as_text(deck, run, dw):
     dw.sql("""
         create view v as select * from (values
-            ('0010', 12345678901234567.89::numeric(20,2), 1.005, date '2026-01-31', timestamptz '2026-01-31 08:00Z', true),
+            ('0010', 12345678901234567.89::numeric(20,2), 1.005, date '2026-01-31', timestamptz '2026-01-31 08:00Z',
+             true),
             ('=1+1', -4.5, 20, null, null, null)) t (code, amount, bare, day, moment, flag)
     """)
     files = [job("export", table="v", file=f"out/v.{ending}") for ending in ("csv", "xlsx", "parquet")]

@@ -130,3 +130,12 @@ def test_cycles_and_too_much_nesting_are_refused_when_saving(save):
 def test_a_disabled_card_is_left_out(run, seen):
     run(note("X", disabled=True), set_to("set") | {"disabled": True}, note("X"), variables={"X": "default"})
     assert seen() == ["default"]
+
+
+def test_a_schedule_must_give_a_required_variable_a_value_of_its_list(deck, save):
+    save(note("REGION"), variables={"REGION": REGION})
+    nightly = {"name": "Nightly", "run": {"kind": "pipeline", "name": "P"}, "when": {"repeat": "daily", "at": "02:00"}}
+    for variables, words in [({}, "is required"), ({"REGION": "Asia"}, "one of EU, US")]:
+        with pytest.raises(RefusedError, match=words):
+            deck.apply(schedules=[nightly | {"variables": variables}])
+    deck.apply(schedules=[nightly | {"variables": {"REGION": "EU"}}])
