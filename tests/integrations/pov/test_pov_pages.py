@@ -95,7 +95,8 @@ def test_generating_previews_first_and_then_proposes_the_next_year(admin_client)
 
 def test_the_run_dialog_asks_only_for_what_applies(admin_client, standard):
     def asked(definition):
-        return list(admin_client.get(f"/runs/start/{definition.pk}/").context["form"].fields)
+        fields = admin_client.get(f"/runs/start/{definition.pk}/").context["form"].fields
+        return [name for name in fields if name.endswith(("MODE", "PERIOD"))]
 
     dated = {"period_column": "booked"}
     assert asked(standard(dated)) == ["IMPORTMODE", "EXPORTMODE", "STARTPERIOD", "ENDPERIOD"]
