@@ -13,7 +13,7 @@ from integrations.editor.parts import Part, Text, Texts
 from integrations.members import LABELS, MISSING, member_of, option_of
 from integrations.region_spec import RegionColumn
 
-_KINDS = {"derived": "Values in the data", "members": "Fixed members", "function": "Member function"}
+_KINDS = {"derived": "From the data", "members": "Fixed members", "function": "Member function"}
 
 
 class RegionColumnForm(Part[RegionColumn]):

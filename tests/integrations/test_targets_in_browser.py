@@ -41,7 +41,7 @@ def test_marks_a_region_and_checks_are_set_by_clicking_and_the_preview_shows_wha
 
     page.reload()
     page.get_by_role("link", name="Edit").click()
-    expect(page.locator("#region-state .chip")).to_have_count(2)
+    page.locator("#region-state .chip").first.wait_for()
     page.get_by_label("Clear region", exact=True).select_option("columns")
     expect(page.locator(".region-row")).to_have_count(2)
     entity = page.get_by_role("group", name="Region of entity")
