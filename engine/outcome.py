@@ -12,6 +12,7 @@ class Outcome(Struct, frozen=True):
     updated: int = 0
     unchanged: int = 0
     cleared: int = 0
+    taken_back: int = 0  # rows that an earlier attempt had published as a part
     created: bool = False
     # The amounts as the target database summed them. Empty where rows were copied unchanged, without staging.
     totals: dict[str, Decimal] = field(default_factory=dict)
@@ -34,6 +35,7 @@ class Outcome(Struct, frozen=True):
             "updated": self.updated,
             "unchanged": self.unchanged,
             "combined with a row of the same key": self.folded,
+            "taken back, as the source no longer has them": self.taken_back,
         }
         done = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         if not done:

@@ -61,6 +61,7 @@ class Split(Struct, frozen=True):
     bounds: tuple[str, ...] = ()
     cut_by: str | None = None  # the second column, for a member that is too large
     qualified_names: bool = False
+    publish_each: bool = False  # child as it finishes
     # From the integration:
     by_calendar: bool = False  # the dimension is Period or Year, not a column
     hierarchy: str | None = None
@@ -73,6 +74,14 @@ class Split(Struct, frozen=True):
     @property
     def columns(self) -> list[str]:
         return [] if self.by_calendar else [self.dimension, *([self.cut_by] if self.cut_by else [])]
+
+
+class Part(Struct, frozen=True):
+    """Says that a plan's rows are only those of some children, so that it must leave the others' alone."""
+
+    name: str
+    split: Split
+    members: tuple[str | None, ...] = ()  # of the split dimension, that are its own even if it has no row of them
 
 
 class LoadPlan(Struct, frozen=True):
@@ -100,6 +109,12 @@ class LoadPlan(Struct, frozen=True):
     currency: Conversion | None = None
     rates: Rates | None = None  # from the load's turn on
     clears_first: Region = ()  # that of a Clear job, which commits together with the load
+    part: Part | None = None
+    variables: dict[str, str] = {}  # of a split load, for running one of its children alone later
+
+    @property
+    def publishes_each(self) -> bool:
+        return bool(self.split and self.split.publish_each)
 
     @property
     def needs_rows(self) -> bool:

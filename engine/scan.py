@@ -1,7 +1,7 @@
 """One pass over a source that is read as a stream. Runs and previews share it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +11,7 @@ from msgspec import structs
 
 from engine.bindings import beside_members
 from engine.layout import RESERVED_PREFIX, Field, lay_out
+from engine.parts import prove
 from engine.plan import LoadPlan, Split
 from engine.postgres.catalog import Table
 from engine.rows.convert import Package, Trace, loaded
@@ -38,6 +39,7 @@ class FileScan:
     rows_read: int = 0
     trace: Trace = "none"
     unknown_members: list[str] = field(default_factory=list)
+    _about_rows: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         self._labeller = Labeller(self.plan.split) if self.plan.split else None
@@ -49,7 +51,7 @@ class FileScan:
     @property
     def notices(self) -> list[str]:
         """What the run must tell, though it is no fault."""
-        return [*self.unknown_members, *self.left_out.notices]
+        return [*self._about_rows, *self.unknown_members, *self.left_out.notices]
 
     def packages(self) -> Iterator[Package]:
         plan = self.plan
@@ -64,6 +66,7 @@ class FileScan:
             self.unknown_members = [
                 each.left_out(it) for each in plan.bindings if (it := package.left_out.get(each.column))
             ]
+            self._about_rows = package.notices
             yield package
 
     def children(self) -> list[Child]:
@@ -94,6 +97,7 @@ def scanning(
     filter = beside_members(plan.filter, plan.bindings, plan.hierarchies)
     with streaming(source, inbox, plan.source_columns, filter, dimension, seconds=seconds) as stream:
         fields = checked(lay_out(plan, stream.types, target.target_columns() if target else None))
+        prove(plan, fields, target)
         if stream.unfiltered != filter:
             members = (each.rows(plan.hierarchies[each.dimension]) for each in plan.bindings if each.filters)
             plan = structs.replace(plan, filter=And(tuple(members)))

@@ -41,7 +41,7 @@ def with_prepared_split(plan: LoadPlan, probe: Probe) -> LoadPlan:
 def children_of(plan: LoadPlan, tallies: Mapping[Member, Tally]) -> list[Child]:
     """Disjoint children that together hold every member."""
     if not (split := plan.split):
-        return [Child(plan.name, (None,), total(tallies.values()))]
+        return [Child(plan.part.name if plan.part else plan.name, (None,), total(tallies.values()))]
     check_member_count(split, len(tallies))
     tallies = {**dict.fromkeys(expected_pieces(plan, split), Tally()), **tallies}
     pieces = split.cuts.pieces if split.cuts else {}

@@ -14,7 +14,7 @@ import psycopg
 from engine.errors import DataError
 from engine.kept.imports import Import
 from engine.kept.writing import keep
-from engine.layout import LINE
+from engine.layout import LINE, MEMBER
 from engine.plan import LoadPlan
 from engine.postgres.catalog import Table
 from engine.postgres.copying import copy_in
@@ -36,9 +36,9 @@ def staging_stream(plan: LoadPlan, fence: Fence, description: Import, target: Ta
     """Starts from empty staging. Everything is written when the block ends."""
     with fence.session.transaction():
         fence.hold_unpublished()
-        Staging(fence).create(description, target, with_lines=True)
+        Staging(fence).create(description, target, with_lines=True, with_members=plan.publishes_each)
         Staging(fence).set_provenance(None)
-    columns = [*(field.name for field in description.fields), LINE]
+    columns = [*(field.name for field in description.fields), LINE, *[MEMBER] * plan.publishes_each]
     writing: deque[Future[Fence]] = deque()
 
     def store(writer: Fence, package: Package, origin: UUID | None, was_sent: bool) -> Fence:

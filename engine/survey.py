@@ -7,6 +7,7 @@ import msgspec
 from msgspec import structs
 
 from engine.layout import Field, lay_out
+from engine.parts import prove
 from engine.plan import LoadPlan, Split
 from engine.postgres.catalog import Table
 from engine.postgres.probing import TableProbe
@@ -32,6 +33,7 @@ class Survey:
 
 def survey(plan: LoadPlan, source: Snapshot, target: Table | None, earlier: Provenance | None = None) -> Survey:
     fields = lay_out(plan, source.types(plan.source_columns), target.target_columns() if target else None)
+    prove(plan, fields, target)
     # A row that is visible now and was written before the earlier snapshot was visible then. So a child with only
     # such rows, and as many as before, is unchanged. Views and partitions can change without writing any row.
     provenance = (
@@ -54,5 +56,6 @@ def survey(plan: LoadPlan, source: Snapshot, target: Table | None, earlier: Prov
 
 def _fingerprint(plan: LoadPlan, source: Snapshot, target: Table | None, fields: tuple[Field, ...]) -> str:
     # Of the split, only what makes a member matters: a child is known by its members.
-    relevant = structs.replace(plan, split=plan.split and Split(plan.split.dimension), parallel_limit=None)
+    split = plan.split and Split(plan.split.dimension, publish_each=plan.publishes_each)
+    relevant = structs.replace(plan, split=split, parallel_limit=None, variables={})
     return sha256(msgspec.json.encode([relevant, source.table, target, fields], enc_hook=lambda _: "")).hexdigest()

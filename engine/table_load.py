@@ -101,9 +101,8 @@ class TableLoad:
             if found.unchanged:
                 staging.keep_only(found.unchanged)
             else:
-                staging.create(
-                    import_of(self.plan, found.fields, self.source.source.table), found.target, with_lines=False
-                )
+                description = import_of(self.plan, found.fields, self.source.source.table)
+                staging.create(description, found.target, with_lines=False, with_members=self.plan.publishes_each)
             staging.set_provenance(found.provenance)
             return staging.signed(found.children)
 
@@ -139,12 +138,13 @@ class TableLoad:
     def _stage_batch(self, fields: Sequence[Field], children: list[Child]) -> list[Child]:
         """Returns the children, all staged; or else those that have bad rows, and then none is staged."""
         session, staging = self.fence.session, Staging(self.fence)
-        columns = [*(field.name for field in fields), BATCH]
         batch = secrets.randbits(31)
         with translated(session), session.transaction():
             if passes_through(self.plan, fields):
                 values = compose("{}, {}::integer", cast_values(fields), sql.Literal(batch))
-                self._pipe(values, children, staging.table, columns)
+                if self.plan.split and self.plan.publishes_each:
+                    values = compose("{}, {}", values, self.source.member_text(self.plan.split))
+                self._pipe(values, children, staging.table, self._staged_columns(fields))
             else:
                 children = self._convert(fields, children, batch)
             if at_fault := [child for child in children if child.tally.problem]:
@@ -152,6 +152,9 @@ class TableLoad:
                 staging.leave_only_traces(batch, [member for child in children for member in child.members])
             staging.sign(batch, children)
         return children
+
+    def _staged_columns(self, fields: Sequence[Field]) -> list[str]:
+        return [*(field.name for field in fields), BATCH, *[MEMBER] * self.plan.publishes_each]
 
     def _pipe(self, values: sql.Composed, children: Sequence[Child], table: sql.Identifier, columns: list[str]) -> None:
         with copy_out(self.source.session, self._select(values, children), "binary", self._count) as blocks:
@@ -166,7 +169,7 @@ class TableLoad:
         member = self.source.member_text(plan.split) if plan.split else sql.SQL("null")
         values = each("{0}, ", names, "") + member
         key = [field.source for field in fields if field.name in plan.target.key and field.source] or names[:3]
-        columns = [*(field.name for field in fields), BATCH]
+        columns = self._staged_columns(fields)
         tallies: defaultdict[Member, Tally] = defaultdict(Tally)
         with copy_out(self.source.session, self._select(values, children), "csv", self._count) as blocks:
             reader = CopyTextReader(blocks, [*names, MEMBER], self.source.source.table, key)

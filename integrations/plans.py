@@ -7,16 +7,17 @@ from msgspec import structs
 from console import definitions
 from engine import plan
 from integrations.check_spec import check_plans, refuse_missing_totals
+from integrations.children.slices import FILES, SLICE, ChildSlice, refuse_unsafe_parts
 from integrations.column_spec import calendar_for, column_plans
 from integrations.currency.conversion import conversion_plan
 from integrations.dimensions.binding import bindings
 from integrations.filters import predicate
 from integrations.locations.spec import mapping_plans
 from integrations.locks import refuse_locked, with_locks
-from integrations.metadata.steps import after_rates, as_action
-from integrations.pov.defaults import hidden_variables
+from integrations.metadata.steps import after_rates, as_action, check_splittable
+from integrations.pov.defaults import POV_VARIABLE, hidden_variables
 from integrations.pov.plans import modes_of, settle
-from integrations.pov.variables import EXPORTMODE, IMPORTMODE, applicable, asked_for, check_variables
+from integrations.pov.variables import EXPORTMODE, IMPORTMODE, LABELS, applicable, asked_for, check_variables
 from integrations.source_spec import source_plan
 from integrations.spec import INTEGRATION
 from integrations.splits import fitted, with_function_members
@@ -52,6 +53,9 @@ def step_plan(
     load = load_plan(name, applied, split)
     if files:
         load = structs.replace(load, source=source_plan(structs.replace(integration.source, files=files)))
+    if split:
+        kept = {name: applied[name] for name in (*LABELS, POV_VARIABLE) if name in applied}
+        load = structs.replace(load, variables=kept | ({FILES: files} if files else {}))
     step = StepPlan(key, title, load, notes=notes)
     if rates := integration.extract_rates:
         circumstances = {name: value for name, value in applied.items() if name not in (IMPORTMODE, EXPORTMODE)}
@@ -89,6 +93,10 @@ def load_plan(name: str, variables: Mapping[str, str], split: plan.Split | None 
 
 def _steps(name: str, variables: Mapping[str, str]) -> StepPlan:
     check_variables(variables, [definitions.get(INTEGRATION, name)])
+    if SLICE in variables:
+        child = ChildSlice.read(variables[SLICE])
+        check_splittable(definitions.get(INTEGRATION, name))
+        return child.narrowed(step_plan("load", child.name, name, variables, child.split, files=variables.get(FILES)))
     return step_plan("load", name, name, {}, own=variables)
 
 
@@ -99,6 +107,7 @@ def _variables(name: str, circumstances: Mapping[str, str]) -> list[Variable]:
 register(Runnable(INTEGRATION, _steps, variables=_variables))
 CIRCUMSTANCES.append(hidden_variables)
 BEFORE_STARTING.append(refuse_locked)
+BEFORE_STARTING.append(refuse_unsafe_parts)
 BEFORE_STARTING.append(refuse_missing_totals)
 AT_TURN.extend((with_region_members, with_function_members))
 BEFORE_PUBLISHING.extend((with_locks, with_surroundings))

@@ -4,6 +4,7 @@ from django.shortcuts import render
 from console import definitions
 from console.models import Definition
 from console.views import DefinitionDelete, DefinitionList, definition_or_404
+from integrations.children.listing import children_card
 from integrations.currency.spec import RATE_TABLE
 from integrations.dimensions.spec import DIMENSION
 from integrations.editor.source import DATE_ORDERS, DECIMAL_MARKS, ENCODINGS, SEPARATORS
@@ -51,7 +52,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "region": entries(integration.target.clear_region),
         "users": definition.used_by.all(),
     }
-    return render(request, "integrations/detail.html", context)
+    return render(request, "integrations/detail.html", context | children_card(request, definition))
 
 
 def _file_format(source: Source) -> dict[str, str]:

@@ -1,16 +1,19 @@
 """Start, cancel and retry: all that an administrator can ask of a run."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from django.db import transaction
+from django.db.models import Q
 
 from console import definitions
 from console.errors import RefusedError
-from console.statuses import ACTIVE, RETRYABLE, Status
+from console.statuses import ACTIVE, PUBLISHED, RETRYABLE, Status
 from runs import outcomes
-from runs.models import ChildLoad, Load, Run, Step
+from runs.models import ChildLoad, Load, Run
 from runs.notifications.variables import check_mail
-from runs.runnables import StepPlan, check_startable, circumstances, runnable
+from runs.partly_published import with_published
+from runs.resuming import Resumption
+from runs.runnables import CHILD, StepPlan, check_startable, circumstances, runnable
 from runs.steps import store_steps
 from runs.tree import advance
 
@@ -39,7 +42,8 @@ def start(kind: str, name: str, variables: Mapping[str, str], by: str, user: int
 
 def start_steps(run: Run, root: StepPlan, memory: definitions.Memory) -> Run:
     """Call in a transaction."""
-    run.remembered = _needed(root, memory)
+    run.name, run.remembered = _named(run, run.name), _needed(root, memory)
+    run.only = root.only
     run.save()
     store_steps(run, root, {}, redo=())
     run.log(f"Started by {run.started_by}.")
@@ -61,7 +65,7 @@ def cancel(run_id: int, by: str) -> None:
             if load.may_have_published:
                 load.step.move_to(Status.RUNNING, "Cancelling. Asking the target whether it has already committed.")
             else:
-                load.step.move_to(Status.CANCELLED, "Cancelled. Nothing was published.")
+                load.step.move_to(Status.CANCELLED, with_published(load, "Cancelled. Nothing was published."))
         advance(run)
 
 
@@ -85,29 +89,26 @@ def retry(run_id: int, by: str, child: ChildLoad | None = None) -> None:
         }
         redo |= {step.key for step in root.walk() if step.redone_with in redo and step.key in known}
         check_startable(step for step in root.walk() if step.key in redo or step.key not in known)
-        store_steps(run, root, known, redo | _saw_incomplete_data(root, known, redo))
+        resumption = Resumption(root, known, redo)
+        resumption.refuse_wrong_order()
+        store_steps(run, root, known, redo | resumption.repeated())
+        resumption.refuse_repeating(run)
+        resumption.warn(run)
         if child:
             others = child.load.children.filter(status__in=RETRYABLE).exclude(pk=child.pk)
             Load.objects.filter(pk=child.load_id).update(left_out=list(others.values_list("name", flat=True)))
         ChildLoad.objects.filter(load__step__run=run, load__step__status=Status.WAITING).exclude(
-            status=Status.STAGED
+            Q(status=Status.STAGED) | Q(status__in=PUBLISHED, load__partial__isnull=False)
         ).update(status=Status.WAITING, message="", finished_at=None)
-        run.cancelling, run.name, run.remembered = False, run.definition.name, _needed(root, memory)
+        run.cancelling, run.name, run.remembered = False, _named(run, run.definition.name), _needed(root, memory)
         run.save(update_fields=["cancelling", "name", "remembered"])
         run.log(f"{child.name if child else 'Everything unfinished'} retried by {by}.")
         advance(run)
 
 
+def _named(run: Run, name: str) -> str:
+    return str(run.variables.get(CHILD, name))[:200]
+
+
 def _needed(root: StepPlan, memory: definitions.Memory) -> definitions.Memory:
     return memory if any(step.action and step.action.sets_variables for step in root.walk()) else {}
-
-
-def _saw_incomplete_data(root: StepPlan, known: Mapping[str, Step], redo: Collection[str]) -> set[str]:
-    """The checks and exports that ran after, or beside, a job that is now redone."""
-    stale, is_after = set(), False
-    for step in root.walk():
-        work = [part for part in step.walk() if not part.steps] if step.parallel or not step.steps else []
-        is_after |= any(part.key in redo and known[part.key].can_retry for part in work)
-        if is_after and step.action and step.action.reads_results and step.key in known:
-            stale.add(step.key)
-    return stale

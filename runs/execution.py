@@ -23,6 +23,7 @@ from runs.leases import Lease, claim
 from runs.models import Run, Task
 from runs.planning import plan_at_turn, plan_load
 from runs.publishing import publish_staged
+from runs.publishing_parts import publish_bundle
 
 logger = logging.getLogger(__name__)
 
@@ -71,6 +72,7 @@ def _stage_bundle(lease: Lease, plan: LoadPlan, fence: Fence) -> None:
     children = [as_planned(child) for child in load.children.filter(pk__in=lease.task.children)]
     with snapshot(plan.source, lease.claim.label, joining=load.snapshot) as source:
         TableLoad(plan, source, fence, lease).stage(msgspec.convert(load.fields, list[Field]), children)
+    publish_bundle(lease, plan, fence, children)
     with lease.held() as (run, task):
         outcomes.bundle_ended(run, task)
 

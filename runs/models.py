@@ -68,6 +68,7 @@ class Run(Tracked):
     definition = models.ForeignKey("console.Definition", models.SET_NULL, null=True, related_name="runs")
     kind = models.CharField(max_length=40)
     name = models.CharField(max_length=200)
+    only = models.TextField(default="")  # the stage or job that it ran alone, in words
     variables = models.JSONField(default=dict)
     remembered = models.JSONField(default=dict)  # the definitions, if a job will set variables for later ones
     started_by = models.CharField(max_length=200)
@@ -87,6 +88,10 @@ class Run(Tracked):
 
     def get_absolute_url(self) -> str:
         return reverse("runs:detail", args=[self.pk])
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}, only the {self.only}" if self.only else self.name
 
     @classmethod
     @contextmanager
@@ -143,6 +148,7 @@ class Load(models.Model):
     undone_at = models.DateTimeField(null=True)
     published_at = models.DateTimeField(null=True)
     outcome = models.JSONField(null=True)  # an engine.outcome.Outcome
+    partial = models.JSONField(null=True)  # likewise, of the children that are published while the load is not
 
     class Meta:
         ordering = ("step__position",)
@@ -166,6 +172,23 @@ class Load(models.Model):
     @property
     def published(self) -> Outcome | None:
         return msgspec.convert(self.outcome, Outcome) if self.outcome else None
+
+    @property
+    def published_part(self) -> Outcome | None:
+        return msgspec.convert(self.partial, Outcome) if self.partial else None
+
+
+class ChildListing(models.Model):
+    """Says that a load's children are child integrations of their base, and what they need to run alone."""
+
+    load = models.OneToOneField(Load, models.CASCADE, primary_key=True, related_name="listing")
+    base = models.ForeignKey("console.Definition", models.CASCADE, related_name="child_listings")
+    split = models.JSONField()  # an engine.plan.Split, with its cuts
+    variables = models.JSONField()
+    made_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Children of load {self.load_id}"
 
 
 class ChildLoad(Tracked):

@@ -7,13 +7,14 @@ from django.db.models import F, Sum
 from django.db.models.functions import Coalesce, Now
 from django.utils import timezone
 
-from console.statuses import ACTIVE, Status
+from console.statuses import ACTIVE, PUBLISHED, Status
 from engine.outcome import Outcome
 from runs import signals
 from runs.children import end_unfinished
 from runs.models import Load, Run, Task
+from runs.partly_published import KEEP_PARTS, with_published
 from runs.tasks import add_task, cancel_tasks, end_attempt, end_task, release
-from runs.tree import advance, advance_after
+from runs.tree import advance, advance_after, advance_after_late_success
 
 MAX_ATTEMPTS = 8
 MAX_RESTARTS = 5
@@ -27,6 +28,7 @@ _STATE = (
     "may_have_published",
     "published_at",
     "outcome",
+    "partial",
     "expires_at",
 )
 OUTCOME_UNKNOWN = (
@@ -51,8 +53,9 @@ def published(run: Run, load: Load, outcome: Outcome) -> None:
     if standard := load.sealed_plan.get("standard"):
         days = standard["retention_days"]
     load.expires_at = load.published_at + timedelta(days) if days and not load.action else None
+    run.loaded += outcome.rows - (load.published_part or Outcome()).rows
+    load.partial = None
     _release_snapshot(load)
-    run.loaded += outcome.rows
     run.save(update_fields=["loaded"])
     run.log(message if outcome.summary else f"Published. {message}", load)
     for passed in outcome.passed_checks:
@@ -61,7 +64,7 @@ def published(run: Run, load: Load, outcome: Outcome) -> None:
     if was_active:
         advance_after(run, load.step)
     else:
-        advance(run)
+        advance_after_late_success(run, load.step)
 
 
 def bundle_ended(run: Run, task: Task) -> None:
@@ -91,6 +94,9 @@ def unfinished(load: Load) -> str:
         count = failed.count()
         others = f" {count - 1:,} more of the children failed." if count > 1 else ""
         return f"{first.message}{others} Nothing was published."
+    if load.partial:
+        count = load.children.exclude(status__in=PUBLISHED).count()
+        return f"{count:,} of the children are still to be retried." if count else ""
     if count := load.children.exclude(status=Status.STAGED).count():
         return f"{count:,} of the children are still to be retried. Nothing is published until all are staged."
     return ""
@@ -129,7 +135,7 @@ def start_over(run: Run, task: Task, reason: str) -> None:
     message = f"{reason} The load starts over."
     end_task(task, Status.FAILED, reason)
     cancel_tasks(load, message)
-    load.children.update(status=Status.WAITING, message=message, read=0, finished_at=None)
+    load.children.exclude(status__in=PUBLISHED).update(status=Status.WAITING, message=message, read=0, finished_at=None)
     load.restarts += 1
     _release_snapshot(load)
     add_task(load, Task.Kind.PLAN, delay=_back_off(load.restarts))
@@ -141,6 +147,7 @@ def stop(run: Run, load: Load, status: Status, reason: str) -> None:
     if load.epoch and not load.action:
         load.expires_at = timezone.now() + timedelta(KEEP_REJECTS_DAYS)
     shut_out(load, "Cancelled." if status == Status.CANCELLED else "Stopped, because another part of the load failed.")
+    reason = with_published(load, reason)
     load.step.move_to(status, reason)
     run.log(reason, load, is_error=status == Status.FAILED)
     advance(run)
@@ -151,6 +158,8 @@ def shut_out(load: Load, reason: str) -> None:
     cancel_tasks(load, reason)
     end_unfinished(load.children.all(), Status.CANCELLED, reason)
     if load.epoch:
+        if not load.action and (load.partial or load.may_have_published):
+            load.expires_at = timezone.now() + KEEP_PARTS
         load.epoch += 1
         load.settle_at = Now()
         _release_snapshot(load)

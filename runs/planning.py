@@ -22,11 +22,13 @@ from engine.splitting import Child
 from engine.table_load import TableLoad
 from engine.tally import counted
 from runs import signals
+from runs.child_listings import list_children
 from runs.children import end_unfinished, mark_running, mark_staged, replace_children
 from runs.health import live_workers
 from runs.leases import Lease
 from runs.models import Load, Task
 from runs.publishing import announce_publishing, publish_staged, record_published
+from runs.publishing_parts import begin_parts, publish_bundle, publish_finished
 from runs.runnables import AT_TURN, BEFORE_PUBLISHING, completed
 from runs.sealed_plans import freeze, thaw
 from runs.tasks import WAITING_FOR_WORKER, end_task, release
@@ -60,9 +62,15 @@ def plan_load(lease: Lease, plan: LoadPlan, fence: Fence) -> None:
 
 def _load_file(lease: Lease, plan: LoadPlan, source: StreamedSource, fence: Fence) -> None:
     if lease.task.load.children.exists():
-        lease.log("The source is read in one pass, so all of its children are redone.")
+        lease.log(f"The source is read in one pass, so all of its children are {_redone(plan)}.")
     scan = stage_file(plan, source, settings.INBOX, fence, lease)
-    _record_read(lease, scan.fields, scan.children(), scan.notices, scan.left_out.ignored)
+    children = scan.children()
+    with lease.held() as (run, task):
+        _record_read(lease, scan.fields, children, scan.notices, scan.left_out.ignored)
+        list_children(run, task.load, scan.plan)
+    if plan.publishes_each:
+        begin_parts(lease, fence, children)
+        publish_finished(lease, plan, fence, children)
     publish_staged(lease, plan, fence)
 
 
@@ -82,8 +90,9 @@ def _load_table(lease: Lease, plan: LoadPlan, source: TableSource, fence: Fence)
         mover = TableLoad(plan, table, fence, lease)
         found = mover.survey()
         is_direct = not (found.unchanged or lease.task.load.left_out) and mover.can_write_directly(found)
-        with lease.held() as (_, task):
+        with lease.held() as (run, task):
             ids = _record_plan(lease, found.fields, found.children, found.notices, found.left_out.ignored)
+            list_children(run, task.load, found.plan)
             wanted = _leave_out_unchosen(lease, found.children)
             if is_direct:
                 _carry(lease, wanted, ids)
@@ -97,8 +106,10 @@ def _load_table(lease: Lease, plan: LoadPlan, source: TableSource, fence: Fence)
         packed = bundles(plan, wanted, workers)
         kept = mover.open_staging(found)
         if not is_first_plan:
-            _record_kept(lease, kept)
-        if names := {child.name for child in kept}:
+            _record_kept(lease, plan, kept)
+        if plan.publishes_each:  # a child that was kept stays in its bundle, which sees to it that it is published
+            begin_parts(lease, fence, found.children)
+        elif names := {child.name for child in kept}:
             packed = bundles(plan, [child for child in wanted if child.name not in names], workers)
         if len(packed) > 1 and table.can_be_shared and _hand_over(lease, table):
             _fan_out(lease, found.plan, packed, ids)
@@ -106,6 +117,8 @@ def _load_table(lease: Lease, plan: LoadPlan, source: TableSource, fence: Fence)
         _carry(lease, [child for bundle in packed for child in bundle], ids)
         for bundle in packed:
             mover.stage(found.fields, bundle)
+            if not publish_bundle(lease, plan, fence, bundle):
+                break
     return True
 
 
@@ -131,7 +144,11 @@ def _leave_out_unchosen(lease: Lease, children: list[Child]) -> list[Child]:
     return [child for child in children if child.name not in left_out]
 
 
-def _record_kept(lease: Lease, kept: Sequence[Child]) -> None:
+def _redone(plan: LoadPlan) -> str:
+    return "read again, and published unless the target has those very rows" if plan.publishes_each else "redone"
+
+
+def _record_kept(lease: Lease, plan: LoadPlan, kept: Sequence[Child]) -> None:
     with lease.held() as (run, task):
         if kept:
             mark_staged(task.load, kept, "Kept from the last attempt: its rows have not changed.")
@@ -140,7 +157,10 @@ def _record_kept(lease: Lease, kept: Sequence[Child]) -> None:
                 task.load,
             )
         else:
-            run.log("No staged child is provably unchanged in the source and the plan, so all are redone.", task.load)
+            redone = _redone(plan)
+            run.log(
+                f"No staged child is provably unchanged in the source and the plan, so all are {redone}.", task.load
+            )
 
 
 def _carry(lease: Lease, children: Sequence[Child], ids: dict[str, int]) -> None:

@@ -6,7 +6,7 @@ from django.db.models import F, Min, QuerySet, Sum
 from django.utils import timezone
 
 from console.statuses import ACTIVE
-from runs.models import Run, Task
+from runs.models import Load, Run, Task
 
 
 @dataclass(frozen=True)
@@ -34,4 +34,11 @@ def progress(run: Run) -> Progress:
     seconds = (timezone.now() - began).total_seconds() if began else 0
     rate = done / seconds if done and seconds > 0 else None
     left = (expected - done) / rate if rate and expected > done else None
-    return Progress(run.loaded + done, run.loaded + expected, rate, left)
+    loaded = run.loaded and run.loaded - _published_ahead(run)
+    return Progress(loaded + done, loaded + expected, rate, left)
+
+
+def _published_ahead(run: Run) -> int:
+    """Rows of loads that are still under way, whose tasks count them too."""
+    loads = Load.objects.filter(step__run=run, step__status__in=ACTIVE, partial__isnull=False)
+    return sum(partial["rows"] for partial in loads.values_list("partial", flat=True))

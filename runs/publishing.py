@@ -11,6 +11,7 @@ from engine.outcome import Outcome
 from engine.plan import LoadPlan
 from engine.postgres.fence import Fence
 from engine.postgres.publishing import publish
+from engine.postgres.publishing_parts import complete
 from engine.tally import total
 from runs import outcomes
 from runs.leases import Lease
@@ -29,7 +30,10 @@ def publish_staged(lease: Lease, plan: LoadPlan, fence: Fence, seen: Sequence[Pa
         announce_publishing(load, plan)
     plan = completed(plan, BEFORE_PUBLISHING)
     fields = msgspec.convert(load.fields, list[Field])
-    record_published(lease, publish(fence, plan, fields, expected, lease.waiting, seen))
+    if plan.publishes_each:
+        record_published(lease, complete(fence, plan, fields, expected, lease.waiting))
+    else:
+        record_published(lease, publish(fence, plan, fields, expected, lease.waiting, seen))
 
 
 def announce_publishing(load: Load, plan: LoadPlan) -> None:

@@ -9,11 +9,14 @@ from django.utils import timezone
 
 from console.errors import RefusedError
 from console.kinds import Kind
+from console.references import Rename
 from engine.plan import LoadPlan
 from runs.actions import Action
 
 CONTINUE, STOP = "continue", "stop"
 HIDDEN = "."  # starts the names of the variables that no one types
+CHILD = f"{HIDDEN}child"  # the name of the child integration that a run of its base is limited to
+ONLY = f"{HIDDEN}only"  # the id of the stage or job that a run is limited to
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class StepPlan:
     on_failure: str = STOP
     notes: tuple[str, ...] = ()  # for the run dialog and the log, such as a variable that does not apply
     redone_with: str = ""  # the key of a step that it prepares, whose retry repeats it
+    only: str = ""  # of a root: what ONLY has limited it to, in words
 
     def walk(self) -> Iterator["StepPlan"]:
         yield self
@@ -66,6 +70,8 @@ class Runnable:
 
 RUNNABLES: dict[str, Runnable] = {}
 COMMON_VARIABLES: dict[str, Variable] = {}  # those that everything that runs takes, such as SEND_MAIL
+# Those whose value may name a definition, each with how it takes that definition's new name.
+NAMING_VARIABLES: dict[str, Callable[[str, Rename], str | None]] = {}
 
 
 def register(runnable: Runnable) -> None:

@@ -8,13 +8,14 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from console.errors import RefusedError
-from console.statuses import Status
+from console.statuses import PUBLISHED, Status
 from engine.errors import LoadError, TransientError
 from engine.postgres.fence import Claim
-from engine.postgres.settling import drop_kept_rows, settle, stop_reading
+from engine.postgres.settling import drop_kept_rows, published_parts, settle, stop_reading
 from runs import outcomes
 from runs.errands import Errands
 from runs.models import Load, Run
+from runs.partly_published import reconcile, with_published
 from runs.steps import databases_of
 from runs.tree import advance
 
@@ -34,14 +35,17 @@ def clean_up(errands: Errands) -> None:
 def settle_load(load: Load) -> None:
     step = load.step
     age = timezone.now() - (step.finished_at or timezone.now())
-    keep = step.status == Status.FAILED and age < KEEP_STAGED and load.children.filter(status=Status.STAGED).exists()
+    sound = load.children.filter(status__in=(Status.STAGED, *PUBLISHED))
+    keep = step.status == Status.FAILED and age < KEEP_STAGED and sound.exists()
     claim = Claim(load.key, load.epoch)
-    outcome, problem, again = None, "", None
+    outcome, parts, problem, again = None, None, "", None
     try:
         source, target = databases_of(load)
         try:
             if target:
-                outcome, is_kept = settle(target, claim, keep, keep_traces=step.status == Status.FAILED)
+                in_parts = not load.action and load.plan.publishes_each
+                outcome, is_kept = settle(target, claim, keep, keep_traces=in_parts or step.status == Status.FAILED)
+                parts = published_parts(target, claim) if in_parts else None
                 again = KEEP_STAGED - age if is_kept else None
         finally:
             if source:
@@ -61,14 +65,16 @@ def settle_load(load: Load) -> None:
             return
         same.settle_at = Now() + again if again else None
         same.may_have_published &= bool(problem)
+        if parts:
+            reconcile(run, same, *parts)
         same.save(update_fields=["settle_at", "may_have_published"])
         if same.step.is_active and problem:
-            same.step.move_to(Status.FAILED, f"{problem} {outcomes.OUTCOME_UNKNOWN}")
+            same.step.move_to(Status.FAILED, with_published(same, f"{problem} {outcomes.OUTCOME_UNKNOWN}"))
         elif same.step.is_active:
-            same.step.move_to(Status.CANCELLED, "Cancelled. Nothing was published.")
+            same.step.move_to(Status.CANCELLED, with_published(same, "Cancelled. Nothing was published."))
         elif not problem:
             known = same.step.message.replace(outcomes.OUTCOME_UNKNOWN, "Nothing was published.")
-            same.step.move_to(same.step.status, known)
+            same.step.move_to(same.step.status, with_published(same, known))
         advance(run)
 
 
@@ -76,7 +82,7 @@ def expire_load(load: Load) -> None:
     """Deletes the rows that it keeps in the target."""
     again = None
     try:
-        drop_kept_rows(load.plan.target.database, Claim(load.key, load.epoch))
+        drop_kept_rows(load.plan.target.database, Claim(load.key, load.epoch), has_parts=bool(load.partial))
     except TransientError:
         again = Now() + timedelta(hours=1)
     except (LoadError, RefusedError) as error:

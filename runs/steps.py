@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from django.db.models import F
+from django.db.models import F, Q
 
 from console import definitions
 from console.errors import RefusedError
@@ -14,6 +14,7 @@ from engine.postgres.settling import settle
 from engine.sources import Database, TableSource
 from runs.actions import Action
 from runs.models import Load, Run, Step
+from runs.partly_published import refuse_unfit_retry
 from runs.runnables import StepPlan, check_startable, runnable
 from runs.sealed_plans import freeze
 
@@ -78,13 +79,14 @@ def databases_of(load: Load) -> tuple[Database | None, Database | None]:
 
 
 def _load_for(run: Run, load: Load, work: LoadPlan | Action) -> Load:
+    refuse_unfit_retry(load, work)
     if isinstance(work, LoadPlan):
-        target, action, integration = _target_of(work), "", work.name
+        target, action, integration = target_of(work), "", work.name
         if load.epoch:
             _refuse_overwriting(run, work, target)
     else:
         if load.epoch and work.overwrites:
-            _refuse_overwriting(run, work.overwrites, _target_of(work.overwrites))
+            _refuse_overwriting(run, work.overwrites, target_of(work.overwrites))
         target, action, integration = (
             work.database.place if work.database else "",
             type(work).__name__,
@@ -101,12 +103,13 @@ def _load_for(run: Run, load: Load, work: LoadPlan | Action) -> Load:
     return load
 
 
-def _target_of(plan: LoadPlan) -> str:
+def target_of(plan: LoadPlan) -> str:
     return f"{plan.target.database.place}/{plan.target.table.removeprefix('public.')}"
 
 
 def _refuse_overwriting(run: Run, plan: LoadPlan, target: str) -> None:
-    newer = Load.objects.filter(target=target, published_at__isnull=False, step__run__gt=run.pk)
+    has_published = Q(published_at__isnull=False) | Q(partial__isnull=False)
+    newer = Load.objects.filter(has_published, target=target, step__run__gt=run.pk)
     if plan.mode not in ("merge", "replace") and not plan.clears_first:
         newer = newer.filter(integration=plan.name)  # adding overwrites nothing, but would add the same rows again
     if other := newer.values_list("step__run", flat=True).first():
@@ -134,7 +137,7 @@ def _retire(steps: list[Step], position: int) -> None:
     """Steps whose cards are gone stay in the run as history, after the others."""
     for step in steps:
         if hasattr(step, "load") and step.status not in PUBLISHED:
-            step.move_to(Status.SKIPPED, "Skipped, because its card has been removed.")
+            step.move_to(Status.SKIPPED, "Skipped, because its card has been removed or disabled.")
     if not steps:
         return
     gone = Step.objects.filter(pk__in=[step.pk for step in steps])

@@ -4,6 +4,7 @@ from psycopg import sql
 
 from engine.errors import LoadError
 from engine.origins import Origin
+from engine.parts import owning_columns
 from engine.places import Reload, Spellings
 from engine.plan import LoadPlan
 from engine.postgres.catalog import Table
@@ -11,7 +12,8 @@ from engine.postgres.combinations import Held, combination_text, combinations_in
 from engine.postgres.folding import key_text
 from engine.postgres.holdings import IS_CERTAIN, STANDS, Holdings, of_origins
 from engine.postgres.locks import places_in
-from engine.postgres.regions import among_combinations, among_members
+from engine.postgres.predicates import one_of
+from engine.postgres.regions import EVERY_ROW, among_combinations, among_members
 from engine.postgres.session import compose, each
 from engine.regions import derived_columns
 
@@ -32,6 +34,13 @@ class Clearing:
         if self.derived:
             derived = among_combinations(held.session, self.derived, self.combinations)
             self.region = compose("{} and {}", self.region, derived)
+
+    def vanished(self) -> sql.Composable | None:
+        """The part of the region that only earlier loads had, if there may be one."""
+        if self.combinations is not _WIDENED:
+            return None
+        held = among_combinations(self._held.session, self.derived, self._held.table)
+        return compose("{} and not {}", self.region, held)
 
     def refuse_rows_outside(self) -> None:
         region = self._plan.target.region
@@ -77,6 +86,14 @@ class Clearing:
     def _inside(self) -> sql.Composable:
         return self._holdings.inside(self.region)
 
+    def _is_own(self) -> sql.Composable:
+        """Part of a load leaves the combinations of the other children alone."""
+        if not (part := self._plan.part):
+            return EVERY_ROW
+        owning = [column.name for column in owning_columns(self._plan)]
+        held = among_combinations(self._held.session, owning, self._held.table)
+        return compose("({} or {})", held, one_of(each("t.{0}::text", owning[:1]), part.members))
+
     def _widened(self) -> sql.Composable:
         """The load's combinations, and those that it had earlier for the same scenario and periods."""
         holdings, marks, reload = self._holdings, self._plan.target.marks, self._reload
@@ -85,10 +102,12 @@ class Clearing:
             return self._held.table
         holdings.run(
             """create temp table {region} on commit drop as
-               select {columns} from {held} union select {columns} from {earlier} e; analyze {region}""",
+               select {columns} from {held} union select {columns} from {earlier} t where {is_own};
+               analyze {region}""",
             region=_WIDENED,
             columns=each("{0}", self.derived),
             held=self._held.table,
+            is_own=self._is_own(),
             earlier=holdings.typed(sql.SQL(" and ").join([STANDS, IS_CERTAIN, Holdings.at(marks, covered)])),
         )
         return _WIDENED

@@ -22,7 +22,11 @@ from engine.postgres.session import Session, compose
 
 _TABLES = """
     create table if not exists {schema}.loads (
-        key uuid primary key, epoch integer not null, provenance jsonb, published_at timestamptz, outcome jsonb
+        key uuid primary key, epoch integer not null, provenance jsonb, published_at timestamptz, outcome jsonb,
+        partial jsonb
+    );
+    create table if not exists {schema}.parts (
+        load uuid, child text, checksum text not null, marker jsonb not null, primary key (load, child)
     );
     create table if not exists {schema}.receipts (
         load uuid, child text, batch integer not null, tally jsonb not null, primary key (load, child)
@@ -102,8 +106,8 @@ class Fence:
             )
         )
 
-    def hold_unpublished(self) -> None:
-        if self.hold():
+    def hold_unpublished(self, exclusively: bool = False) -> None:
+        if self.hold(exclusively):
             raise FencedError("The load has been published by another attempt.")
 
     def mark_published(self, outcome: Outcome) -> None:

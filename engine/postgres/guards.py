@@ -115,7 +115,8 @@ def guarded(fence: Fence, plan: LoadPlan, rows: Rows, target: Table | None) -> I
     written = target or find_table(fence.session, plan.target.table)
     assert written
     record.finish(fence.claim.load, written)
-    recording.save_row_count(fence.session, fence.schema, plan, fence.claim.load, rows.count)
+    if not plan.part:
+        recording.save_row_count(fence.session, fence.schema, plan, fence.claim.load, rows.count)
 
 
 def needs_staging(fence: Fence, plan: LoadPlan, target: Table) -> bool:

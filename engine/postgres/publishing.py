@@ -13,8 +13,9 @@ from engine.kept.exporting import import_mode, rows_to_export
 from engine.kept.imports import discard_if_empty
 from engine.kept.undoing import allow_undo, remember_removed, remembered
 from engine.kept.versions import Part
-from engine.layout import BATCH, LINE, Field
+from engine.layout import BATCH, LINE, MEMBER, Field
 from engine.outcome import Outcome
+from engine.parts import prove
 from engine.plan import LoadPlan
 from engine.postgres.catalog import Table, find_table, sequences, split_name
 from engine.postgres.clears import clear_first, rows_in
@@ -53,31 +54,40 @@ def publish(
     with session.transaction():
         if outcome := fence.hold(exclusively=True):
             return outcome
-        if not staging.exists():
-            raise StartOverError("The staging table is gone from the target database.")
-        file = plan.source.path if isinstance(plan.source, FileSource) else None
-        staged = Rows(session, staging.table, expected.loaded, fields, plan.target.key, plan.target.amounts, file)
+        staged = staged_rows(staging, plan, fields, expected)
         target = locked_target(session, plan, fields, note)
+        prove(plan, fields, target)
         is_imported = import_mode(plan) != "no_import"
-        totals = _verified_totals(staged, expected) if is_imported else {}
+        totals = verified_totals(staged, expected) if is_imported else {}
         rows = rows_to_export(fence, plan, staged, seen) if plan.standard else staged
-        totals = totals if is_imported else _verified_totals(rows, expected)
+        totals = totals if is_imported else verified_totals(rows, expected)
         if plan.mode == "no_export":
             allow_undo(fence)
             outcome = Outcome(summary=f"Kept {counted(expected.loaded)}. Nothing was exported.")
         else:
-            outcome = _export(staging, plan, rows, target)
+            outcome = export(staging, plan, rows, target)
         outcome = structs.replace(
             outcome, rows=expected.loaded, sent=rows.count * (plan.mode != "no_export"), totals=totals
         )
-        staging.drop()
-        if not plan.standard:
-            discard_if_empty(fence)
-        fence.mark_published(outcome)
+        end_publishing(staging, plan, outcome)
     return outcome
 
 
-def _export(staging: Staging, plan: LoadPlan, rows: Rows, target: Table | None) -> Outcome:
+def staged_rows(staging: Staging, plan: LoadPlan, fields: Sequence[Field], expected: Tally) -> Rows:
+    if not staging.exists():
+        raise StartOverError("The staging table is gone from the target database.")
+    file = plan.source.path if isinstance(plan.source, FileSource) else None
+    return Rows(staging.session, staging.table, expected.loaded, fields, plan.target.key, plan.target.amounts, file)
+
+
+def end_publishing(staging: Staging, plan: LoadPlan, outcome: Outcome) -> None:
+    staging.drop()
+    if not plan.standard:
+        discard_if_empty(staging.fence)
+    staging.fence.mark_published(outcome)
+
+
+def export(staging: Staging, plan: LoadPlan, rows: Rows, target: Table | None) -> Outcome:
     fence = staging.fence
     cleared = _clear_first(fence, plan, rows, target) if target and plan.clears_first else 0
     with guarded(fence, plan, rows, target) as guard, remembered(fence, plan, rows, target, guard.touched):
@@ -146,7 +156,7 @@ def advance_sequences(session: Session, target: Table, fields: Sequence[Field]) 
             )
 
 
-def _verified_totals(rows: Rows, expected: Tally) -> dict[str, Decimal]:
+def verified_totals(rows: Rows, expected: Tally) -> dict[str, Decimal]:
     measures = each(", coalesce(sum({0}), 0)::numeric", rows.amounts, "") + each(", count({0})", rows.key, "")
     count, *measured = rows.session.row(compose("select count(*) {} from {}", measures, rows.table))
     sums, filled = measured[: len(rows.amounts)], measured[len(rows.amounts) :]
@@ -180,12 +190,12 @@ def _create_target(staging: Staging, plan: LoadPlan, rows: Rows) -> Outcome:
         ensure_schema(session, schema)
     table = sql.Identifier(schema, name)
     add_key = compose("alter table {} add primary key ({})", table, each("{0}", rows.key))
-    if plan.mode != "subtract" and _can_become_target(staging, schema):
+    if plan.mode != "subtract" and rows.table == staging.table and _can_become_target(staging, schema):
         try:
             with session.transaction():
                 moved = sql.Identifier(schema, staging.name)
                 session.execute(
-                    compose("alter table {} {}", rows.table, each("drop column if exists {0}", [LINE, BATCH]))
+                    compose("alter table {} {}", rows.table, each("drop column if exists {0}", [LINE, BATCH, MEMBER]))
                 )
                 session.execute(compose("alter table {} set schema {}", rows.table, sql.Identifier(schema)))
                 session.execute(compose("alter table {} rename to {}", moved, sql.Identifier(name)))

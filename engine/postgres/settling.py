@@ -6,6 +6,8 @@ from engine.errors import LoadError, TransientError
 from engine.kept.imports import discard, expire
 from engine.outcome import Outcome
 from engine.postgres.fence import Claim, Fence, end_earlier_sessions
+from engine.postgres.part_markers import Marker, PartMarkers
+from engine.postgres.placed_rows import forget_placed
 from engine.postgres.session import connect
 from engine.postgres.staging import Staging
 from engine.sources import Database
@@ -31,12 +33,22 @@ def settle(
     return None, is_kept
 
 
-def drop_kept_rows(target: Database, claim: Claim) -> None:
+def published_parts(target: Database, claim: Claim) -> tuple[list[Marker], Outcome] | None:
+    """Of a load that has been settled."""
+    with connect(target, claim.label) as session:
+        markers = PartMarkers(Fence(session, claim))
+        return (markers.all(), so_far) if (so_far := markers.so_far()) else None
+
+
+def drop_kept_rows(target: Database, claim: Claim, has_parts: bool = False) -> None:
     with connect(target, claim.label) as session, session.transaction():
         session.execute("set local lock_timeout = '5s'")
         fence = Fence(session, claim)
         fence.hold(exclusively=True)
         expire(fence)
+        if has_parts:
+            PartMarkers(fence).keep_only(())
+            forget_placed(fence)
 
 
 def stop_reading(source: Database, claim: Claim) -> None:

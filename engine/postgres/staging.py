@@ -11,7 +11,7 @@ from psycopg import sql
 
 from engine.errors import FencedError
 from engine.kept.imports import Import, describe, discard
-from engine.layout import BATCH, LINE
+from engine.layout import BATCH, LINE, MEMBER
 from engine.postgres.catalog import Table
 from engine.postgres.fence import Fence
 from engine.postgres.predicates import one_of
@@ -34,7 +34,7 @@ class Staging:
         self.name = f"load_{fence.claim.load.hex}"
         self.table = sql.Identifier(fence.schema, self.name)
 
-    def create(self, description: Import, target: Table | None, with_lines: bool) -> None:
+    def create(self, description: Import, target: Table | None, with_lines: bool, with_members: bool) -> None:
         """Rows that pass to an existing table get its very types and collations. A new table is this one, renamed."""
         self.drop()
         discard(self.fence)
@@ -43,6 +43,8 @@ class Staging:
         bookkeeping = compose(
             "null::bigint as {}" if with_lines else "null::integer as {}", sql.Identifier(LINE if with_lines else BATCH)
         )
+        if with_members:
+            bookkeeping += compose(", null::text as {}", sql.Identifier(MEMBER))
         if target:
             shape = compose(
                 "unlogged table {} as select {}, {} from {}",
@@ -57,6 +59,8 @@ class Staging:
             )
             shape = compose("table {} as select {}, {}", self.table, columns, bookkeeping)
         self.session.execute(compose("create {} with no data", shape))
+        if with_members and not with_lines:  # each bundle is read back by itself
+            self.session.execute(compose("create index on {} ({})", self.table, sql.Identifier(BATCH)))
 
     def drop(self) -> None:
         self.session.execute(
@@ -81,7 +85,7 @@ class Staging:
     def sign(self, batch: int, children: Sequence[Child]) -> None:
         """Call in the transaction that wrote the children's rows, so that they arrive together and only once."""
         self.fence.hold_unpublished()
-        tallies = msgspec.json.encode({_digest(child): child.tally for child in children}).decode()
+        tallies = msgspec.json.encode({digest(child): child.tally for child in children}).decode()
         try:
             self.session.execute(
                 self.fence.sql(
@@ -101,14 +105,19 @@ class Staging:
             ).fetchall()
         )
         return [
-            Child(child.name, child.members, msgspec.convert(receipts[digest], Tally))
+            Child(child.name, child.members, msgspec.convert(receipts[known_as], Tally))
             for child in children
-            if (digest := _digest(child)) in receipts
+            if (known_as := digest(child)) in receipts
         ]
+
+    def batches_of(self, children: Sequence[Child]) -> list[int]:
+        query = "select distinct batch from {schema}.receipts where load = {key} and child = any({children}::text[])"
+        found = self.session.execute(self.fence.sql(query, children=sql.Literal([*map(digest, children)])))
+        return [batch for (batch,) in found]
 
     def keep_only(self, unchanged: Collection[Child]) -> None:
         """Drops every batch that holds another child, another number of rows, or fewer rows than were written."""
-        counts = {_digest(child): child.tally.read for child in unchanged}
+        counts = {digest(child): child.tally.read for child in unchanged}
         batches = compose("select {}, count(*) from {} group by 1", sql.Identifier(BATCH), self.table)
         present: dict[int, int] = dict(self.session.execute(batches).fetchall())
         written: defaultdict[int, int] = defaultdict(int)
@@ -145,5 +154,5 @@ class Staging:
         )
 
 
-def _digest(child: Child) -> str:
+def digest(child: Child) -> str:
     return sha256(msgspec.json.encode(child.members or child.name)).hexdigest()[:32]

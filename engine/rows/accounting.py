@@ -42,6 +42,9 @@ class Account:
     def valid_rows(self) -> pl.DataFrame:
         return self._valid.drop(MEMBER)
 
+    def valid_members(self) -> pl.Series:
+        return self._valid[MEMBER]
+
     def tallies(self, amounts: Sequence[str], failing: Reader | None) -> dict[Member, Tally]:
         """With `failing`, which knows the rows' places, an invalid row becomes its member's problem."""
         nothing = Tally(totals=dict.fromkeys(amounts, Decimal(0)))

@@ -35,11 +35,12 @@ Trace = Literal["none", "invalid", "all"]
 
 @dataclass(frozen=True)
 class Package:
-    rows: pl.DataFrame  # the sound rows: a column of text for each field, then LINE
+    rows: pl.DataFrame  # the sound rows: text for each field, LINE, and MEMBER if each child is published
     tallies: dict[Member, Tally]  # bad rows count as read and rejected
     trace: pl.DataFrame | None = None  # what became of the rows that were asked for
     left_out: Mapping[str, Unknown] = dataclasses.field(default_factory=dict)  # by member filters, so far
     formats: Formats | None = None
+    notices: Sequence[str] = ()  # about the whole source, so far
 
     def csv(self, with_line: bool) -> bytes:
         """For `COPY ... FROM STDIN (FORMAT csv)`."""
@@ -71,7 +72,10 @@ def loaded(
     left_out = LeftOut(plan, filter, rows.readings, rows.formats)
     for account, tallies in rows.accounts(columns, computer, plan.on_error == "fail", left_out.count):
         traced = None if trace == "none" else account.trace(columns, only_invalid=trace == "invalid")
-        yield Package(account.valid_rows(), tallies, traced, left_out.found, rows.formats)
+        valid = account.valid_rows()
+        if plan.publishes_each:
+            valid = valid.with_columns(account.valid_members())
+        yield Package(valid, tallies, traced, left_out.found, rows.formats, rows.notices)
 
 
 def converted(
@@ -87,7 +91,7 @@ def converted(
     for account, tallies in rows.accounts(
         [each.source for each in fields], lambda package: as_read(package, fields, rows.formats, amounts), fails=True
     ):
-        yield Package(account.valid_rows(), tallies)
+        yield Package(account.valid_rows(), tallies, notices=rows.notices)
 
 
 class _Rows:
@@ -97,6 +101,7 @@ class _Rows:
         self, reader: Reader, fields: Sequence[Field], amounts: Sequence[str], filter: Slice, dimension: str | None
     ) -> None:
         self.labeller: Labeller | None = None  # finds the members, if the reader has no column of them
+        self.notices: Sequence[str] = ()
         self._wide = None
         if isinstance(reader, UnpivotedFile):  # totals stand under the columns as the file has them
             self._wide = _Rows(reader.wide, *reader.as_wide(fields, amounts), EVERYTHING, None)
@@ -125,6 +130,7 @@ class _Rows:
         needed += self.labeller.split.columns if self.labeller else [dimension] if dimension else []
         if totals := (self._wide or self).total_rows():
             needed += totals.needs
+            self.notices = totals.notices
         has_problems = False
         for package in reader.packages(list(dict.fromkeys(needed))):
             package = with_reworded(package, self._fields)

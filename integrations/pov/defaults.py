@@ -17,7 +17,7 @@ from integrations.pov.periods import RELATIVE
 from runs.runnables import HIDDEN
 
 PARTS = ("location", "category", "period")
-_VARIABLE = f"{HIDDEN}pov"
+POV_VARIABLE = f"{HIDDEN}pov"
 
 # For each part that is set: the id of its definition, which outlasts a renaming, or "current" or "previous".
 Choices = dict[str, int | str]
@@ -54,12 +54,12 @@ class Circumstances(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, variables: Mapping[str, str]) -> "Circumstances":
         """Those of the run. Outside a run, such as in an editor, the present ones."""
-        if _VARIABLE not in variables:
+        if POV_VARIABLE not in variables:
             return cls.now(None)
         try:
-            return msgspec.json.decode(variables[_VARIABLE], type=cls)
+            return msgspec.json.decode(variables[POV_VARIABLE], type=cls)
         except msgspec.DecodeError:
-            raise RefusedError(f'"{_VARIABLE}" is not a variable that can be set.') from None
+            raise RefusedError(f'"{POV_VARIABLE}" is not a variable that can be set.') from None
 
     def default(self, part: str, application: str | None) -> Default | None:
         """The most specific one that sets this part."""
@@ -81,7 +81,7 @@ class Circumstances(msgspec.Struct, frozen=True):
 
 
 def hidden_variables(user: int | None, day: date) -> dict[str, str]:
-    return {_VARIABLE: msgspec.json.encode(structs.replace(Circumstances.now(user), today=day)).decode()}
+    return {POV_VARIABLE: msgspec.json.encode(structs.replace(Circumstances.now(user), today=day)).decode()}
 
 
 def system_default() -> DefaultPov:

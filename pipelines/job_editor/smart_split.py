@@ -1,5 +1,6 @@
 """The job type Integration with Smart Split. A split method that has settings adds a section for them."""
 
+import json
 from typing import Any
 
 from django import forms
@@ -9,8 +10,10 @@ from console.forms import MultiPicker, Picker
 from engine.split_methods import METHODS
 from engine.split_methods.custom import in_label_order
 from engine.split_methods.method import MAX_CHILDREN
+from engine.split_methods.periods import METHODS_OF
 from pipelines.job_editor.integration import BASE_INTEGRATION, VARIABLES, load_preview
 from pipelines.job_editor.job_types import JobType, Section, register
+from pipelines.job_editor.publish_each import PUBLISH_EACH
 from pipelines.row_fields import Rows
 from pipelines.spec import Pipeline
 
@@ -27,6 +30,7 @@ def _split_fields(_: Pipeline) -> dict[str, forms.Field]:
             label="Split method",
             choices=[(name, method.title) for name, method in METHODS.items()],
             initial="single",
+            widget=forms.Select({"data-methods-of": json.dumps(METHODS_OF)}),
             help_text="Single makes a child load for each member, and Group a few balanced ones. Auto keeps them "
             "within the source's limit.",
         ),
@@ -126,7 +130,7 @@ register(
         "smart_split",
         "Integration with Smart Split",
         "arrows-split-2",
-        (BASE_INTEGRATION, SPLIT, *SETTINGS, PROCESSING, VARIABLES),
+        (BASE_INTEGRATION, SPLIT, *SETTINGS, PROCESSING, PUBLISH_EACH, VARIABLES),
         "runs/_forecast.html",
         load_preview,
     )

@@ -107,6 +107,9 @@ class ClearJob(RegionJob, frozen=True, kw_only=True, tag="clear"):
                 f"To commit together with its load, it must be followed in its stage by a load into {self.table}.",
                 "with_next_load",
             )
+        split = following.split() if isinstance(following, IntegrationJob) else None
+        if self.with_next_load and split and split.publish_each:
+            raise RefusedError("It cannot commit together with a load that publishes each child.", "with_next_load")
 
     def step(self, variables: Mapping[str, str]) -> StepPlan:
         target = Target(postgresql(self.connection), self.table or "")

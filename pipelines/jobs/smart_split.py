@@ -10,17 +10,24 @@ from console.errors import RefusedError
 from console.kinds import Name, Positive
 from engine import member_syntax
 from engine.errors import LoadError
-from engine.plan import Split
+from engine.plan import LoadPlan, Split
 from engine.split_methods import METHODS
 from engine.split_methods.custom import REST, parse_pattern
 from engine.split_methods.method import MAX_CHILDREN
 from engine.split_methods.periods import METHODS_OF
 from engine.split_methods.ranges import MAX_RANGES, rise
+from engine.standard import Standard
+from integrations.children.slices import refuse_unsafe_parts
 from integrations.metadata.steps import check_splittable
+from integrations.plans import load_plan
+from integrations.pov.variables import EXPORTMODE
+from integrations.source_spec import source_plan
 from integrations.spec import INTEGRATION
 from integrations.splits import fitted
+from integrations.target_spec import target_plan
 from pipelines.jobs.integration import IntegrationJob
 from pipelines.jobs.job import register
+from pipelines.variable_text import filled_or_unset
 
 MAX_LABELS = 200
 
@@ -35,6 +42,7 @@ class SmartSplitJob(IntegrationJob, frozen=True, kw_only=True, tag="smart_split"
     bounds: tuple[str, ...] = ()
     cut_by: Name | None = None
     qualified_names: bool = False
+    publish_each: bool = False
     processing: Literal["parallel", "serial"] = "parallel"
 
     @property
@@ -54,6 +62,7 @@ class SmartSplitJob(IntegrationJob, frozen=True, kw_only=True, tag="smart_split"
             bounds=self.bounds,
             cut_by=self.cut_by,
             qualified_names=self.qualified_names,
+            publish_each=self.publish_each,
         )
 
     def check(self) -> None:
@@ -81,6 +90,21 @@ class SmartSplitJob(IntegrationJob, frozen=True, kw_only=True, tag="smart_split"
         check_splittable(integration)
         fitted(integration, self.split())
         super().check_with(variables)
+        if self.publish_each:
+            try:
+                outline = self.outline(variables)
+            except RefusedError:
+                return  # it depends on the run, which asks again
+            refuse_unsafe_parts(outline)
+
+    def outline(self, variables: Mapping[str, str]) -> LoadPlan:
+        """As much of its plan as says whether children can be published by themselves, and needs no run."""
+        integration = definitions.get(INTEGRATION, self.integration)
+        if integration.is_standard:  # whose plan needs a period
+            source, target = source_plan(integration.source), target_plan(integration.target, integration.columns)
+            return LoadPlan(integration.name, source, target, "merge", split=self.split(), standard=Standard())
+        mode = filled_or_unset(self.export_mode, variables) or variables.get(EXPORTMODE, "")
+        return load_plan(self.integration, {EXPORTMODE: mode}, self.split())
 
     def _check_ranges(self) -> None:
         if bool(self.bounds) == bool(self.groups):

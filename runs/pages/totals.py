@@ -8,7 +8,10 @@ from typing import Any
 from django.db import connection
 from django.http import HttpRequest
 
+from console.statuses import PUBLISHED
 from engine.outcome import Outcome
+from engine.plan import LoadPlan
+from engine.tally import total
 from runs.models import Load
 from runs.pages.overview import Overview, StepRow
 from runs.pages.plans import readable_plan
@@ -30,10 +33,20 @@ class Account:
     job: StepRow
     outcome: Outcome | None
     amounts: list[Amount]
+    plan: LoadPlan | None  # once it has published
+
+    @property
+    def part(self) -> Outcome | None:
+        return self.job.load and self.job.load.published_part
+
+    @property
+    def part_totals(self) -> dict[str, Decimal]:
+        assert self.job.load
+        return total(it.tally for it in self.job.load.children.filter(status__in=PUBLISHED).defer("members")).totals
 
     @property
     def loaded(self) -> int:
-        return self.outcome.rows if self.outcome else 0
+        return (self.outcome or self.part or Outcome()).rows
 
     @property
     def unaccounted(self) -> int:
@@ -44,7 +57,8 @@ class Account:
 def totals_tab(_: HttpRequest, overview: Overview) -> dict[str, Any]:
     # Until a load publishes, its children may have summed only some of their rows.
     published = Load.objects.filter(pk__in=overview.jobs, action="", published_at__isnull=False)
-    names = {load.pk: readable_plan(load).target.amounts for load in published}
+    plans = {load.pk: readable_plan(load) for load in published}
+    names = {load_id: plan.target.amounts for load_id, plan in plans.items()}
     sums = _source_sums(list(names))
     accounts = []
     for load_id, job in overview.jobs.items():
@@ -55,7 +69,7 @@ def totals_tab(_: HttpRequest, overview: Overview) -> dict[str, Any]:
         amounts = [
             Amount(name, sums[load_id].get(name, Decimal(0)), targets.get(name)) for name in names.get(load_id, ())
         ]
-        accounts.append(Account(job, outcome, amounts))
+        accounts.append(Account(job, outcome, amounts, plans.get(load_id)))
     return {"accounts": accounts}
 
 

@@ -19,7 +19,7 @@ from runs.pages.plans import plan_tab
 from runs.pages.segments import segments
 from runs.pages.totals import totals_tab
 from runs.progress import progress
-from runs.runnables import HIDDEN, runnable
+from runs.runnables import CHILD, HIDDEN, ONLY, runnable
 from runs.undoing import undoable
 
 
@@ -54,6 +54,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "health": health() if run.is_active else None,
         "variables": {name: value for name, value in run.variables.items() if not name.startswith(HIDDEN)},
         "same_variables": _same_variables(run),
+        "child_name": run.variables.get(CHILD),
         "can_undo": not run.is_active and undoable(run).exists(),
         "tabs": TABS,
         "tab": tab,
@@ -64,6 +65,5 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
 def _same_variables(run: Run) -> str:
     """For Run again. One that the run left unset stays unset, whatever the definition's default is."""
     defaults = runnable(run.kind).defaults(run.definition.name) if run.definition else {}
-    return urlencode(
-        {name: run.variables.get(name, "") for name in (*defaults, *run.variables) if not name.startswith(HIDDEN)}
-    )
+    names = [name for name in (*defaults, *run.variables) if name == ONLY or not name.startswith(HIDDEN)]
+    return urlencode({name: run.variables.get(name, "") for name in names})

@@ -10,6 +10,7 @@ from engine.plan import LoadPlan
 from engine.regions import derived_columns
 from engine.split_methods.method import Member, member_label
 from engine.splitting import shown_member
+from runs.child_listings import listings
 from runs.models import Run
 from runs.pages import bars, wording
 
@@ -56,3 +57,8 @@ def amount_totals(forecast: "Forecast", plan: LoadPlan) -> list[tuple[str, Decim
 @register.filter
 def member_of(member: Member, plan: LoadPlan) -> str:
     return shown_member(plan, member)
+
+
+@register.simple_tag
+def has_child_integrations() -> bool:
+    return listings(None).exists()

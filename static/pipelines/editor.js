@@ -2,8 +2,7 @@
 function showSections(form) {
   const entered = new FormData(form);
   for (const section of form.querySelectorAll("[data-types]")) {
-    const { types, method } = section.dataset;
-    section.hidden = !types.split(" ").includes(entered.get("type")) || ![entered.get("method"), ""].includes(method);
+    section.hidden = !section.dataset.types.split(" ").includes(entered.get("type"));
     const when = new URLSearchParams(section.dataset.when);
     section.hidden ||= [...when.keys()].some((name) => !when.getAll(name).includes(entered.get(name)));
   }
@@ -24,4 +23,11 @@ document.addEventListener("input", ({ target: field }) => {
   if (!field.closest("[data-previewed]")) return;
   showSections(field.form);
   document.getElementById("job-preview").dispatchEvent(new Event("reread"));
+});
+
+// A ticked box stays enabled beside its reason, so that a setting is never dropped unasked.
+document.addEventListener("htmx:afterSwap", ({ target: reason }) => {
+  if (reason.id !== "publish-each-reason") return;
+  const box = reason.closest("form").elements.publish_each;
+  box.disabled = reason.childElementCount > 0 && !box.checked;
 });
