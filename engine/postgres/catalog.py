@@ -44,6 +44,11 @@ class Table:
     def is_writable(self) -> bool:
         return self.kind in "rp"
 
+    @property
+    def may_ignore_writes(self) -> bool:
+        """A partition or an heir can have triggers of its own."""
+        return self.has_hooks or not self.is_plain
+
     def target_columns(self) -> dict[str, TargetColumn]:
         return {name: TargetColumn(each.type, each.required, each.generated) for name, each in self.columns.items()}
 

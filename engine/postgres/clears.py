@@ -10,6 +10,7 @@ from engine.plan import LoadPlan
 from engine.postgres import records
 from engine.postgres.catalog import Table
 from engine.postgres.combinations import combinations_in
+from engine.postgres.deleting import delete
 from engine.postgres.fence import Claim, Fence
 from engine.postgres.holdings import Holdings, of_origins
 from engine.postgres.locks import LockedRows
@@ -34,7 +35,7 @@ def clear_first(fence: Fence, plan: LoadPlan, target: Table) -> int:
     holdings = Holdings(session, fence.schema, target)
     if holdings.origins:
         _release(holdings, target, where, fence.claim.load if plan.standard else None)
-    return session.execute(compose("delete from {} t where {}", target.identifier, where)).rowcount
+    return delete(session, target, where)
 
 
 def rehearse_clear(session: Session, plan: LoadPlan, target: Table) -> tuple[int, int]:

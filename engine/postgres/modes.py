@@ -6,6 +6,7 @@ from engine.errors import DataError, LoadError
 from engine.outcome import Outcome
 from engine.plan import ExportMode, LoadPlan
 from engine.postgres.catalog import Table, unique_keys
+from engine.postgres.deleting import delete, sparing_dependants
 from engine.postgres.folding import COMMA, Rows, comparable, key_text
 from engine.postgres.session import Session, compose, each
 from engine.regions import region_columns
@@ -27,12 +28,7 @@ def apply_mode(plan: LoadPlan, rows: Rows, target: Table, region: sql.Composable
         _refuse_known_keys(rows, target)
     elif not keys_are_free:
         return _merge(plan.mode, rows, target, cleared)
-    inserted = session.execute(_insert(plan.mode, rows, target)).rowcount
-    if inserted != rows.count:
-        raise LoadError(
-            f"The table {plan.target.table} took {inserted:,} of {rows.count:,} rows. "
-            "A trigger or rule on it leaves rows out, so they could not be accounted for."
-        )
+    inserted = _write(session, target, _insert(plan.mode, rows, target), rows.count)
     return Outcome(rows.count, inserted=inserted, cleared=cleared)
 
 
@@ -44,7 +40,8 @@ def clear(session: Session, plan: LoadPlan, target: Table, region: sql.Composabl
     # DELETE, not TRUNCATE: readers keep seeing the old rows until the commit, and nothing waits for them.
     if not incoming and not plan.target.allow_empty and not is_empty(session, target):
         raise empty_source(plan)
-    return session.execute(compose("delete from {} t where {}", target.identifier, region)).rowcount
+    with sparing_dependants(session, target):
+        return delete(session, target, region)
 
 
 def empty_source(plan: LoadPlan) -> LoadError:
@@ -77,21 +74,36 @@ def _merge(mode: ExportMode, rows: Rows, target: Table, cleared: int) -> Outcome
         values = {
             field.name: each(added, [field.name]) for field in changing if mode in _SIGNS and field.name in rows.amounts
         }
-        updated = session.execute(
-            compose(
-                "update {} t set {} from {} s where {} and row({}) is distinct from row({})",
-                target.identifier,
-                COMMA.join(each("{0} = ", [f.name]) + values.get(f.name, each("s.{0}", [f.name])) for f in changing),
-                rows.table,
-                _same_key(rows),
-                COMMA.join(comparable(field, "t") for field in changing),
-                COMMA.join(values.get(field.name, comparable(field, "s")) for field in changing),
-            )
-        ).rowcount
+        differing = compose(
+            "{} s where {} and row({}) is distinct from row({})",
+            rows.table,
+            _same_key(rows),
+            COMMA.join(comparable(field, "t") for field in changing),
+            COMMA.join(values.get(field.name, comparable(field, "s")) for field in changing),
+        )
+        settings = COMMA.join(each("{0} = ", [f.name]) + values.get(f.name, each("s.{0}", [f.name])) for f in changing)
+        update = compose("update {} t set {} from {}", target.identifier, settings, differing)
+        updated = _write(session, target, update, _due(rows, target, compose("{} t, {}", target.identifier, differing)))
     absent = compose(" where not exists (select from {} t where {})", target.identifier, _same_key(rows))
-    inserted = session.execute(_insert(mode, rows, target) + absent).rowcount
+    due = _due(rows, target, compose("{} s {}", rows.table, absent))
+    inserted = _write(session, target, _insert(mode, rows, target) + absent, due)
     unchanged = rows.count - inserted - updated
     return Outcome(rows.count, inserted=inserted, updated=updated, unchanged=unchanged, cleared=cleared)
+
+
+def _due(rows: Rows, target: Table, relation: sql.Composed) -> int | None:
+    """How many rows a statement must write. They are counted only for a table that could leave some out."""
+    return rows.session.value(compose("select count(*) from {}", relation)) if target.may_ignore_writes else None
+
+
+def _write(session: Session, target: Table, statement: sql.Composed, due: int | None) -> int:
+    written = session.execute(statement).rowcount
+    if due not in (None, written):
+        raise LoadError(
+            f"The table {target.name} took {written:,} of {due:,} rows. "
+            "A trigger, rule or row security policy on it leaves rows out, so they could not be accounted for."
+        )
+    return written
 
 
 def _insert(mode: ExportMode, rows: Rows, target: Table) -> sql.Composed:
