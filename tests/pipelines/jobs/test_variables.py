@@ -63,16 +63,20 @@ def test_each_job_sees_the_value_that_the_cards_before_it_set(run, seen):
     assert seen() == ["a", "$ab", "2$ab"]
 
 
-def test_a_job_whose_variable_was_never_set_fails_and_a_retry_plans_it(deck, dw, seen):
+def test_a_job_whose_variable_was_never_set_fails_and_a_retry_plans_it(deck, save, dw, seen):
+    save(note("X"), code="INNER", variables={"X": "inner"})
     setter = job("set_variable", variable="X", query="select max(value) from seen")
-    deck.apply(
-        pipelines=[{"code": "P", "variables": {"X": "old"}, "stages": [{"name": "a", "jobs": [setter, note("X")]}]}]
-    )
+    stages = [
+        {"name": "set", "on_failure": "continue", "jobs": [setter]},
+        {"name": "use", "parallel": True, "jobs": [note("X"), nested("INNER")]},
+    ]
+    deck.apply(pipelines=[{"code": "P", "variables": {"X": "old"}, "stages": stages}])
     failed = deck.run()
     assert "gives NULL, so $X is not set" in failed.message
+    assert deck.log(failed).count('It needs $X, which "Set X" has not set') == 2
     dw.sql("insert into seen (value) values ('new')")
     assert deck.retry(failed).status == "succeeded"
-    assert seen() == ["new", "new"]
+    assert seen() == ["new", "new", "new"]
 
 
 def test_a_load_takes_its_file_mode_and_control_total_from_variables(deck, run, dw):
