@@ -1,17 +1,21 @@
 """What the side panel's forms share, and the form of a stage card."""
 
 from collections.abc import Mapping
+from itertools import dropwhile
 from typing import Any
 
 from django import forms
 from msgspec import structs
 
 from console import definitions
+from console.errors import RefusedError
 from console.kinds import Kind
 from pipelines import cards
+from pipelines.routes import LABELS, Route, SkipTo, skips
 from pipelines.spec import Pipeline, Stage
 
 _STAGE = Kind("stage", "", Stage)
+_NO_ROUTE = {"invalid_choice": "That stage has been removed, or no longer comes later. Choose again."}
 
 
 class MoveForm(forms.Form):
@@ -50,20 +54,45 @@ class StageForm(CardForm):
         required=False, help_text="Its jobs start together. Otherwise each waits for the one before it to succeed."
     )
 
+    on_success = forms.ChoiceField(label=LABELS["on_success"], error_messages=_NO_ROUTE)
+    on_failure = forms.ChoiceField(
+        label=LABELS["on_failure"],
+        error_messages=_NO_ROUTE,
+        help_text="A run in which a job failed ends as failed, even if it goes on.",
+    )
+
+    def __init__(self, pipeline: Pipeline, address: Mapping[str, str], data: Any = None) -> None:
+        super().__init__(pipeline, address, data)
+        later = list(dropwhile(lambda stage: stage.name != address.get("stage"), pipeline.stages))[1:]
+        choices = [("continue", "Continue"), ("stop", "Stop")]
+        choices += [(f"to {stage.id}", f"Skip to {stage.shown_title}") for stage in later]
+        for key in LABELS:
+            self.fields[key].choices = choices  # type: ignore[attr-defined]
+
     @property
     def is_new(self) -> bool:
         return "stage" not in self.address
 
     def opening_values(self) -> dict[str, Any]:
-        if stage := self._stored(self.pipeline):
-            return structs.asdict(stage) | {"sequence": cards.stage_sequence(self.pipeline, stage)}
-        return {"sequence": len(self.pipeline.stages) + 1}
+        stored = self._stored(self.pipeline)
+        stage = stored or Stage(name="")
+        sequence = cards.stage_sequence(self.pipeline, stored) if stored else len(self.pipeline.stages) + 1
+        chosen = {key: f"to {cards.find_stage(self.pipeline, name).id}" for key, name in skips(stage)}
+        return structs.asdict(stage) | chosen | {"sequence": sequence}
 
     def edited(self, pipeline: Pipeline) -> Pipeline:
         stored = self._stored(pipeline)
-        stage = definitions.parse(_STAGE, {key: self.cleaned_data[key] for key in ("name", "title", "parallel")})
-        stage = structs.replace(stage, jobs=stored.jobs if stored else ())
+        entered = {key: self.cleaned_data[key] for key in ("name", "title", "parallel")}
+        checked = definitions.parse(_STAGE, entered)
+        stage = structs.replace(stored or checked, **entered, **{key: self._route(pipeline, key) for key in LABELS})
         return cards.with_stage(pipeline, stage, self.new_sequence, replacing=stored)
+
+    def _route(self, pipeline: Pipeline, key: str) -> Route:
+        routes: dict[str, Route] = {f"to {stage.id}": SkipTo(skip_to=stage.name) for stage in pipeline.stages}
+        routes |= {"continue": "continue", "stop": "stop"}
+        if self.cleaned_data[key] not in routes:
+            raise RefusedError(_NO_ROUTE["invalid_choice"], key)
+        return routes[self.cleaned_data[key]]
 
     def _stored(self, pipeline: Pipeline) -> Stage | None:
         return None if self.is_new else cards.find_stage(pipeline, self.address["stage"])

@@ -20,6 +20,7 @@ from pipelines.board_views import reload_board
 from pipelines.card_forms import CardForm, MoveForm, StageForm
 from pipelines.job_editor.form import JobForm
 from pipelines.jobs.job import Job
+from pipelines.routes import LABELS, skips
 from pipelines.spec import PIPELINE, Pipeline, Stage
 
 F = TypeVar("F", bound=CardForm)
@@ -122,17 +123,30 @@ class JobMove(Move):
 
 class StageDelete(CardView):
     def get(self, request: HttpRequest, pk: int) -> HttpResponse:
-        return render(request, "pipelines/editor/_delete_stage.html", {"stage": self.stage_in(self.pipeline)})
+        stage = self.stage_in(self.pipeline)
+        _refuse_if_skipped_to(self.pipeline, stage)
+        return render(request, "pipelines/editor/_delete_stage.html", {"stage": stage})
 
     def post(self, request: HttpRequest, pk: int) -> HttpResponse:
         def without(pipeline: Pipeline) -> Pipeline:
             stage = self.stage_in(pipeline)
             if {job.id for job in stage.jobs} - set(request.POST.getlist("job")):
                 raise RefusedError(f'The stage "{stage.name}" has gained a job in the meantime.')
+            _refuse_if_skipped_to(pipeline, stage)
             return cards.without_stage(pipeline, stage)
 
         self.change(without)
         return dismissing(reload_board(say="Deleted the stage.", focus="add-stage"))
+
+
+def _refuse_if_skipped_to(pipeline: Pipeline, stage: Stage) -> None:
+    for other in pipeline.stages:
+        for key, name in skips(other):
+            if name == stage.name:
+                raise RefusedError(
+                    f'{LABELS[key]}, the stage "{other.shown_title}" skips to "{stage.shown_title}". '
+                    "Give it another route, and then delete the stage."
+                )
 
 
 class JobDelete(CardView):

@@ -1,12 +1,15 @@
 """Edits to the cards of a pipeline. A stage is known by its name and a job by its id, never by its place."""
 
+from collections.abc import Collection
+from itertools import count
 from typing import TypeVar
 
 from msgspec import structs
 
 from console.errors import RefusedError
 from pipelines.jobs.job import Job
-from pipelines.spec import Pipeline, Stage
+from pipelines.routes import SkipTo, skips
+from pipelines.spec import Pipeline, Stage, new_job_id
 
 T = TypeVar("T")
 
@@ -51,6 +54,8 @@ def with_stage(pipeline: Pipeline, stage: Stage, sequence: int | None, replacing
         raise RefusedError(f'Another stage is already named "{stage.name}".', "name")
     if replacing and not sequence:
         sequence = stage_sequence(pipeline, replacing)
+    if replacing:
+        others = tuple(_following(other, replacing.name, stage.name) for other in others)
     return structs.replace(pipeline, stages=_inserted(others, stage, sequence))
 
 
@@ -59,6 +64,34 @@ def with_job(pipeline: Pipeline, job: Job, stage_name: str, sequence: int | None
     pipeline = without_job(pipeline, job.id)
     stage = find_stage(pipeline, stage_name)
     return with_stage(pipeline, structs.replace(stage, jobs=_inserted(stage.jobs, job, sequence)), None, stage)
+
+
+def copy_of_job(stage: Stage, job: Job) -> Job:
+    """Disabled, so that no run loads the same rows twice before the copy has been edited."""
+    title = _unused(job.shown_title, [each.shown_title for each in stage.jobs])
+    return structs.replace(job, id=new_job_id(), title=title, disabled=True)
+
+
+def copy_of_stage(pipeline: Pipeline, stage: Stage) -> Stage:
+    """Likewise disabled. It continues on success, so that passing it changes no route."""
+    return structs.replace(
+        stage,
+        id=new_job_id(),
+        name=_unused(stage.name, [each.name for each in pipeline.stages]),
+        title=stage.title and _unused(stage.title, [each.title for each in pipeline.stages]),
+        disabled=True,
+        on_success="continue",
+        jobs=tuple(structs.replace(job, id=new_job_id()) for job in stage.jobs),
+    )
+
+
+def _unused(name: str, taken: Collection[str]) -> str:
+    names = (f"{name[:180]} copy{f' {number}' if number > 1 else ''}" for number in count(1))
+    return next(each for each in names if each not in taken)
+
+
+def _following(stage: Stage, old_name: str, new_name: str) -> Stage:
+    return structs.replace(stage, **{key: SkipTo(skip_to=new_name) for key, name in skips(stage) if name == old_name})
 
 
 def _inserted(cards: tuple[T, ...], card: T, sequence: int | None) -> tuple[T, ...]:

@@ -27,6 +27,13 @@ class PipelineForm(DefinitionForm[Pipeline]):
         help_text="Names the pipeline on the command line: letters, digits, underscores, dots and hyphens.",
     )
     name = forms.CharField(required=False, max_length=200, widget=forms.TextInput({"placeholder": "Month-end close"}))
+    max_parallel_jobs = forms.IntegerField(
+        label="Maximum parallel jobs",
+        required=False,
+        min_value=1,
+        widget=forms.NumberInput({"placeholder": "As many as there are workers"}),
+        help_text="Bounds the jobs of a Parallel stage, and the queries of a Smart Split, that run at one time.",
+    )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -44,6 +51,7 @@ class PipelineForm(DefinitionForm[Pipeline]):
             "variables": rows_of(stored),
             "code": stored.code,
             "name": stored.name,
+            "max_parallel_jobs": stored.max_parallel_jobs,
             **field_values(stored.defaults),
         }
 
@@ -52,4 +60,4 @@ class PipelineForm(DefinitionForm[Pipeline]):
         kept: dict[str, Any] = msgspec.to_builtins(stored) if stored else {}
         variables = {name: entered[key] for name, key in VARIABLE_KEYS.items() if entered[key]}
         variables |= {name: entered[name] for name in COMMON_VARIABLES if entered[name]} | entered["variables"]
-        return kept | {"code": entered["code"], "name": entered["name"], "variables": variables}
+        return kept | {key: entered[key] for key in ("code", "name", "max_parallel_jobs")} | {"variables": variables}

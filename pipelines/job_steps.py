@@ -9,7 +9,7 @@ from pipelines.jobs.job import WITHIN, Job
 from pipelines.jobs.set_variable import AwaitVariable, SetVariableJob
 from pipelines.nesting import check_nesting
 from pipelines.spec import PIPELINE, Pipeline
-from runs.runnables import StepPlan
+from runs.runnables import ONLY, StepPlan
 
 
 def job_steps(pipeline: Pipeline, variables: Mapping[str, str]) -> dict[str, StepPlan]:
@@ -32,6 +32,7 @@ class _Scope:
 
     def __init__(self, pipeline: Pipeline, variables: Mapping[str, str]) -> None:
         self._pipeline, self._variables = pipeline, dict(variables)
+        self._variables.pop(ONLY, None)  # a pipeline that a card runs is run whole
         self._awaited: dict[str, str] = {}  # each with the title of the card that has yet to set it
 
     def follow(self, job: SetVariableJob) -> None:

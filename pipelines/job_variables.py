@@ -1,17 +1,20 @@
 """Which variables a run of a pipeline takes."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from console import definitions
+from console.errors import RefusedError
 from integrations.pov.variables import ENDPERIOD, LABELS, STARTPERIOD, asked_for, built_in_variable, check_variables
 from integrations.spec import INTEGRATION
+from pipelines.alone import narrowed
 from pipelines.jobs.integration import IntegrationJob
 from pipelines.jobs.job import Job
 from pipelines.jobs.run import RunJob
 from pipelines.jobs.set_variable import SetVariableJob
 from pipelines.spec import PIPELINE, Pipeline
-from runs.runnables import HIDDEN, Variable
+from runs.runnables import HIDDEN, ONLY, Variable
 
 
 def defaults(code: str) -> Mapping[str, str]:
@@ -19,7 +22,10 @@ def defaults(code: str) -> Mapping[str, str]:
 
 
 def asked(code: str, circumstances: Mapping[str, str]) -> list[Variable]:
-    pipeline = definitions.get(PIPELINE, code)
+    pipeline, circumstances = definitions.get(PIPELINE, code), dict(circumstances)
+    if card_id := circumstances.pop(ONLY, ""):
+        with suppress(RefusedError):  # planning the run says why
+            pipeline, _ = narrowed(pipeline, card_id)
     found = {name: custom.asked(name) for name, custom in pipeline.custom_variables.items()}
     jobs = [job for jobs in pipeline.enabled_jobs() for job in jobs]
     needed, set_so_far = set[str](), set[str]()  # of a run, which need not give what a job sets in time

@@ -9,7 +9,7 @@ from msgspec import field, structs
 
 from console import definitions
 from console.errors import RefusedError
-from console.kinds import Kind, Name, Spec, register
+from console.kinds import Kind, Name, Positive, Spec, register
 from console.references import Rename
 from integrations.pov import periods
 from integrations.pov.variables import ENDPERIOD, STARTPERIOD
@@ -17,6 +17,7 @@ from pipelines.job_checks import about_card, check_neighbours
 from pipelines.jobs import AnyJob
 from pipelines.jobs.job import Job
 from pipelines.nesting import check_nesting
+from pipelines.routes import Route, check_routes
 from pipelines.variables import Custom, check_declared, customs, defaults_of
 
 
@@ -24,7 +25,15 @@ class Stage(Spec, frozen=True, kw_only=True):
     name: Name
     title: str = ""
     parallel: bool = False
+    disabled: bool = False
+    on_success: Route = "continue"
+    on_failure: Route = "stop"
     jobs: tuple[AnyJob, ...] = ()
+    id: str = ""  # as a job's: a run knows the stage by it, whatever it is named later
+
+    @property
+    def enabled_jobs(self) -> list[Job]:
+        return [] if self.disabled else [job for job in self.jobs if not job.disabled]
 
     @property
     def shown_title(self) -> str:
@@ -34,6 +43,7 @@ class Stage(Spec, frozen=True, kw_only=True):
 class Pipeline(Spec, frozen=True, kw_only=True):
     code: Name
     name: str = ""
+    max_parallel_jobs: Positive | None = None
     variables: dict[str, str | Custom] = field(default_factory=dict)
     stages: tuple[Stage, ...] = ()
 
@@ -47,7 +57,7 @@ class Pipeline(Spec, frozen=True, kw_only=True):
 
     def enabled_jobs(self) -> list[list[Job]]:
         """Those of each stage."""
-        return [[job for job in stage.jobs if not job.disabled] for stage in self.stages]
+        return [stage.enabled_jobs for stage in self.stages]
 
     def cards(self) -> Iterator[tuple[Stage, Job]]:
         return ((stage, job) for stage in self.stages for job in stage.jobs)
@@ -70,10 +80,22 @@ def _prepared(pipeline: Pipeline, previous: Pipeline | None) -> Pipeline:
     for name, count in Counter(stage.name for stage in pipeline.stages).items():
         if count > 1:
             raise RefusedError(f'Two stages are named "{name}".', "stages")
+    check_routes(pipeline.stages)
     for stage, job in pipeline.cards():
         with definitions.about(about_card(stage, job)):
             job.check()
-    return _with_ids(pipeline, previous)
+    return _with_stage_ids(_with_ids(pipeline, previous), previous)
+
+
+def _with_stage_ids(pipeline: Pipeline, previous: Pipeline | None) -> Pipeline:
+    """A stage from a file has no id, so it takes that of the stored stage with its name."""
+    stored = {stage.name: stage.id for stage in previous.stages} if previous else {}
+    taken, stages = {job.id for _, job in pipeline.cards()}, []
+    for stage in pipeline.stages:
+        given = next(it for it in (stage.id, stored.get(stage.name), new_job_id()) if it and it not in taken)
+        taken.add(given)
+        stages.append(structs.replace(stage, id=given))
+    return structs.replace(pipeline, stages=tuple(stages))
 
 
 def _with_ids(pipeline: Pipeline, previous: Pipeline | None) -> Pipeline:
@@ -116,7 +138,8 @@ def _relinked(pipeline: Pipeline, rename: Rename) -> Pipeline:
 
 
 def _exported(pipeline: Pipeline) -> Pipeline:
-    return pipeline.with_jobs(lambda _, job: structs.replace(job, id=""))
+    stages = tuple(structs.replace(stage, id="") for stage in pipeline.stages)
+    return structs.replace(pipeline, stages=stages).with_jobs(lambda _, job: structs.replace(job, id=""))
 
 
 PIPELINE: Kind[Pipeline] = register(

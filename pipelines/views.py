@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.template.defaultfilters import pluralize
 
@@ -18,7 +20,7 @@ class PipelineList(DefinitionList):
 
     def rows(self) -> QuerySet[Definition]:
         last = Run.objects.filter(definition=OuterRef("pk"))[:1]
-        columns = {"last_run": "pk", "last_status": "status", "last_started_at": "started_at"}
+        columns = {"last_run": "pk", "last_status": "status", "last_started_at": "started_at", "last_only": "only"}
         return super().rows().annotate(**{name: Subquery(last.values(column)) for name, column in columns.items()})
 
 
@@ -26,6 +28,15 @@ class PipelineEdit(DefinitionEdit[Pipeline]):
     kind = PIPELINE
     form_class = PipelineForm
     template_name = "pipelines/edit.html"
+
+
+class PipelineCopy(PipelineEdit):
+    copies = True
+
+    def initial(self) -> dict[str, Any]:
+        assert self.original
+        name = self.original.body.get("name")
+        return {"code": f"{self.original.name}_COPY", "name": f"{name} copy" if name else ""}
 
 
 class PipelineDelete(DefinitionDelete):

@@ -4,12 +4,14 @@ from collections import defaultdict
 
 from django.db.models import Q
 
-from console.statuses import ACTIVE, Status, derived
+from console.statuses import ACTIVE, PUBLISHED, Status, derived
 from runs import signals
 from runs.models import Run, Step, Task
 from runs.notifications.outbox import notify
 from runs.runnables import CONTINUE, STOP
 from runs.tasks import WAITING_FOR_WORKER, add_plan_tasks
+
+_MAX_NOTICES = 5
 
 
 def advance(run: Run) -> None:
@@ -19,11 +21,25 @@ def advance(run: Run) -> None:
     tree.advance(root)
     add_plan_tasks(tree.due)
     before = run.status
-    run.move_to(root.status, root.message)
+    run.move_to(root.status, _with_notices(run, root.message) if root.status in PUBLISHED else root.message)
     if not run.is_active:
         if run.status != before:
             notify(run)
         signals.send(signals.RUN_ENDED)
+
+
+def _with_notices(run: Run, message: str) -> str:
+    """Scripts and mails see only the run's message, so it says what its jobs left out."""
+    noticing = run.steps.filter(status__in=PUBLISHED, load__notices__0__isnull=False)
+    notices = [
+        f"{title}: {notice}"
+        for title, own in noticing.values_list("title", "load__notices")
+        for notice in own
+        if notice not in message
+    ]
+    if (more := len(notices) - _MAX_NOTICES) > 0:
+        notices[_MAX_NOTICES:] = [f"The log has {more:,} more."]
+    return " ".join([message, *notices]).strip()
 
 
 def begin(run: Run, step: Step) -> None:
@@ -50,6 +66,15 @@ def advance_after(run: Run, step: Step) -> None:
     advance(run)
 
 
+def advance_after_late_success(run: Run, step: Step) -> None:
+    """For a step that had seemed to fail. The run must not turn green without the jobs that were skipped for that."""
+    skipped = run.steps.filter(status=Status.SKIPPED, load__isnull=False, position__gt=step.position)
+    skipped.update(
+        status=Status.CANCELLED, message=f'Not run, because "{step.title}" had seemed to fail. Retry the run.'
+    )
+    advance(run)
+
+
 class _Tree:
     def __init__(self, run: Run) -> None:
         self.due: list[int] = []
@@ -71,15 +96,14 @@ class _Tree:
 
     def _advance_together(self, group: Step) -> None:
         parts = self.parts[group.pk]
-        room = (group.limit or len(parts)) - sum(map(self._is_under_way, parts))
-        for part in parts:
-            if part.status != Status.WAITING or self._is_under_way(part):
+        room = group.limit or len(parts)
+        # A group that is between two of its jobs keeps its place.
+        for part in sorted(parts, key=lambda part: not (part.status == Status.RUNNING or self._is_under_way(part))):
+            if room > 0 or self._is_under_way(part):
                 self.advance(part)
-            elif room > 0:
-                self.advance(part)
-                room -= 1
+                room -= part.is_active
             else:
-                self._hold_back(part, Status.WAITING, f"Waiting, because at most {group.limit} run at a time.")
+                self._hold_back(part, Status.WAITING, f"Waiting for its turn: at most {group.limit} at a time.")
 
     def _advance_in_turn(self, group: Step) -> None:
         following, status, reason = CONTINUE, Status.WAITING, ""
@@ -106,7 +130,10 @@ class _Tree:
         if self.parts[step.pk]:
             for part in self.parts[step.pk]:
                 self._hold_back(part, status, reason)
-            self._derive(step)
+            if any(part.is_active for part in self.parts[step.pk]) and not self._is_under_way(step):
+                step.move_to(Status.WAITING, reason)  # even if a retry has kept some of its jobs
+            else:
+                self._derive(step)
         elif step.status == Status.WAITING and step.pk not in self.begun:
             step.move_to(status, reason)
 

@@ -57,7 +57,7 @@ def _webhook_calls(run: Run) -> list[Notification]:
 
 def _store(run: Run, notifications: list[Notification]) -> None:
     now = timezone.now()
-    told = {"kind": run.kind, "name": run.name, "started_by": run.started_by} | report(run)
+    told = {"kind": run.kind, "name": run.title, "started_by": run.started_by} | report(run)
     for notification in notifications:
         notification.run, notification.report, notification.ended_at, notification.due_at = run, told, now, now
     Notification.objects.bulk_create(notifications)

@@ -50,4 +50,5 @@ def retry(request: HttpRequest, pk: int, child_pk: int | None = None) -> HttpRes
         control.retry(run.pk, request.user.get_username(), child)
     except RefusedError as refusal:
         messages.error(request, str(refusal))
-    return go_to(request, run.get_absolute_url())
+    stays = "stay" in request.GET and run.definition  # on the page of what it runs, such as a board
+    return go_to(request, (stays or run).get_absolute_url())

@@ -54,7 +54,9 @@ def unresolved_failures() -> QuerySet[Run]:
     """Failed runs that no success of the same definition has followed."""
 
     def latest(status: Status) -> Coalesce:
-        return Coalesce(Subquery(Run.objects.filter(definition=OuterRef("pk"), status=status).values("pk")[:1]), 0)
+        runs = Run.objects.filter(definition=OuterRef("pk"), status=status)
+        # The success of one card does not settle the failure of another.
+        return Coalesce(Subquery((runs.filter(only="") if status in PUBLISHED else runs).values("pk")[:1]), 0)
 
     # Asked of each definition, because there are few of them and very many runs.
     last_success = Greatest(*map(latest, PUBLISHED))

@@ -21,7 +21,7 @@ from engine.forecast import forecast
 from runs import control
 from runs.models import Run
 from runs.pages.overview import integration_ids
-from runs.runnables import AT_TURN, BEFORE_PUBLISHING, RUNNABLES, Variable, circumstances, completed, runnable
+from runs.runnables import AT_TURN, BEFORE_PUBLISHING, ONLY, RUNNABLES, Variable, circumstances, completed, runnable
 
 MAX_UNSEARCHED = 10  # choices
 
@@ -30,10 +30,12 @@ class VariablesForm(forms.Form):
     def __init__(self, definition: Definition, given: QueryDict, user: int | None) -> None:
         """A variable that is not given has the definition's default."""
         what = runnable(definition.kind)
-        variables, defaults = what.asked(definition.name, circumstances(user)), what.defaults(definition.name)
+        only = {ONLY: str(given[ONLY])} if given.get(ONLY) else {}
+        variables, defaults = what.asked(definition.name, circumstances(user) | only), what.defaults(definition.name)
         values = {each.name: given.get(each.name, defaults.get(each.name, "")) for each in variables}
-        super().__init__(values, auto_id="variable_%s")
+        super().__init__(values | only, auto_id="variable_%s")
         self.fields = {each.name: variable_field(each, str(values[each.name])) for each in variables}
+        self.fields |= {name: forms.CharField(widget=forms.HiddenInput) for name in only}
 
     def variables(self) -> dict[str, str]:
         if not self.is_valid():
@@ -123,7 +125,7 @@ def _loads(request: HttpRequest, definition: Definition, form: VariablesForm) ->
     ids = integration_ids([step.load.name for step in root.walk() if step.load])
     jobs = [step for step in root.walk() if not step.steps]
     listed = [(job, stages.get(job.key, ""), job.load and ids.get(job.load.name)) for job in jobs]
-    return {"definition": definition, "loads": listed, "variables": urlencode(variables)}
+    return {"definition": definition, "only": root.only, "loads": listed, "variables": urlencode(variables)}
 
 
 def _runnable_or_404(pk: int) -> Definition:

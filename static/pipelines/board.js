@@ -49,6 +49,14 @@ document.addEventListener("outdated", ({ detail }) => {
   outdated();
 });
 
+// A poll says what the board shows, so that the answer can leave out what has not changed.
+document.addEventListener("htmx:configRequest", ({ target, detail }) => {
+  if (!target.matches("#board > [data-poll]")) return;
+  const board = target.parentElement;
+  detail.parameters.state = board.dataset.state;
+  detail.parameters.seen = [...board.querySelectorAll("[data-look]")].map((card) => card.dataset.look).join(" ");
+});
+
 document.addEventListener("htmx:beforeRequest", ({ detail }) => askedAfter.set(detail.xhr, changes));
 
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {

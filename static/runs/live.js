@@ -3,7 +3,10 @@ const keeping = {
   ignoreActiveValue: true,
   callbacks: {
     // A form that is in use may hold text that has not been sent yet, or an open list.
-    beforeNodeMorphed: (node) => !(node instanceof HTMLFormElement && node.contains(document.activeElement)),
+    // The server may send a part that has not changed as an empty element with `data-unchanged`.
+    beforeNodeMorphed: (node, sent) =>
+      !sent.hasAttribute?.("data-unchanged") &&
+      !(node instanceof HTMLFormElement && node.contains(document.activeElement)),
     beforeAttributeUpdated: (name) => name !== "open", // the reader decides which <details> are open
   },
 };

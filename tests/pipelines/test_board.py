@@ -1,8 +1,12 @@
+import re
+
 import pytest
 
 from pipelines.board import board_of
 from runs import control
 from runs.models import ChildLoad, Load
+from tests.support.boards import told
+from tests.support.forms import fields_of
 
 
 @pytest.fixture
@@ -19,14 +23,38 @@ def statuses(pipeline):
 def test_a_waiting_card_says_why(admin_client, pipeline, run):
     page = admin_client.get(pipeline.get_absolute_url()).text
     assert "Waiting for a free worker." in page
-    assert "Waiting for &quot;A&quot; to finish." in page
+    assert "Waiting for the steps before it." in page
 
 
-def test_the_board_polls_only_until_the_run_ends(admin_client, pipeline, run):
-    url = f"/pipelines/{pipeline.pk}/cards/"
-    assert "data-poll" in admin_client.get(url).text
+def poll(client, pipeline, shown):
+    """As a browser that shows this text would."""
+    said = {"state": re.search(r'data-state="(\w+)"', shown)[1], "seen": " ".join(re.findall(r'look="(\w+)"', shown))}
+    return client.post(f"/pipelines/{pipeline.pk}/changes/", said)
+
+
+def test_an_idle_board_is_sent_nothing_until_a_run_starts_elsewhere(admin_client, pipeline):
+    shown = admin_client.get(pipeline.get_absolute_url()).text
+    assert poll(admin_client, pipeline, shown).status_code == 204
+    run = control.start("pipeline", "CLOSE", {}, "a schedule")
+    shown = poll(admin_client, pipeline, shown).text
+    assert "every 1s" in shown
     control.cancel(run.pk, "admin")
-    assert "data-poll" not in admin_client.get(url).text
+    assert "every 1s" not in poll(admin_client, pipeline, shown).text
+
+
+def test_a_poll_draws_only_the_cards_that_changed(admin_client, pipeline, run):
+    shown = admin_client.get(pipeline.get_absolute_url()).text
+    run.steps.get(key="b").move_to("failed", "Broken")
+    answer = poll(admin_client, pipeline, shown).text
+    assert (answer.count("data-unchanged"), answer.count("data-look")) == (3, 1)
+    assert "Broken" in answer
+
+
+def test_a_renamed_stage_keeps_its_status(admin_client, pipeline, run):
+    url = f"/pipelines/{pipeline.pk}/stage/?stage=first"
+    told(admin_client.post(url, fields_of(admin_client.get(url)) | {"name": "renamed"}))
+    pipeline.refresh_from_db()
+    assert [(card.stage.name, card.status) for card in board_of(pipeline).stages][0] == ("renamed", "waiting")
 
 
 def test_the_cards_show_the_latest_run(pipeline, run):
@@ -54,7 +82,7 @@ def test_five_thousand_children_are_counted_in_one_query(admin_client, pipeline,
         ChildLoad(load=load, position=n, name=n, members=[], status="staged" if n % 5 else "failed")
         for n in range(5000)
     )
-    with django_assert_num_queries(7):  # session, user, pipeline, run, steps, children, integrations
+    with django_assert_num_queries(8):  # session, user, pipeline, run, steps, children, integrations, recent runs
         page = admin_client.get(f"/pipelines/{pipeline.pk}/cards/").text
     assert "4,000 staged" in page
     assert "1,000 failed" in page

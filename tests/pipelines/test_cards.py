@@ -2,6 +2,7 @@ from urllib.parse import urlencode
 
 import pytest
 
+from pipelines.routes import SkipTo
 from tests.support.boards import layout, stored, told
 from tests.support.forms import fields_of
 
@@ -155,3 +156,22 @@ def test_saving_a_removed_card_does_not_bring_it_back(pipeline, panel):
         assert "has been removed" in response.text
         assert fields_of(response)["title"] == ["Typed"]
     assert layout(pipeline) == "first:ABC third:"
+
+
+def test_a_route_follows_a_renamed_stage_and_holds_it_in_place(admin_client, pipeline, panel, url):
+    told(panel("stage", stage="first")(on_failure=f"to {stored(pipeline).stages[2].id}"))
+    save_first = panel("stage", stage="first")
+    told(panel("stage", stage="third")(name="last"))
+    told(save_first(title="Opened before"))
+    assert stored(pipeline).stages[0].on_failure == SkipTo(skip_to="last")
+    assert "must come after it" in told(admin_client.post(url("stage/move", stage="last"), {"sequence": 1}))["problem"]
+    assert "Give it another route" in told(admin_client.post(url("stage/delete", stage="last")))["problem"]
+    assert layout(pipeline) == "first:ABC second:D last:"
+
+
+def test_a_copied_pipeline_has_the_same_cards(admin_client, pipeline):
+    url = f"/pipelines/{pipeline.pk}/copy/"
+    admin_client.post(url, fields_of(admin_client.get(url)) | {"max_parallel_jobs": 3})
+    copy = type(pipeline).objects.get(name="CLOSE_COPY")
+    assert (layout(copy), layout(pipeline)) == (UNCHANGED, UNCHANGED)
+    assert (stored(copy).max_parallel_jobs, stored(pipeline).max_parallel_jobs) == (3, None)

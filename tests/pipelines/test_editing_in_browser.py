@@ -1,7 +1,7 @@
 import yaml
 from playwright.sync_api import expect
 
-from tests.support.boards import card, expect_layout
+from tests.support.boards import card, choose, expect_layout
 from tests.support.pages import pick, picker
 
 
@@ -72,13 +72,13 @@ def test_cards_are_edited_and_deleted(board, screenshot):
     panel.get_by_label("Name").fill("next")
     button(panel, "Save").click()
     expect(button(board, "next")).to_be_focused()
-    button(board, "Delete the job D").click()
+    choose(board, "D", "Delete")
     expect(modal).to_contain_text("from the stage next")
     button(modal, "Delete").click()
     expect(button(board, "Add job to next")).to_be_focused()
     expect(board.locator("#announcement")).to_have_text("Deleted the job D.")
 
-    button(board, "Delete the stage first").click()
+    choose(board, "first", "Delete")
     expect(modal.get_by_role("listitem")).to_have_text(["Z", "A", "B"])
     screenshot(board, "board-delete-stage")
     button(modal, "Delete").click()

@@ -25,7 +25,7 @@ def expect_status(page, title, word, colour):
 def two_polls(page):
     """The second shows that the answer to the first has been dealt with."""
     for _ in range(2):
-        with page.expect_response("**/cards/"):
+        with page.expect_response("**/changes/"):
             pass
 
 
@@ -50,7 +50,7 @@ def test_cards_turn_colour_without_disturbing_the_administrator(board, gate, scr
     assert board.url == address
     expect_status(board, "A", "Running", "blue")
     expect_status(board, "B", "Waiting", "secondary")
-    expect(card(board, "B")).to_contain_text('Waiting for "A" to finish.')
+    expect(card(board, "B")).to_contain_text("Waiting for the steps before it.")
     expect(card(board, "A").get_by_role("img", name="3 ")).to_be_visible()
     screenshot(board, "board-running")
 
@@ -80,7 +80,7 @@ def test_cards_turn_colour_without_disturbing_the_administrator(board, gate, scr
     board.keyboard.press("Escape")
     for each in ("first", "A", "B", "C"):
         expect_status(board, each, "Succeeded", "green")
-    expect(board.locator("[data-poll]")).to_have_count(0)
+    expect(board.locator("#board-poll")).to_have_count(0)
 
 
 def test_a_failed_card_says_why_and_leads_to_its_run(board, dw, screenshot):

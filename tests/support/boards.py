@@ -41,6 +41,12 @@ def grip(page, title):
     return card(page, title).locator(".grip").first
 
 
+def choose(page, title, action):
+    """From the card's menu."""
+    card(page, title).get_by_role("button", name="Actions for the").first.click()
+    page.locator("#card-menu").get_by_role("button", name=action).click()
+
+
 def drag(page, title, over, x=0.5, y=0.5):
     """Leaves the button pressed, at a point of `over` given in fractions of its size."""
     grip(page, title).hover()
