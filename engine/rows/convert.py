@@ -66,8 +66,7 @@ def loaded(
     rows.labeller = labeller
     file = reader.label.partition(', sheet "')[0]
     computer = Computer(plan, fields, rows.formats, file, is_traced=trace != "none")
-    if unused := [name for name in plan.mappings if not column_named(name, (each.name for each in fields))]:
-        reader.notes.append(f"The rules for {', '.join(map(quoted, unused))} are not used: no such column is loaded.")
+    reader.notes.extend(notes_on_rules(plan, fields))
     columns = columns_read(plan, fields)
     left_out = LeftOut(plan, filter, rows.readings, rows.formats)
     for account, tallies in rows.accounts(columns, computer, plan.on_error == "fail", left_out.count):
@@ -92,6 +91,11 @@ def converted(
         [each.source for each in fields], lambda package: as_read(package, fields, rows.formats, amounts), fails=True
     ):
         yield Package(account.valid_rows(), tallies, notices=rows.notices)
+
+
+def notes_on_rules(plan: LoadPlan, fields: Sequence[Field]) -> list[str]:
+    unused = ", ".join(quoted(name) for name in plan.mappings if not column_named(name, (it.name for it in fields)))
+    return [f"The rules for {unused} are not used: no such column is loaded."] if unused else []
 
 
 class _Rows:

@@ -2,17 +2,19 @@
 
 Apart from its sums, a candidate's cells are blank, mention a total or hold figures. One that is plainly a total must
 agree. One that could be data, such as `Total Energies,12`, is a total only if it agrees with two rows or more.
+A subtotal beside its group's name, such as `US,Total,350`, is told by repeating the other cells of the row before it.
 """
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from engine.errors import LoadError
-from engine.layout import LINE, Field
+from engine.layout import LINE, RESERVED_PREFIX, Field
 from engine.rows.formats import Formats
 from engine.rows.numbers import plain_numbers
 from engine.rows.reader import LACKS, NATURE, FileReader, quoted
@@ -26,10 +28,11 @@ _MENTION = rf"(?i)\b(?:{_WORDS})\b"
 _LABEL = rf"(?i)^\W*(?:(?:report|overall|page|net) )?(?:{_WORDS})(?: amount)?\W*$|^\W*(?:{_SURE_WORDS})\b"
 _STEMS = ["tota", "sum", "somme", "gesamt", "ergebnis"]  # found much faster than whole words
 _FIGURE = r"^[-+(\u2212\p{Sc}\s]*[0-9][0-9.,'\s]*[-)%\p{Sc}\s]*$|^-$"
+_BESIDE = f"{RESERVED_PREFIX}beside"  # in a row that mentions a total beside other values: whether it repeats them
 
 
 class TotalRows:
-    """Costs a look at one column, until that shows a candidate; then the whole file is read once more."""
+    """Costs a look at the columns of text, until that shows a candidate; then the whole file is read once more."""
 
     def __init__(self, file: FileReader, fields: Sequence[Field], amounts: Sequence[str], formats: Formats) -> None:
         self._file, self._formats = file, formats
@@ -42,12 +45,16 @@ class TotalRows:
         worded = {each.source for each in fields if each.read_as.kind != "integer"}
         self._figures = [name for name in self._others[1:] if name not in worded]
         self._lines: pl.Series | None = None
-        self.needs = self._others[:1] if self._summed else []  # what `without` looks at, besides the fields
+        typed = {each.source for each in fields if each.read_as.kind != "text"}
+        self._texts = [name for name in self._others if name not in typed]
+        # What `without` looks at, besides the fields.
+        self.needs = [*self._others[:1], *self._texts] if self._summed else []
+        self.notices: list[str] = []  # about rows that may be totals, and are loaded
         self.unchecked = ""  # about a total that disagrees, perhaps only because a value above it is bad
 
     def without(self, package: pl.DataFrame) -> pl.DataFrame:
         if self._lines is None:
-            if not self.needs or not self._are_candidates(package).any():
+            if not self.needs or not (self._are_candidates(package).any() or self._beside(package).count()):
                 return package
             self._lines = pl.Series(self._checked_lines(), dtype=pl.Int64)
             if count := len(self._lines):
@@ -70,16 +77,41 @@ class TotalRows:
         labels = [package[name].filter(passes).str.contains(_LABEL) for name in self._others if name in package]
         return passes.clone().scatter(passes.arg_true(), has_sum.filter(passes) | _any(labels))
 
+    def _beside(self, package: pl.DataFrame, rows_before: pl.DataFrame | None = None) -> pl.Series:
+        """True where a row mentions a total and otherwise repeats the one before, false where it only says Total."""
+        mentions = {name: mention_total(package[name]) for name in self._texts if name in package}
+        if not any(each.any() for each in mentions.values()):
+            return pl.repeat(None, package.height, dtype=pl.Boolean, eager=True)
+        repeats = _any(list(mentions.values()))
+        for name in (name for name in self._others if name in package):
+            texts = package[name]
+            same = texts == (texts.shift() if rows_before is None else rows_before[name]).fill_null("")
+            if rows_before is None:
+                same = same.scatter(0, True)  # unknown
+            if name in self._figures:
+                same |= texts.str.contains(_FIGURE)
+            repeats &= (same | mentions.get(name, False)).fill_null(True)
+        says_total = _any([package[name].str.contains(_LABEL) for name in mentions])
+        return repeats.set(~repeats & ~says_total, None)
+
     def _checked_lines(self) -> list[int]:
         above = _RowsAbove([*self._summed, *self._figures])
+        subtotals = _Subtotals()
         lines = []
         previous = pl.DataFrame()
         for package in self._file.look_ahead(self._file.columns):
             package = package.drop(LACKS, strict=False)
             numbers, is_candidate = self._sorted_out(package, above)
             rows_before = pl.concat([previous if previous.height else package.clear(1), package]).head(-1)
+            beside = self._beside(package, rows_before)
+            if beside.count():
+                beside = beside.set(self._are_candidates(package), None)
+                is_candidate |= beside.is_not_null() & _any([numbers[name].is_not_null() for name in self._summed])
             candidates = zip(
-                *(each.filter(is_candidate).iter_rows(named=True) for each in (package, rows_before, numbers)),
+                *(
+                    each.filter(is_candidate).iter_rows(named=True)
+                    for each in (package.with_columns(beside.alias(_BESIDE)), rows_before, numbers)
+                ),
                 strict=True,
             )
             # Each run is a candidate, except at the top of the package, and the rows up to the next one.
@@ -87,14 +119,49 @@ class TotalRows:
                 if run:
                     row, row_before, texts = next(candidates)
                     stated = {name: Decimal(text) for name, text in texts.items() if text}
-                    if self._is_total(row, row_before, stated, above):
+                    if (
+                        self._is_total(row, row_before, stated, above)
+                        if row[_BESIDE] is None
+                        else self._is_subtotal(row, stated, above, subtotals)
+                    ):
                         lines.append(row[LINE])
                         above.mark()
                     else:
                         above.add(1, [stated.get(name, Decimal(0)) for name in numbers.columns])
                 above.add(count - bool(run), sums)
             previous = package.tail(1)
+        if subtotals.doubt and not subtotals.are_proven:
+            raise LoadError(subtotals.doubt)
+        if count := subtotals.loaded:
+            rows = f"{count:,} rows that mention a total are" if count > 1 else "A row that mentions a total is"
+            self.notices.append(
+                f"{rows} read as data, not as the sum of the rows above: see {subtotals.first_loaded}. "
+                "Add a rule to skip such rows if they are totals."
+            )
         return lines
+
+    def _is_subtotal(
+        self, row: Mapping[str, Any], stated: dict[str, Decimal], above: "_RowsAbove", subtotals: "_Subtotals"
+    ) -> bool:
+        stated = {name: amount for name, amount in stated.items() if name in self._summed}
+        says_total = any(re.search(_LABEL, row[name] or "") for name in self._texts)
+        rows = above.rows_adding_up_to(stated) if row[_BESIDE] else None
+        if rows and rows >= 2 and (any(stated.values()) or says_total):
+            subtotals.are_proven |= any(stated.values())
+            return True
+        place = self._file.place({LINE: row[LINE]})
+        if rows == 1 and (says_total or subtotals.are_proven):
+            subtotals.doubt = subtotals.doubt or (
+                f"{place}: this row says Total and repeats the one row above it, so it may be a subtotal or data. "
+                "Add a rule to skip it, or turn off the source's total rows (total_rows) to load it."
+            )
+            return True
+        if says_total and row[_BESIDE]:
+            self._check(row[LINE], stated, above)
+            return True
+        subtotals.loaded += 1
+        subtotals.first_loaded = subtotals.first_loaded or place
+        return False
 
     def _sorted_out(self, package: pl.DataFrame, above: "_RowsAbove") -> tuple[pl.DataFrame, pl.Series]:
         """The package's numbers, and which of its rows must be looked at one by one."""
@@ -138,15 +205,17 @@ class TotalRows:
     ) -> bool:
         if not self._is_plainly_total(row, row_before, above):
             return any(stated.values()) and (above.rows_adding_up_to(stated) or 0) >= 2
-        stated = {name: amount for name, amount in stated.items() if name in self._summed}
+        self._check(row[LINE], {name: amount for name, amount in stated.items() if name in self._summed}, above)
+        return True
+
+    def _check(self, line: int, stated: Mapping[str, Decimal], above: "_RowsAbove") -> None:
         if stated and above.rows_adding_up_to(stated) is None:
             wrong = (name for name in stated if above.rows_adding_up_to({name: stated[name]}) is None)
             name = next(wrong, next(iter(stated)))
-            fault = self._fault(row[LINE], name, stated[name], above.sums(name))
-            if not 0 < above.first_bad < row[LINE]:
+            fault = self._fault(line, name, stated[name], above.sums(name))
+            if not 0 < above.first_bad < line:
                 raise LoadError(fault)
             self.unchecked = self.unchecked or f"{fault} A value on line {above.first_bad} is not a number."
-        return True
 
     def _is_plainly_total(self, row: Mapping[str, Any], row_before: Mapping[str, Any], above: "_RowsAbove") -> bool:
         filled = {name: row[name] for name in self._others if row[name]}
@@ -169,6 +238,16 @@ class TotalRows:
             f"{self._file.place({LINE: line})}, column {quoted(column)}: this looks like a total of {stated:f}, but "
             f"the rows above add up to {found}. If it is not a total, turn off the source's total rows (total_rows)."
         )
+
+
+@dataclass
+class _Subtotals:
+    """What a file's rows such as `US,Total,350` show. Only its end tells whether the doubtful ones are subtotals."""
+
+    are_proven: bool = False  # one of them is the sum of two rows or more
+    doubt: str = ""  # about the first that equals a single row
+    loaded: int = 0
+    first_loaded: str = ""
 
 
 class _Mark(NamedTuple):

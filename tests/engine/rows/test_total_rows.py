@@ -78,3 +78,26 @@ def test_a_bad_value_is_named_rather_than_the_total_that_it_spoils(load):
 
 def test_the_setting_makes_every_row_data(load):
     assert load(f"{ROWS}Total,,9\n", total_rows=False).values == ["1.50", "2", "9"]
+
+
+@pytest.mark.parametrize("label", ["Total", "Subtotal", "Total assets"])
+def test_a_subtotal_beside_its_groups_name_is_left_out(load, label):
+    loaded = load(f"{ROWS}US,{label},3.5\nFR,c,10\nFR,{label},10\n,Grand total,13.5\n")
+    assert loaded.values == ["1.50", "2", "10"] and not loaded.packages[-1].notices
+
+
+def test_a_subtotal_beside_its_groups_name_must_agree(load):
+    with pytest.raises(LoadError, match=r"line 6.* total of 11, but the rows above add up to 10"):
+        load(f"{ROWS}US,Total,3.5\nFR,c,10\nFR,Total,11\n")
+
+
+def test_a_row_that_may_be_the_subtotal_of_one_row_is_not_guessed_at(load):
+    with pytest.raises(LoadError, match=r"line 3: .* may be a subtotal or data"):
+        load("entity,vendor,amount\nUS,Shell,12\nUS,Total,12\n")
+
+
+@pytest.mark.parametrize("cells", ["US,Total Energies", "FR,Total"])
+def test_any_other_row_that_says_total_is_loaded_with_a_notice(load, cells):
+    loaded = load(f"{ROWS}{cells},9\n")
+    assert loaded.values == ["1.50", "2", "9"]
+    assert "is read as data" in (notice := loaded.packages[-1].notices[0]) and "line 4" in notice
