@@ -38,6 +38,12 @@ _ORACLE_EXPORTS: dict[str, ExportMode] = {
 }
 
 
+def load_mode(text: str) -> str:
+    if (mode := _bare(text).removesuffix("mode")) in MODES:
+        return mode
+    raise RefusedError(f'"{text}" is not a mode. Use {" or ".join(MODES)}.', "mode")
+
+
 def import_mode(text: str) -> ImportMode:
     return _spelled(text, IMPORT_MODES, _ORACLE_IMPORTS, "import")
 

@@ -1,6 +1,6 @@
 """An integration: what is read, how its columns arrive, and where they are published."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, structs
 
@@ -13,7 +13,7 @@ from integrations.check_spec import Check, check_checks
 from integrations.column_spec import Column, check_columns, check_constants
 from integrations.currency.conversion import Conversion
 from integrations.metadata.checks import check_extracted_rates, check_metadata
-from integrations.modes import check_combination, export_mode, import_mode
+from integrations.modes import check_combination, export_mode, import_mode, load_mode
 from integrations.pov.applications import APPLICATION
 from integrations.pov.source_periods import check_period_columns
 from integrations.source_spec import Source, check_source, check_source_connection
@@ -23,7 +23,7 @@ from integrations.target_spec import Target, check_mode, check_target
 class Integration(Spec, frozen=True, kw_only=True):
     name: Name
     description: str = ""
-    mode: Literal["quick", "standard"] = "quick"
+    mode: str = "quick"
     application: Annotated[str, refers_to("application")] | None = None
     location: Annotated[str, refers_to("location")] | None = None
     category: Annotated[str, refers_to("category")] | None = None
@@ -44,6 +44,7 @@ class Integration(Spec, frozen=True, kw_only=True):
 
 
 def _prepared(integration: Integration, _: Integration | None) -> Integration:
+    integration = structs.replace(integration, mode=load_mode(integration.mode))
     mode = export_mode(integration.export_mode)
     importing = import_mode(integration.import_mode) if integration.import_mode else None
     check_combination(integration.is_standard, importing, mode)

@@ -185,3 +185,10 @@ def test_a_pipeline_that_asks_the_impossible_of_a_quick_job_is_refused(apply, qu
     define()
     with pytest.raises(RefusedError, match=words):
         pipeline(apply, {"integration": "GL", **job}, **variables)
+
+
+def test_the_mode_is_taken_in_any_letter_case(standard):
+    with pytest.raises(RefusedError, match="Use quick or standard"):
+        standard(mode="fast")
+    standard(mode="Standard")
+    assert yaml.safe_load(definitions_file.export())["integrations"][0]["mode"] == "standard"
