@@ -72,6 +72,7 @@ def save(kind: Kind[S], spec: S, replacing: Definition | None = None) -> Definit
         stored = _store(kind, spec, replacing and Definition.objects.get(pk=replacing.pk))
         if replacing and replacing.name != name:
             _pass_on_name(stored, replacing.name)
+            kind.on_rename(replacing.name, name)
         _link(stored)
         _check_users([stored])
         return stored

@@ -53,6 +53,8 @@ class Kind(Generic[S]):
     any_case: bool = False  # whether its names match in any letter case
     # Passes on the names that `refers_to` cannot mark, because their field also holds other things.
     relinked: Callable[[S, Rename], S] = _unchanged
+    # Gets its old name and its new one, for rows that name it and are no definitions.
+    on_rename: Callable[[str, str], None] = lambda *_: None
 
     def name_of(self, spec: S) -> str:
         return str(getattr(spec, self.identity))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from decimal import Context, Decimal
 
 from django.db import connection, transaction
+from django.db.models import Exists, OuterRef
 from msgspec import structs
 
 from console.errors import RefusedError
@@ -37,6 +38,17 @@ def replace_rates(table_id: int, rates: Sequence[Rate]) -> None:
     with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement) as copy:
         for rate in rates:
             copy.write_row((table_id, *structs.astuple(rate)))
+
+
+def rename_period(old_name: str, name: str) -> None:
+    """The caller holds a transaction."""
+    rates = ExchangeRate.objects.filter(period=old_name)
+    for table_id in rates.order_by("table_id").values_list("table_id", flat=True).distinct():
+        lock_for_change(table_id)
+    same_pair = rates.filter(table=OuterRef("table"), source=OuterRef("source"), target=OuterRef("target"))
+    if rival := ExchangeRate.objects.filter(Exists(same_pair), period=name).first():
+        raise RefusedError(f'"{rival.table.name}" already has a rate from {rival}. Delete that rate first.', "name")
+    rates.update(period=name)
 
 
 @transaction.atomic

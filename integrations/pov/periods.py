@@ -13,6 +13,7 @@ from console.errors import RefusedError
 from console.kinds import Kind, Name, Spec, refers_to, register
 from console.models import Definition
 from engine.slices import Codes
+from integrations.currency.store import rename_period
 from integrations.models import PovLock
 
 RELATIVE = {"current": "Current period", "previous": "Previous period"}
@@ -128,4 +129,8 @@ def check_apart(period: Period, other: Period) -> None:
         raise RefusedError(f'"{other.name}" has the code {min(shared) or 0} in the same year.', "source_period")
 
 
-PERIOD = register(Kind("period", "periods", Period, prepare=_prepared, check=_check_in_calendar, any_case=True))
+PERIOD = register(
+    Kind(
+        "period", "periods", Period, prepare=_prepared, check=_check_in_calendar, any_case=True, on_rename=rename_period
+    )
+)

@@ -10,14 +10,15 @@ from engine.standard import mode_title
 from integrations.modes import EXPORT_MODES, IMPORT_MODES, export_mode, import_mode
 from integrations.pov.calendar import Calendar
 from integrations.pov.defaults import Circumstances
-from integrations.pov.periods import RELATIVE
+from integrations.pov.periods import RELATIVE, renamed
 from integrations.pov.source_periods import gives_periods
 from integrations.spec import Integration
 from runs.notifications.variables import own_variables
-from runs.runnables import COMMON_VARIABLES, HIDDEN, Variable
+from runs.runnables import COMMON_VARIABLES, HIDDEN, NAMING_VARIABLES, Variable
 
 IMPORTMODE, EXPORTMODE, STARTPERIOD, ENDPERIOD = "IMPORTMODE", "EXPORTMODE", "STARTPERIOD", "ENDPERIOD"
 LABELS = {IMPORTMODE: "Import mode", EXPORTMODE: "Export mode", STARTPERIOD: "Start period", ENDPERIOD: "End period"}
+NAMING_VARIABLES.update(dict.fromkeys((STARTPERIOD, ENDPERIOD), renamed))
 
 
 def check_variables(

@@ -7,7 +7,7 @@ from console.kinds import Kind, Name, Spec, register
 from console.references import Rename
 from runs.naming import RunnableName
 from runs.notifications.variables import own_variables
-from runs.runnables import HIDDEN, circumstances, runnable
+from runs.runnables import HIDDEN, NAMING_VARIABLES, circumstances, runnable
 from runs.schedules.timing import Timing, checked
 
 
@@ -41,7 +41,11 @@ def _check_variables(schedule: Schedule) -> None:
 
 
 def _relinked(schedule: Schedule, rename: Rename) -> Schedule:
-    return structs.replace(schedule, run=schedule.run.relinked(rename))
+    variables = {
+        name: NAMING_VARIABLES[name](value, rename) or "" if name in NAMING_VARIABLES else value
+        for name, value in schedule.variables.items()
+    }
+    return structs.replace(schedule, run=schedule.run.relinked(rename), variables=variables)
 
 
 SCHEDULE = register(

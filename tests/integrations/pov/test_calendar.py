@@ -138,3 +138,19 @@ def test_a_period_in_use_is_renamed_everywhere_and_cannot_be_deleted(apply, stan
     with pytest.raises(RefusedError, match='used by default "System", pipeline "P"'):
         delete_year("FY26")
     assert len(names()) == 5
+
+
+def test_a_periods_new_name_reaches_its_exchange_rates_and_schedules(apply, standard):
+    standard()
+    rates = [{"period": period, "from": "SEK", "to": "EUR", "average": "0.09"} for period in ("Jan-26", "Gone")]
+    when = {"repeat": "monthly", "day": 1, "at": "02:30"}
+    schedule = {"name": "Monthly", "run": {"kind": "integration", "name": "GL"}, "when": when}
+    apply(
+        rate_tables=[{"name": "Bank", "rates": rates}], schedules=[schedule | {"variables": {"STARTPERIOD": "jan-26"}}]
+    )
+    with pytest.raises(RefusedError, match="already has a rate from SEK to EUR for Gone"):
+        definitions.change(PERIOD, definitions.find(PERIOD, "Jan-26"), lambda it: structs.replace(it, name="Gone"))
+    definitions.change(PERIOD, definitions.find(PERIOD, "Jan-26"), lambda it: structs.replace(it, name="January"))
+    exported = yaml.safe_load(definitions_file.export())
+    assert [rate["period"] for rate in exported["rate_tables"][0]["rates"]] == ["January", "Gone"]
+    assert exported["schedules"][0]["variables"] == {"STARTPERIOD": "January"}
