@@ -93,7 +93,7 @@ def test_a_member_filter_tells_how_many_rows_hold_no_member(deck, dw, booked):
     assert notice in forecast(completed(load_plan("Load", {}), AT_TURN), settings.INBOX).notices[0]
     run = deck.run()
     assert deck.children(run) == {"Load-10": "succeeded", "Load-20": "succeeded"}
-    assert notice in run.steps.get(load__isnull=False).message
+    assert notice in run.steps.get(load__isnull=False).message and notice in report(run)["message"]
 
 
 @pytest.mark.parametrize("column", ["integer", "character(4)"])
