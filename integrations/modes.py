@@ -39,8 +39,9 @@ _ORACLE_EXPORTS: dict[str, ExportMode] = {
 
 
 def load_mode(text: str) -> str:
-    if (mode := _bare(text).removesuffix("mode")) in MODES:
-        return mode
+    for mode in MODES:
+        if mode == _bare(text):
+            return mode  # the constant itself: msgspec tells a default, which it omits, by identity
     raise RefusedError(f'"{text}" is not a mode. Use {" or ".join(MODES)}.', "mode")
 
 

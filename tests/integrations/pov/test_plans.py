@@ -192,3 +192,9 @@ def test_the_mode_is_taken_in_any_letter_case(standard):
         standard(mode="fast")
     standard(mode="Standard")
     assert yaml.safe_load(definitions_file.export())["integrations"][0]["mode"] == "standard"
+
+
+def test_quick_mode_is_the_default_however_it_is_spelled(apply):
+    members = {"name": "Outline", "source": {"files": "a.csv"}, "target": {"dimension": "D"}, "export_mode": "merge"}
+    apply(dimensions=[{"name": "D"}], integrations=[members | {"mode": "Quick"}])
+    assert "mode" not in yaml.safe_load(definitions_file.export())["integrations"][0]
