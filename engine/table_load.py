@@ -25,7 +25,7 @@ from engine.postgres.publishing import advance_sequences, find_target, locked_ta
 from engine.postgres.session import compose, each, translated
 from engine.postgres.source import Snapshot, cast_values
 from engine.postgres.staging import Staging
-from engine.rows.convert import loaded
+from engine.rows.convert import loaded, notes_on_rules
 from engine.rows.copy_text import CopyTextReader
 from engine.split_methods.method import MAX_CHILDREN, Member
 from engine.splitting import Child
@@ -49,6 +49,8 @@ class TableLoad:
         target = find_target(self.fence.session, self.plan)
         found = survey(self.plan, self.source, target, Staging(self.fence).provenance())
         self.plan = found.plan
+        for note in notes_on_rules(found.plan, found.fields):
+            self.monitor.log(note)
         if not found.left_out.notices:
             self.child_count = len(found.children)
         return found

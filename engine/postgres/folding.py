@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from psycopg import sql
+from psycopg import errors, sql
 
 from engine.errors import DataError
 from engine.layout import LINE, Field
@@ -88,7 +88,14 @@ def _sums(rows: Rows, template: str) -> list[sql.Composed]:
 
 def _stored(rows: Rows, name: str, query: sql.Composed) -> Rows:
     table = sql.Identifier("pg_temp", f"splitdeck_{name}")
-    count = rows.session.execute(compose("create temp table {} on commit drop as {}", table, query)).rowcount
+    try:
+        with rows.session.transaction():
+            count = rows.session.execute(compose("create temp table {} on commit drop as {}", table, query)).rowcount
+    except errors.NumericValueOutOfRange:
+        amounts = " or ".join(f'"{it.name}" ({it.type.sql})' for it in rows.fields if it.name in rows.amounts)
+        raise DataError(
+            f"Rows with the same key add up to more than {amounts} can hold. Give the column a wider type."
+        ) from None
     return replace(rows, table=table, count=count)
 
 

@@ -1,7 +1,6 @@
 """The one transaction in which a load becomes visible. Readers see all of it or none."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 import psycopg
@@ -20,9 +19,10 @@ from engine.plan import LoadPlan
 from engine.postgres.catalog import Table, find_table, sequences, split_name
 from engine.postgres.clears import clear_first, rows_in
 from engine.postgres.fence import Fence, ensure_schema
-from engine.postgres.folding import Rows, folded, key_text
+from engine.postgres.folding import Rows, folded
 from engine.postgres.guards import guarded
 from engine.postgres.modes import apply_mode
+from engine.postgres.refusals import refusals_explained
 from engine.postgres.regions import NO_ROW
 from engine.postgres.session import Session, compose, each
 from engine.postgres.staging import Staging
@@ -93,7 +93,7 @@ def export(staging: Staging, plan: LoadPlan, rows: Rows, target: Table | None) -
     with guarded(fence, plan, rows, target) as guard, remembered(fence, plan, rows, target, guard.touched):
         if target:
             rows = folded(rows) if rows.key and rows.repeated_key() else rows
-            with _checks_explained(rows, target):
+            with refusals_explained(rows, target):
                 outcome = apply_mode(plan, rows, target, guard.region)
             advance_sequences(rows.session, target, rows.fields)
         else:
@@ -139,11 +139,23 @@ def locked_target(session: Session, plan: LoadPlan, fields: Sequence[Field], not
     return table
 
 
+def _check_may_advance(session: Session, sequence: sql.Identifier, column: str) -> None:
+    name = sequence.as_string(session)
+    rights = "select has_sequence_privilege(%(name)s, 'select') and has_sequence_privilege(%(name)s, 'update')"
+    if not session.value(rights, {"name": name}):
+        grant = compose("grant select, update on sequence {} to {}", sequence, sql.Identifier(session.info.user))
+        raise LoadError(
+            f'The load fills "{column}", so it must move that column\'s sequence past the loaded values, which its '
+            f"role may not do. Leave the column out, or ask the table's owner to run: {grant.as_string(session)}"
+        )
+
+
 def advance_sequences(session: Session, target: Table, fields: Sequence[Field]) -> None:
     """Moves a serial column's sequence past the loaded values, so that later inserts by others still work."""
     fed = sequences(session, target)
     for field in fields:
         if field.name in fed and field.type.kind == "integer":
+            _check_may_advance(session, fed[field.name], field.name)
             session.execute(
                 compose(
                     """select setval({}, highest) from {}, (select max({}) as highest from {}) loaded
@@ -227,30 +239,3 @@ def _can_become_target(staging: Staging, schema: str) -> bool:
             [schema, staging.table.as_string(staging.session)],
         )
     )
-
-
-@contextmanager
-def _checks_explained(rows: Rows, target: Table) -> Iterator[None]:
-    """Finds the line of the file that one of the table's CHECK constraints refused."""
-    session = rows.session
-    try:
-        with session.transaction():
-            yield
-    except psycopg.errors.CheckViolation as error:
-        check = session.execute(
-            "select pg_get_expr(conbin, conrelid), conkey from pg_constraint where conrelid = %s and conname = %s",
-            [target.oid, error.diag.constraint_name],
-        ).fetchone()
-        names = [name for name, column in target.columns.items() if check and column.number in (check[1] or ())]
-        if not (rows.file and check and names and set(names) <= set(rows.names)):
-            raise
-        query = "select {0}, {1} from {2} where not ({3}) order by {0} limit 1"
-        found = session.execute(
-            compose(query, sql.Identifier(LINE), each("{0}::text", names), rows.table, sql.SQL(check[0]))
-        ).fetchone()
-        if not found:
-            raise
-        raise DataError(
-            f"{rows.file}, line {found[0]}: {key_text(names, found[1:])} breaks the rule "
-            f'"{error.diag.constraint_name}" of {target.name}, which is {check[0]}.'
-        ) from None

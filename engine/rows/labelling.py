@@ -44,7 +44,8 @@ class Labeller:
 
     def _chooser(self, branch: Choice | str | None, fields: Sequence[Field], formats: Formats) -> Chooser:
         if branch is None:
-            return lambda package: package[self.split.dimension]
+            # A member names a child, and PostgreSQL can store no name with a NUL in it.
+            return lambda package: package[self.split.dimension].str.replace_all("\0", "\N{SYMBOL FOR NULL}")
         if isinstance(branch, str):
             return lambda package: pl.repeat(branch, package.height, dtype=pl.String, eager=True)
         cases = [(compiled(test, fields, formats), self._chooser(then, fields, formats)) for test, then in branch.cases]
