@@ -41,4 +41,4 @@ def progress(run: Run) -> Progress:
 def _published_ahead(run: Run) -> int:
     """Rows of loads that are still under way, whose tasks count them too."""
     loads = Load.objects.filter(step__run=run, step__status__in=ACTIVE, partial__isnull=False)
-    return sum(partial["rows"] for partial in loads.values_list("partial", flat=True))
+    return sum(loads.values_list("partial__rows", flat=True))

@@ -122,8 +122,9 @@ def _checksums(rows: Rows, children: Sequence[Child]) -> dict[str, str]:
         content += compose(", rank() over (partition by {} order by {})", each("{0}", rows.key), sql.Identifier(LINE))
     query = """select member, sum(hashtextextended(content collate "C", 0))
                from (select {} as member, row({})::text as content from {}) r group by member"""
-    sums = dict(rows.session.execute(compose(query, sql.Identifier(MEMBER), content, rows.table)).fetchall())
-    return {it.name: f"{it.tally.loaded} {sum(int(sums.get(one, 0)) for one in it.members)}" for it in children}
+    found = rows.session.execute(compose(query, sql.Identifier(MEMBER), content, rows.table))
+    sums = {member: int(hashes) for member, hashes in found}
+    return {it.name: f"{it.tally.loaded} {sum(sums.get(one, 0) for one in it.members)}" for it in children}
 
 
 def _still_in_target(placed: PlacedRows, rows: Rows, target: Table | None, children: list[Child]) -> list[Child]:

@@ -131,6 +131,7 @@ pipelines:
             dimension: account
             method: group
             groups: 6
+            publish_each: true
           - {type: integration, title: Spending, integration: Demo spending}
       - name: sign-off
         title: Sign-off

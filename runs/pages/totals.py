@@ -37,7 +37,7 @@ class Account:
 
     @property
     def part(self) -> Outcome | None:
-        return self.job.load and self.job.load.published_part
+        return self.job.load.published_part if self.job.load else None
 
     @property
     def part_totals(self) -> dict[str, Decimal]:
