@@ -26,6 +26,7 @@ PROBLEM = f"{RESERVED_PREFIX}problem"
 UNMAPPED = f"{RESERVED_PREFIX}unmapped"
 
 MOMENT = ColumnType.declared("timestamptz")  # holds any date, however much of a time comes with it
+_CENTS = ColumnType.declared("decimal(19,2)")  # PostgreSQL's money would round 1.005, and read 1,5 as 15
 
 
 class TargetColumn(Struct, frozen=True):
@@ -157,7 +158,8 @@ def _field(
         raise LoadError(f'The amount "{column.name}" is of type {stored.type.sql}; it must be decimal or integer.')
     declared = column.type
     if declared is None or (declared == TEXT and stored.type.kind != "text"):
-        declared = stored.type
+        is_made_money = stored.type.sql == "money" and source_type != stored.type
+        declared = _CENTS if is_made_money else stored.type
     elif (
         source_type
         and not (is_mapped or column.expressions or column.credit)

@@ -17,6 +17,22 @@ _SIGNS = {"accumulate": "+", "subtract": "-"}
 def apply_mode(plan: LoadPlan, rows: Rows, target: Table, region: sql.Composable) -> Outcome:
     """`rows` has each key once. `region` is the guard's."""
     session = rows.session
+    is_screened = target.has_hooks and session.value("select row_security_active(%s::oid)", [target.oid])
+    if not is_screened or (plan.mode == "append" and not rows.key):
+        return _applied(plan, rows, target, region)
+    visible = compose("select count(*) from {}", target.identifier)
+    before = session.value(visible)
+    outcome = _applied(plan, rows, target, region)
+    if session.value(visible) < before - outcome.cleared + outcome.inserted:
+        raise LoadError(
+            f"A row security policy of {target.name} hides loaded rows from the connection's role, so the next run "
+            "would add them again. Let the role select the rows that it inserts."
+        )
+    return outcome
+
+
+def _applied(plan: LoadPlan, rows: Rows, target: Table, region: sql.Composable) -> Outcome:
+    session = rows.session
     was_empty = is_empty(session, target)
     cleared, keys_are_free = 0, was_empty or not rows.key
     if plan.mode == "replace" and not was_empty:

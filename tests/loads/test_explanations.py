@@ -56,3 +56,13 @@ def test_a_role_that_may_not_move_a_sequence_is_told_the_grant_that_it_lacks(dec
     dw.sql(deck.log(deck.run()).partition("owner to run: ")[2].splitlines()[0])
     assert deck.run().status == "succeeded"
     assert dw.sql("insert into t default values returning id") == [(8,)]
+
+
+def test_a_money_column_neither_rounds_nor_misreads_a_decimal_comma(deck, dw):
+    dw.sql("create table t(id int, fee money)")
+    deck.define({"files": "t.csv"}, {"table": "t"}, "append", columns=[{"name": "id"}, {"name": "fee"}])
+    deck.write("t.csv", "id;fee\n1;1,5\n2;1,005\n")
+    assert '"1,005" would be rounded' in deck.log(deck.run())
+    deck.write("t.csv", "id;fee\n1;1,5\n")
+    deck.run()
+    assert dw.sql("select fee::numeric::text from t") == [("1.50",)]

@@ -45,3 +45,15 @@ def test_replace_does_not_take_the_rows_of_another_table_with_it(deck, dw, actio
     assert dw.sql("table notes") == [(1,)]
     dw.sql("delete from notes")
     assert deck.run().status == "succeeded"
+
+
+def test_rows_that_a_policy_would_hide_from_the_next_replace_are_not_loaded(deck, dw):
+    dw.sql(
+        """create table t(id int, amount numeric); alter table t enable row level security, force row level security;
+           create policy adding on t for insert with check (true)"""
+    )
+    deck.define("t", WHOLE, "replace")
+    assert "hides loaded rows" in deck.log(deck.run())
+    dw.sql("create policy everything on t using (true)")
+    assert [deck.run().status, deck.run().status] == ["succeeded"] * 2
+    assert dw.sql("select sum(amount) from t") == [(30,)]
