@@ -60,4 +60,5 @@ class PipelineForm(DefinitionForm[Pipeline]):
         kept: dict[str, Any] = msgspec.to_builtins(stored) if stored else {}
         variables = {name: entered[key] for name, key in VARIABLE_KEYS.items() if entered[key]}
         variables |= {name: entered[name] for name in COMMON_VARIABLES if entered[name]} | entered["variables"]
+        kept.pop("variable_order", None)
         return kept | {key: entered[key] for key in ("code", "name", "max_parallel_jobs")} | {"variables": variables}

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from console import definitions
 from console.errors import RefusedError
+from integrations.pov.defaults import Circumstances
 from integrations.pov.variables import ENDPERIOD, LABELS, STARTPERIOD, asked_for, built_in_variable, check_variables
 from integrations.spec import INTEGRATION
 from pipelines.alone import narrowed
@@ -48,7 +49,9 @@ def asked(code: str, circumstances: Mapping[str, str]) -> list[Variable]:
         if name in named and name not in found:
             found[name] = built_in_variable(name, circumstances)
     if STARTPERIOD in found and any(STARTPERIOD in job.references() and not _is_load(job) for job in jobs):
-        found[STARTPERIOD] = replace(found[STARTPERIOD], when_empty="Choose one")
+        start, default = found[STARTPERIOD], Circumstances.of(circumstances).common_period()
+        unset = f"{start.choices.get(default.name, default.name)}, {default.whose}" if default else "Choose one"
+        found[STARTPERIOD] = replace(start, when_empty=unset)
     return list(found.values())
 
 

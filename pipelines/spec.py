@@ -46,6 +46,12 @@ class Pipeline(Spec, frozen=True, kw_only=True):
     max_parallel_jobs: Positive | None = None
     variables: dict[str, str | Custom] = field(default_factory=dict)
     stages: tuple[Stage, ...] = ()
+    variable_order: tuple[str, ...] = ()  # given when stored and never exported, since jsonb reorders keys
+
+    def __post_init__(self) -> None:
+        for name in self.variable_order:
+            if name in self.variables:
+                self.variables[name] = self.variables.pop(name)
 
     @property
     def defaults(self) -> dict[str, str]:
@@ -84,6 +90,7 @@ def _prepared(pipeline: Pipeline, previous: Pipeline | None) -> Pipeline:
     for stage, job in pipeline.cards():
         with definitions.about(about_card(stage, job)):
             job.check()
+    pipeline = structs.replace(pipeline, variable_order=tuple(pipeline.custom_variables))
     return _with_stage_ids(_with_ids(pipeline, previous), previous)
 
 
@@ -139,7 +146,8 @@ def _relinked(pipeline: Pipeline, rename: Rename) -> Pipeline:
 
 def _exported(pipeline: Pipeline) -> Pipeline:
     stages = tuple(structs.replace(stage, id="") for stage in pipeline.stages)
-    return structs.replace(pipeline, stages=stages).with_jobs(lambda _, job: structs.replace(job, id=""))
+    pipeline = structs.replace(pipeline, stages=stages, variable_order=())
+    return pipeline.with_jobs(lambda _, job: structs.replace(job, id=""))
 
 
 PIPELINE: Kind[Pipeline] = register(

@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from django.db.models import Q
+
 from console.errors import RefusedError
-from console.statuses import PUBLISHED, Status
+from console.statuses import ACTIVE, PUBLISHED, Status
 from engine.plan import LoadPlan
 from engine.sources import Database, TableSource
 from runs.models import Run, Step
@@ -42,10 +44,13 @@ class Resumption:
     def refuse_repeating(self, run: Run) -> None:
         """A job may have been run alone since, or by a whole new run."""
         lasting = [job.key for job in self._jobs if job.key in self._due and not _only_reads(job)]
-        newer = Step.objects.filter(run__definition=run.definition_id, run__gt=run.pk, key__in=lasting)
-        if step := newer.filter(status__in=(*PUBLISHED, Status.RUNNING, Status.WAITING)).first():
+        since = Q(run__gt=run.pk)
+        if run.only:  # or by an older run that has been resumed
+            since |= Q(finished_at__gt=run.finished_at) | Q(finished_at=None)
+        others = Step.objects.filter(since, run__definition=run.definition_id, key__in=lasting).exclude(run=run)
+        if step := others.filter(status__in=(*PUBLISHED, *ACTIVE)).first():
             raise RefusedError(
-                f'Run {step.run_id} is newer and {"is doing" if step.is_active else "has done"} "{step.title}", which '
+                f'Run {step.run_id} {"is doing" if step.is_active else "has since done"} "{step.title}", which '
                 "a retry would repeat. Start a new run, or disable that job first."
             )
 

@@ -21,7 +21,7 @@ document.addEventListener("input", ({ target: field }) => {
   if (!field.closest("#card-form") || field.closest(".ts-wrapper")) return; // or only a picker's search text
   clearFault(field);
   if (!field.closest("[data-previewed]")) return;
-  showSections(field.form);
+  showSections(field.closest("form"));
   document.getElementById("job-preview").dispatchEvent(new Event("reread"));
 });
 

@@ -54,7 +54,7 @@ def test_a_renamed_stage_keeps_its_status(admin_client, pipeline, run):
     url = f"/pipelines/{pipeline.pk}/stage/?stage=first"
     told(admin_client.post(url, fields_of(admin_client.get(url)) | {"name": "renamed"}))
     pipeline.refresh_from_db()
-    assert [(card.stage.name, card.status) for card in board_of(pipeline).stages][0] == ("renamed", "waiting")
+    assert {card.stage.name: card.status for card in board_of(pipeline).stages}["renamed"] == "waiting"
 
 
 def test_the_cards_show_the_latest_run(pipeline, run):

@@ -110,9 +110,7 @@ def test_resuming_repeats_what_only_read_and_marks_what_wrote_too_early(flow):
 
 def test_a_stage_that_only_the_failure_led_to_stays_as_it_is(flow):
     export = job("export", title="export", query="select 1 as n", file="n.csv")
-    flow.pipeline(
-        stage("x", on_failure={"skip_to": "h"}), stage("b", on_success="stop"), stage("h", note("h"), export)
-    )
+    flow.pipeline(stage("x", on_failure={"skip_to": "h"}), stage("b", on_success="stop"), stage("h", note("h"), export))
     run = flow.run()
     flow.mend()
     assert (flow.retry(run).status, flow.done()) == ("succeeded", "hxb")
@@ -175,7 +173,16 @@ def test_a_card_run_alone_neither_hides_a_failure_nor_is_repeated_by_resuming(fl
     assert [card.status for card in board_of(failed.definition).stages] == ["failed", "succeeded"]
     assert list(unresolved_failures()) == [failed]
     flow.mend()
-    with pytest.raises(RefusedError, match='is newer and has done "b"'):
+    with pytest.raises(RefusedError, match='has since done "b"'):
         flow.retry(failed)
     flow.pipeline(stage("x"), stage("b", disabled=True))
     assert (flow.retry(failed).status, flow.done()) == ("succeeded", "bx")
+
+
+def test_a_job_that_failed_alone_is_not_retried_once_the_resumed_run_has_done_it(flow):
+    flow.pipeline(stage("x"))
+    whole, alone = flow.run(), flow.run(**{ONLY: "x"})
+    flow.mend()
+    flow.retry(whole)
+    with pytest.raises(RefusedError, match=f'Run {whole.pk} has since done "x"'):
+        flow.retry(alone)

@@ -60,10 +60,10 @@ def add_past_runs(count, definitions=20):
         cursor.execute(
             f"""
             insert into {Run._meta.db_table} (definition_id, kind, name, status, message, started_at, finished_at,
-                                              started_by, variables, remembered, cancelling, loaded)
+                                              started_by, variables, remembered, cancelling, loaded, idle, "only")
             select (%(ids)s::bigint[])[place + 1], 'pipeline', (%(names)s::text[])[place + 1],
                    case when n %% 11 = 0 or place = 0 then 'failed' else 'succeeded' end, '',
-                   at, at + interval '42 seconds', 'admin', '{{}}', '{{}}', false, n
+                   at, at + interval '42 seconds', 'admin', '{{}}', '{{}}', false, n, interval '0', ''
             from generate_series(1, %(count)s) n,
                  lateral (select n %% %(definitions)s as place, now() - (%(count)s - n) * interval '1 hour' as at) more
             """,
