@@ -1,13 +1,13 @@
 """Writes a query's rows to a file, a package at a time."""
 
 import csv
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from psycopg import sql
-from psycopg.rows import TupleRow
 
 from engine.errors import LoadError
 from engine.postgres.browse import harmless, harmless_name
@@ -16,6 +16,7 @@ from engine.postgres.session import compose
 from engine.spreadsheets import MAX_SHEET_ROWS, Cell, write_xlsx
 
 if TYPE_CHECKING:
+    import polars as pl
     import pyarrow as pa
 
 _MAX_DIGITS = 38  # of a decimal that programs which read Parquet understand
@@ -31,15 +32,16 @@ class Export:
             raise LoadError(f'The query gives two columns named "{repeated[0]}". Rename one with AS.')
 
     def to_csv(self, file: Path, for_spreadsheets: bool) -> None:
-        values, header = self._query.texts, self.names
-        if for_spreadsheets:
-            values = [it if of.is_number else harmless(it) for it, of in zip(values, self._query.columns, strict=True)]
-            header = [*map(harmless_name, header)]
+        values = self._values(harmless) if for_spreadsheets else self._values()
+        if len(values) == 1:  # NULL would be a blank line, which readers skip
+            values = [compose("coalesce({}::text, '')", values[0])]
         with file.open("w", encoding="utf-8-sig" if for_spreadsheets else "utf-8", newline="") as text:
-            writer = csv.writer(text)
-            writer.writerow(header)
-            for rows in self._packages(values):
-                writer.writerows(rows)
+            header = map(harmless_name, self.names) if for_spreadsheets else self.names
+            csv.writer(text, lineterminator="\n").writerow(header)
+            text.flush()
+            with self._query.as_csv(values, self._count) as blocks:
+                for block in blocks:
+                    text.buffer.write(block)
 
     def refuse_too_many_for_excel(self) -> None:
         if self._query.count(MAX_SHEET_ROWS) == MAX_SHEET_ROWS:
@@ -51,8 +53,9 @@ class Export:
     def to_excel(self, file: Path) -> None:
         self.refuse_too_many_for_excel()
         cells = [_number if column.is_number else _same for column in self._query.columns]
-        rows = (row for rows in self._packages(self._query.texts) for row in rows)
-        write_xlsx(file, self.names, ([cell(text) for cell, text in zip(cells, row, strict=True)] for row in rows))
+        with self._packages() as packages:
+            rows = (row for package in packages for row in package.iter_rows())
+            write_xlsx(file, self.names, ([cell(it) for cell, it in zip(cells, row, strict=True)] for row in rows))
 
     def to_parquet(self, file: Path) -> None:
         import pyarrow as pa  # slow to import, and the command line never needs it
@@ -60,12 +63,12 @@ class Export:
 
         columns = self._measured()
         schema = pa.schema([(column.name, _arrow_type(column)) for column in columns])
-        with pq.ParquetWriter(file, schema, compression="zstd") as writer:
-            for rows in self._packages(self._query.texts):
+        with pq.ParquetWriter(file, schema, compression="zstd") as writer, self._packages() as packages:
+            for package in packages:
                 arrays = []
-                for texts, field in zip(zip(*rows, strict=True), schema, strict=True):
+                for texts, field in zip(package.iter_columns(), schema, strict=True):
                     try:
-                        arrays.append(pa.array(texts, pa.string()).cast(field.type))
+                        arrays.append(texts.to_arrow().cast(field.type))
                     except pa.ArrowInvalid as error:
                         raise LoadError(
                             f'"{field.name}" has a value that Parquet cannot hold: {error}. Cast the column to text.'
@@ -83,11 +86,22 @@ class Export:
                 columns[at] = columns[at]._replace(precision=max(_MAX_DIGITS, whole + scale), scale=scale)
         return columns
 
-    def _packages(self, values: Sequence[sql.Composable]) -> Iterator[list[TupleRow]]:
-        for rows in self._query.packages(values):
-            yield rows
-            self.rows += len(rows)
-            self._progress(self.rows)
+    def _values(self, guard: Callable[[sql.Composable], sql.Composable] = lambda text: text) -> list[sql.Composable]:
+        query = self._query
+        return [query.column(at) if it.is_figures else guard(query.texts[at]) for at, it in enumerate(query.columns)]
+
+    @contextmanager
+    def _packages(self) -> Iterator[Iterator["pl.DataFrame"]]:
+        """Of texts."""
+        from engine.rows.copy_text import CopyTextReader  # Polars is slow to import
+
+        places = [str(at) for at in range(len(self.names))]
+        with self._query.as_csv(self._values(), self._count) as blocks:
+            yield (package.select(places) for package in CopyTextReader(blocks, places, "", ()).packages(places))
+
+    def _count(self, rows: int) -> None:
+        self.rows += rows
+        self._progress(self.rows)
 
 
 def _fits(column: ResultColumn) -> bool:

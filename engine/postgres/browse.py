@@ -94,7 +94,10 @@ class Selection:
 
 def harmless(text: sql.Composable) -> sql.Composed:
     """An apostrophe goes before any text that looks like a formula."""
-    return compose("case when ({0}) collate \"C\" ~ {1} then '''' || {0} else {0} end", text, sql.Literal(_FORMULA))
+    # Most text starts with a digit or a letter, which is much cheaper to see than the pattern.
+    template = """case when ascii({0}) between 48 and 57 or ascii({0}) between 65 and 122 then {0}
+                       when ({0}) collate "C" ~ {1} then '''' || {0} else {0} end"""
+    return compose(template, text, sql.Literal(_FORMULA))
 
 
 def harmless_name(name: str) -> str:

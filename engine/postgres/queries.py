@@ -11,8 +11,9 @@ from psycopg import errors, sql
 from psycopg.rows import TupleRow
 
 from engine.errors import LoadError
+from engine.postgres.copying import Progress, copy_out
 from engine.postgres.session import Session, compose, connect
-from engine.postgres.statements import Statement
+from engine.postgres.statements import Statement, with_parameters
 from engine.sources import Database
 
 _NUMBERS = ("int2", "int4", "int8", "numeric", "float4", "float8")
@@ -27,6 +28,11 @@ class ResultColumn(NamedTuple):
     @property
     def is_number(self) -> bool:
         return self.type in _NUMBERS
+
+    @property
+    def is_figures(self) -> bool:
+        """COPY spells it as a cast to text would, and it cannot be a formula."""
+        return self.is_number or self.type in ("date", "timestamp", "timestamptz")
 
 
 class TimeLimit:
@@ -101,19 +107,12 @@ class Query:
         with self._cursor(text) as cursor, self._limit.running(self._statement):
             return int(cursor.fetchall()[0][0])
 
-    def packages(self, values: Sequence[sql.Composable], characters: int = 2**21) -> Iterator[list[TupleRow]]:
-        """Each of about that size, to judge by the one before it. `values` are texts."""
-        size = 10
-        with self._cursor(self._select(values)) as cursor:
-            while True:
-                with self._limit.running(self._statement):
-                    rows = cursor.fetchmany(size)
-                if not rows:
-                    return
-                yield rows
-                sample = rows[:: len(rows) // 20 + 1]
-                width = sum(len(cell or "") + 8 for row in sample for cell in row) / len(sample)
-                size = max(1, min(size * 10, int(characters / width)))
+    @contextmanager
+    def as_csv(self, values: Sequence[sql.Composable], progress: Progress) -> Iterator[Iterator[bytes]]:
+        """Blocks of whole rows, without a header."""
+        query = compose("{}", sql.SQL(with_parameters(self._select(values), self._constants())))
+        with self._limit.running(self._statement), copy_out(self.session, query, "csv", progress) as blocks:
+            yield blocks
 
     def only_value(self) -> str | None:
         rows = self.first(self.texts, 2)
@@ -122,6 +121,19 @@ class Query:
         if len(rows) != 1:
             raise LoadError(f"The query must give one value, and it gives {'several rows' if rows else 'no row'}.")
         return None if rows[0][0] is None else str(rows[0][0])
+
+    def _constants(self) -> list[str]:
+        """COPY takes no bound values, so each is quoted, with the type that the server found for it."""
+        if not (values := self._statement.values):
+            return []
+        self.session.execute(compose("prepare splitdeck_typed as {}", sql.SQL(self._select([]))))
+        types = self.session.value(
+            """select array(select format_type(type, -1) from unnest(parameter_types) type)
+               from pg_prepared_statements where name = 'splitdeck_typed'"""
+        )
+        self.session.execute("deallocate splitdeck_typed")
+        typed = (compose("({}::{})", sql.Literal(it), sql.SQL(type_)) for it, type_ in zip(values, types, strict=True))
+        return [constant.as_string(self.session) for constant in typed]
 
     def _select(self, values: Sequence[sql.Composable]) -> str:
         names = sql.SQL(", ").join(map(self.column, range(len(self.columns))))

@@ -1,7 +1,7 @@
 """An administrator's SQL, in which `$NAME` is a bound value and never becomes part of the text."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -56,6 +56,11 @@ def quoted_variables(script: str) -> set[str]:
     """What looks like a variable, but is only text because it stands inside quotes."""
     quoted = " ".join(token.text for token in _tokens(script) if token.kind in ("string", "body"))
     return set(re.findall(r"\$\{?(\w++)(?!\$)", quoted))
+
+
+def with_parameters(text: str, replacements: Sequence[str]) -> str:
+    """The statement with this SQL in the place of $1, $2 ..."""
+    return "".join(replacements[int(it.text[1:]) - 1] if it.kind == "parameter" else it.text for it in _tokens(text))
 
 
 def _bound(tokens: list[_Token], variables: Mapping[str, str]) -> Statement:

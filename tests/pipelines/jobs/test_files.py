@@ -87,7 +87,7 @@ def test_an_export_keeps_decimals_exact_and_text_as_text(deck, run, dw):
     files = [job("export", table="v", file=f"out/v.{ending}") for ending in ("csv", "xlsx", "parquet")]
     plain = job("export", query="select code from v where code = $CODE", file="plain.csv", plain_csv=True)
     assert run(*files, plain, variables={"CODE": "=1+1"}) == ("succeeded", 'Wrote 1 row to "plain.csv".')
-    assert (deck.inbox / "plain.csv").read_bytes() == b"code\r\n=1+1\r\n"
+    assert (deck.inbox / "plain.csv").read_bytes() == b"code\n=1+1\n"
     assert (deck.inbox / "out/v.csv").read_text("utf-8-sig").splitlines()[1:] == [
         "0010,12345678901234567.89,1.005,2026-01-31,2026-01-31 08:00:00+00,true",
         "'=1+1,-4.5,20,,,",
@@ -110,12 +110,22 @@ def test_an_export_keeps_decimals_exact_and_text_as_text(deck, run, dw):
     ]
 
 
+def test_an_export_keeps_every_row_of_one_column_and_takes_variables_as_data(deck, run):
+    query = "select unnest(array[null, $TEXT, $NONE, '', '$1 %s', E'a\\r\\nb', null]) as v group by $TEXT, 1 + $N"
+    text = "'); -- \\ $2"
+    jobs = [job("export", query=query, file=f"v.{ending}") for ending in ("csv", "parquet")]
+    assert run(*jobs, variables={"TEXT": text, "NONE": "", "N": "2"}) == ("succeeded", 'Wrote 7 rows to "v.parquet".')
+    assert pq.read_table(deck.inbox / "v.parquet")["v"].to_pylist() == [None, text, None, "", "$1 %s", "a\r\nb", None]
+    assert (deck.inbox / "v.csv").read_bytes().decode("utf-8-sig") == f'v\n""\n{text}\n""\n""\n$1 %s\n"a\r\nb"\n""\n'
+
+
 def test_an_export_that_fails_leaves_the_old_file(deck, run, inbox):
     deck.write("a.csv", "old")
     late_fault = "select 1 / (5000 - n) from generate_series(1, 5000) n"
     for keys, words in [
         ({"query": "select 1", "file": "a.csv"}, "may not overwrite"),
         ({"query": late_fault, "file": "a.csv", "overwrite": True}, "division by zero"),
+        ({"query": "select pg_sleep(5)", "file": "b.csv", "timeout": 1}, "timeout of 1 s"),
         ({"query": "select generate_series(1, 1000000000)", "file": "a.xlsx"}, "1,048,575 rows"),
     ]:
         assert words in run(job("export", **keys))[1]
