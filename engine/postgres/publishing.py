@@ -17,7 +17,7 @@ from engine.outcome import Outcome
 from engine.parts import prove
 from engine.plan import LoadPlan
 from engine.postgres.catalog import Table, find_table, sequences, split_name
-from engine.postgres.clears import clear_first, rows_in
+from engine.postgres.clears import clear_first, refuse_empty_source, rows_in
 from engine.postgres.fence import Fence, ensure_schema
 from engine.postgres.folding import Rows, folded
 from engine.postgres.guards import guarded
@@ -104,12 +104,9 @@ def export(staging: Staging, plan: LoadPlan, rows: Rows, target: Table | None) -
 def _clear_first(fence: Fence, plan: LoadPlan, rows: Rows, target: Table) -> int:
     if plan.standard:
         remember_removed(fence, target, rows_in(plan.clears_first, target))
-    if (cleared := clear_first(fence, plan, target)) and not (rows.count or plan.target.allow_empty):
-        raise LoadError(
-            f"The source came back empty, so nothing was cleared in {plan.target.table}. "
-            "If that is expected, allow an empty source in the integration's target."
-        )
-    return cleared
+    cleared = clear_first(fence, plan, target)
+    refuse_empty_source(plan, cleared, rows.count)
+    return cleared.rows
 
 
 def locked_target(session: Session, plan: LoadPlan, fields: Sequence[Field], note: Note) -> Table | None:

@@ -13,11 +13,13 @@ from engine.layout import Field
 from engine.plan import LoadPlan
 from engine.postgres import records
 from engine.postgres.catalog import Table
+from engine.postgres.clears import Cleared, refuse_empty_source, rehearse_clear, rows_in
 from engine.postgres.copying import copy_in
 from engine.postgres.fence import Claim, Fence
 from engine.postgres.folding import COMMA, Rows
 from engine.postgres.guards import Guard
 from engine.postgres.holdings import Holdings
+from engine.postgres.regions import EVERY_ROW
 from engine.postgres.session import Session, compose, each
 from engine.postgres.upkeep import wanted_columns
 from engine.rows.convert import Package
@@ -44,6 +46,7 @@ class Verdict:
     refusals: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     cleared: int | None = 0  # target rows that Replace would remove; None if the region is too large to work out
+    cleared_first: Cleared | None = None  # by the Clear job that commits with the load
     region: Combinations = Combinations()  # of its derived columns, that the load holds
     earlier: Combinations = Combinations()  # and those that only earlier loads had
 
@@ -87,16 +90,26 @@ class Rehearsal:
         plan, session = self._plan, self._session
         checks = [it for it in plan.checks if is_counted and (self._has_every_row or isinstance(it, RowCount))]
         rows = Rows(session, _ROWS, count, fields, self._key if self._has_every_row else (), plan.target.amounts, None)
+        verdict = Verdict()
+        remains: sql.Composable = EVERY_ROW
+        if plan.clears_first and self._target:
+            try:
+                remains = compose("({}) is not true", rows_in(plan.clears_first, self._target))
+                verdict.cleared_first = rehearse_clear(session, plan, self._target)
+                if is_counted:
+                    refuse_empty_source(plan, verdict.cleared_first, count)
+            except LoadError as refusal:
+                return Verdict(refusals=[str(refusal)])
         guard = Guard("pg_temp", structs.replace(plan, checks=tuple(checks)), rows, self._target)
-        verdict = Verdict(findings=guard.findings)
+        verdict.findings = guard.findings
         for objection in guard.objections():
             try:
                 objection()
             except LoadError as refusal:
                 verdict.refusals.append(str(refusal))
         if guard.clearing and self._target:
-            count_cleared = compose("select count(*) from {} t where {}", self._target.identifier, guard.region)
-            verdict.cleared = session.value(count_cleared)
+            query = "select count(*) from {} t where {} and {}"
+            verdict.cleared = session.value(compose(query, self._target.identifier, guard.region, remains))
         if guard.clearing and (derived := guard.clearing.derived):
             held, widened = (
                 compose("select {} from {}", each("{0}", derived), it) for it in (_ROWS, guard.clearing.combinations)

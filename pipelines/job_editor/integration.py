@@ -14,6 +14,7 @@ from engine.forecast import forecast
 from integrations.pov.variables import EXPORTMODE, IMPORTMODE, LABELS, value_in_words
 from integrations.spec import INTEGRATION
 from pipelines.job_editor.job_types import JobType, Section, register
+from pipelines.jobs.clear import ClearJob
 from pipelines.jobs.job import Job
 from pipelines.spec import Pipeline
 from pipelines.variable_fields import field_values, variable_choices, variable_fields
@@ -54,8 +55,9 @@ def _variable_fields(pipeline: Pipeline) -> dict[str, forms.Field]:
     }
 
 
-def load_preview(job: Job, variables: Mapping[str, str]) -> dict[str, Any]:
-    *_, step = job.step(variables).walk()
+def load_preview(job: Job, variables: Mapping[str, str], clear: ClearJob | None = None) -> dict[str, Any]:
+    steps = job.step(variables)
+    *_, step = (clear.handed_to(steps, job.id, variables) if clear else steps).walk()
     if not step.load:
         return {"summary": step.action and step.action.preview()}
     plan = completed(step.load, AT_TURN, BEFORE_PUBLISHING)

@@ -12,7 +12,7 @@ from console.errors import RefusedError
 from engine.outcome import Outcome
 from engine.plan import LoadPlan, Target
 from engine.postgres.catalog import split_name
-from engine.postgres.clears import clear_first, rehearse_clear
+from engine.postgres.clears import clear_first, preview_clear
 from engine.postgres.fence import Fence
 from engine.postgres.publishing import find_target, locked_target
 from engine.postgres.session import Session, connect
@@ -55,8 +55,8 @@ class Clear(Action, frozen=True, kw_only=True):
         with connect(self.database) as session:
             if not (target := find_target(session, self.plan)):
                 return self._no_table
-            inside, everything = rehearse_clear(session, self._completed(), target)
-        return f"It would clear {inside:,} of the table's {counted(everything)}."
+            cleared, everything = preview_clear(session, self._completed(), target)
+        return f"It would clear {cleared.rows:,} of the table's {counted(everything)}.{cleared.whose}"
 
     def perform(self, doing: Doing) -> Outcome:
         if self.is_left_to_load:
@@ -67,9 +67,9 @@ class Clear(Action, frozen=True, kw_only=True):
             if not target:
                 return Outcome(summary="Nothing was cleared.", warnings=(self._no_table,))
             plan = self._completed()
-            rows = clear_first(Fence(session, doing.claim), plan, target)
-            summary = f"Cleared {counted(rows)} of {plan.target.table}{in_words(plan.clears_first)}."
-            return Outcome(cleared=rows, summary=summary)
+            cleared = clear_first(Fence(session, doing.claim), plan, target)
+            summary = f"Cleared {counted(cleared.rows)} of {plan.target.table}{in_words(plan.clears_first)}."
+            return Outcome(cleared=cleared.rows, summary=summary + cleared.whose)
 
         return doing.once(clear)
 

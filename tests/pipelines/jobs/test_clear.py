@@ -6,6 +6,7 @@ from console.kinds import KINDS
 from integrations.locks import set_locked
 from runs import control
 from runs.undoing import undo_run
+from tests.support.forms import fields_of
 from tests.support.jobs import die_before_recording, job
 
 LOAD = {"type": "integration", "integration": "Load"}
@@ -110,6 +111,39 @@ def test_together_with_its_load_it_clears_only_if_that_publishes_and_undo_covers
     assert rows() == [("E1", "Jan", 1), ("E2", "Feb", 1200), ("E3", "Jan", 3), (None, "Feb", 7)]
     assert deck.finish(undo_run(loaded, "a test")).status == "succeeded"
     assert rows() == before
+
+
+def test_it_says_whose_rows_go(run, save, standard):
+    run(LOAD, STARTPERIOD="Jan-26")
+    for region, ending in [
+        (clear(entity=["E2"]), "5 rows."),
+        (clear(entity=["E3"]), 'They include rows that "Load" loaded.'),
+    ]:
+        save(region)
+        *_, step = control.unfold("pipeline", "P", {})[1].walk()
+        assert step.action.preview().endswith(ending)
+    assert run(region)[1].endswith(ending)
+
+
+def test_the_preview_of_its_load_takes_it_into_account(deck, run, save, erp, cells, admin_client):
+    erp.sql("create table ledger as select 'E9' as entity, 'Jan' as period, 1::numeric(18,2) as amount")
+    deck.define("ledger", "cells", "append", name="Other")
+    deck.run()
+    deck.define("ledger", {"table": "cells", "clear_region": "all"}, "replace")
+    save(clear(period=["Jan", "Feb"]) | {"with_next_load": True}, LOAD)
+    pipeline = definitions.find(KINDS["pipeline"], "P")
+    card = definitions.get(KINDS["pipeline"], "P").stages[0].jobs[1].id
+    fields = fields_of(admin_client.get(f"/pipelines/{pipeline.pk}/job/?job={card}"))
+
+    def previewed():
+        return admin_client.post(f"/pipelines/{pipeline.pk}/job/preview/", fields)
+
+    page = previewed()
+    found = page.context["forecast"]
+    assert (found.problems, found.verdict.cleared_first.rows, found.verdict.cleared) == ([], 5, 0)
+    assert "may include rows that &quot;Other&quot; loaded" in page.text
+    erp.sql("truncate ledger")
+    assert "empty" in previewed().context["forecast"].problems[0]
 
 
 def test_a_plain_copy_also_commits_with_the_clear(deck, run, erp, cells):
