@@ -5,6 +5,12 @@ class LoadError(Exception):
     """Trying again cannot help until someone changes the data, the definition or the database."""
 
 
+class MissingColumnError(LoadError):
+    def __init__(self, reason: str, column: str) -> None:
+        super().__init__(reason)
+        self.column = column
+
+
 class DataError(LoadError):
     """Particular rows are at fault, so other children of the load may still be sound."""
 

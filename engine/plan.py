@@ -70,6 +70,7 @@ class Split(Struct, frozen=True):
     taken: dict[str, tuple[str, ...]] = {}  # each function's members
     cuts: Cuts | None = None
     most_rows: int | None = None  # of a child
+    holds_numbers: bool = False  # by the source's own type, so that 200 and 200.00 are one member
 
     @property
     def columns(self) -> list[str]:

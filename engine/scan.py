@@ -21,7 +21,16 @@ from engine.slices import And
 from engine.sources import ANY_PIECES, StreamedSource
 from engine.split_methods import METHODS
 from engine.split_methods.method import Member
-from engine.splitting import Child, LeftOut, check_member_count, children_of, left_out, with_prepared_split
+from engine.split_methods.periods import missing_periods_explained
+from engine.splitting import (
+    Child,
+    LeftOut,
+    check_member_count,
+    children_of,
+    left_out,
+    with_dimension_type,
+    with_prepared_split,
+)
 from engine.stream_probing import StreamProbe
 from engine.streams import checked, streaming
 from engine.tally import Tally
@@ -95,10 +104,13 @@ def scanning(
     plan = with_prepared_split(plan, StreamProbe(values))
     # Member filters are left to the transform, which tells of the values that their dimensions lack.
     filter = beside_members(plan.filter, plan.bindings, plan.hierarchies)
-    with streaming(source, inbox, plan.source_columns, filter, dimension, seconds=seconds) as stream:
+    with (
+        missing_periods_explained(split),
+        streaming(source, inbox, plan.source_columns, filter, dimension, seconds=seconds) as stream,
+    ):
         fields = checked(lay_out(plan, stream.types, target.target_columns() if target else None))
         prove(plan, fields, target)
         if stream.unfiltered != filter:
             members = (each.rows(plan.hierarchies[each.dimension]) for each in plan.bindings if each.filters)
             plan = structs.replace(plan, filter=And(tuple(members)))
-        yield FileScan(plan, stream.reader, fields)
+        yield FileScan(with_dimension_type(plan, stream.types), stream.reader, fields)

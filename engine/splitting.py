@@ -11,6 +11,7 @@ from engine.split_methods import METHODS
 from engine.split_methods.method import MAX_MEMBERS, Member, Probe, member_label, natural_order
 from engine.split_methods.periods import calendar_cuts, expected_pieces
 from engine.tally import Tally, counted, total
+from engine.types import ColumnType
 
 _LISTED = 10
 
@@ -36,6 +37,13 @@ def with_prepared_split(plan: LoadPlan, probe: Probe) -> LoadPlan:
     elif prepare := METHODS[split.method].prepare:
         split = prepare(plan, split, probe)
     return plan if split is plan.split else structs.replace(plan, split=split)
+
+
+def with_dimension_type(plan: LoadPlan, types: Mapping[str, ColumnType | None]) -> LoadPlan:
+    type_ = plan.split and types.get(plan.split.dimension)
+    if not (plan.split and type_ and type_.kind in ("integer", "decimal", "float")):
+        return plan
+    return structs.replace(plan, split=structs.replace(plan.split, holds_numbers=True))
 
 
 def children_of(plan: LoadPlan, tallies: Mapping[Member, Tally]) -> list[Child]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from engine.errors import LoadError
+from engine.errors import MissingColumnError
 from engine.files.opening import open_file
 from engine.layout import Field
 from engine.rows.reader import Reader
@@ -71,9 +71,10 @@ def checked(fields: Iterable[Field]) -> tuple[Field, ...]:
 
 def _check_columns(source: StreamedTable, wanted: Iterable[str], columns: Sequence[str]) -> None:
     if missing := [name for name in wanted if name not in columns]:
-        raise LoadError(
+        raise MissingColumnError(
             f'The source {source.table} in "{source.database.name}" has no column "{missing[0]}". '
-            f"It has: {', '.join(columns)}."
+            f"It has: {', '.join(columns)}.",
+            missing[0],
         )
 
 

@@ -15,7 +15,8 @@ from engine.postgres.source import Snapshot
 from engine.postgres.staging import Provenance
 from engine.postgres.unknown_members import check_members
 from engine.split_methods import METHODS
-from engine.splitting import Child, LeftOut, children_of, left_out, with_prepared_split
+from engine.split_methods.periods import missing_periods_explained
+from engine.splitting import Child, LeftOut, children_of, left_out, with_dimension_type, with_prepared_split
 from engine.transform import passes_through
 
 
@@ -32,7 +33,9 @@ class Survey:
 
 
 def survey(plan: LoadPlan, source: Snapshot, target: Table | None, earlier: Provenance | None = None) -> Survey:
-    fields = lay_out(plan, source.types(plan.source_columns), target.target_columns() if target else None)
+    with missing_periods_explained(plan.split):
+        types = source.types(plan.source_columns)
+    fields = lay_out(plan, types, target.target_columns() if target else None)
     prove(plan, fields, target)
     # A row that is visible now and was written before the earlier snapshot was visible then. So a child with only
     # such rows, and as many as before, is unchanged. Views and partitions can change without writing any row.
@@ -43,7 +46,7 @@ def survey(plan: LoadPlan, source: Snapshot, target: Table | None, earlier: Prov
     # Amounts that need converting are added up as they are read.
     is_plain_copy = passes_through(plan, fields)
     sums = {field.name: field.source for field in fields if field.name in plan.target.amounts and field.passes_through}
-    plan = with_prepared_split(plan, TableProbe(plan, source))
+    plan = with_prepared_split(with_dimension_type(plan, types), TableProbe(plan, source))
     census = source.census(plan.filter, plan.split, sums, earlier.horizon if earlier and is_comparable else None)
     is_left_out = plan.split and METHODS[plan.split.method].leaves_out(plan.split)
     untaken = {member: it.read for member, it in census.tallies.items() if is_left_out and is_left_out(member)}

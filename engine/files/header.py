@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from statistics import multimode
 from typing import TypeAlias
 
-from engine.errors import LoadError
+from engine.errors import LoadError, MissingColumnError
 from engine.layout import RESERVED_PREFIX
 from engine.rows.reader import quoted
 
@@ -122,9 +122,9 @@ def _positions(label: str, listing: str, names: list[str], wanted: Sequence[str]
         if len(matches) != 1:
             is_repeated = matches or name_key(f"{name} (2)") in by_key
             listed = ", ".join(map(quoted, names[:MAX_LISTED_COLUMNS])) + ", …" * (len(names) > MAX_LISTED_COLUMNS)
-            raise LoadError(
-                f"{label} has {'more than one' if is_repeated else 'no'} column {quoted(name)}. {listing}: {listed}."
-            )
+            reason = f"{label} has {'more than one' if is_repeated else 'no'} column {quoted(name)}."
+            reason += f" {listing}: {listed}."
+            raise LoadError(reason) if is_repeated else MissingColumnError(reason, name)
         spellings.setdefault(matches[0], []).append(name)
     return {spelling: position for position, name in enumerate(names) for spelling in spellings.get(position, [name])}
 

@@ -9,7 +9,7 @@ import psycopg
 from psycopg import sql
 
 from engine.cuts import Choice
-from engine.errors import LoadError, StartOverError
+from engine.errors import LoadError, MissingColumnError, StartOverError
 from engine.layout import MEMBER, Field
 from engine.plan import Split
 from engine.postgres import derived
@@ -62,9 +62,10 @@ class Snapshot:
     def types(self, wanted: Iterable[str]) -> dict[str, ColumnType]:
         for name in wanted:
             if name not in self.table.columns:
-                raise LoadError(
+                raise MissingColumnError(
                     f'The source {self.source.table} in "{self.session.name}" has no column "{name}". '
-                    f"It has: {', '.join(self.table.columns)}."
+                    f"It has: {', '.join(self.table.columns)}.",
+                    name,
                 )
         return {name: column.portable_type for name, column in self.table.columns.items()}
 

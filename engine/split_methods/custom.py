@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Callable
 
-from engine.matching import Between, Finder, Like
+from engine.matching import Between, Finder, Like, number
 from engine.plan import Split
 from engine.split_methods.method import Labelled, Member, Method, natural_order
 
@@ -50,11 +50,16 @@ def _label_finder(split: Split) -> Callable[[Member], str | None]:
         parsed = [parse_pattern(split.values[label]) for label in labels]
         listed = [tuple(each) if isinstance(each, list) else () for each in parsed]
         tests = [(rank, each) for rank, each in enumerate(parsed) if not isinstance(each, list)]
-    ranks = {member: rank for rank, members in reversed(list(enumerate(listed))) for member in members}
+
+    def same(member: str) -> object:
+        value = number(member) if split.holds_numbers and split.method == "pattern" else None
+        return member if value is None else value
+
+    ranks = {same(member): rank for rank, members in reversed(list(enumerate(listed))) for member in members}
     finder, none = Finder(tests), len(labels)
 
     def label_of(member: Member) -> str | None:
-        rank = none if member is None else min(ranks.get(member, none), next(finder.ranks(member), none))
+        rank = none if member is None else min(ranks.get(same(member), none), next(finder.ranks(member), none))
         return None if rank == none else labels[rank]
 
     return label_of

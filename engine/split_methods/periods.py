@@ -1,6 +1,10 @@
 """Period and Year as split dimensions. Their members come from the calendar, not from a column."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from engine.cuts import PIECE, Cuts, named_cuts
+from engine.errors import LoadError, MissingColumnError
 from engine.plan import LoadPlan, Split
 from engine.pov import PointOfView
 from engine.slices import Or, Slice
@@ -22,3 +26,18 @@ def expected_pieces(plan: LoadPlan, split: Split) -> list[str]:
     if not (plan.standard and split.cuts and split.by_calendar):
         return []
     return [piece for piece in split.cuts.pieces if piece != PIECE + _NONE]
+
+
+@contextmanager
+def missing_periods_explained(split: Split | None) -> Iterator[None]:
+    """Where the source gives no periods, Period and Year are looked for as columns."""
+    try:
+        yield
+    except MissingColumnError as error:
+        if not (split and error.column == split.dimension and split.dimension in METHODS_OF):
+            raise
+        raise LoadError(
+            f"{error} To split by the calendar's {split.dimension}, edit the integration's point of view and choose "
+            "the source's date column (period_column) or its period codes (period_code_column). "
+            "Or split by one of these columns."
+        ) from None

@@ -160,3 +160,16 @@ def test_period_and_year_follow_the_run_in_standard_mode_and_the_filters_in_quic
 def test_a_split_that_cannot_work_is_refused_when_it_is_saved(deck, job, named):
     with pytest.raises(RefusedError, match=named):
         deck.define("t", "t", "append", {"dimension": "entity", **job})
+
+
+def test_a_list_takes_a_number_however_many_decimals_its_column_has(deck, erp):
+    erp.sql("create table t as select v::numeric(8,2), v::text as code from unnest(array[200, 200.0, 7]) v")
+    for column, taken in [("v", 2), ("code", 1)]:
+        split = {"dimension": column, "method": "pattern", "values": {"A": "List 200"}}
+        deck.define("t", "t", "append", split)
+        assert report(deck.run())["children"][0]["rows"]["loaded"] == taken
+
+
+def test_a_split_by_period_says_how_to_get_periods(split):
+    run, _ = split(CODES, "single", dimension="Period")
+    assert "To split by the calendar's Period, edit the integration's point of view" in run.message
