@@ -31,7 +31,12 @@ def value_of(name: str, variables: Mapping[str, str]) -> str:
     if name not in (STARTPERIOD, ENDPERIOD):
         return variables.get(name, "")
     if not (period := variables.get(name) or variables.get(STARTPERIOD)):
-        raise NoValueError(f"It needs a period. Choose the start period ({STARTPERIOD}).")
+        if not (default := Circumstances.of(variables).common_period()):
+            raise NoValueError(
+                f"It needs a period. Choose the start period ({STARTPERIOD}), or give the system a default period "
+                "from which no application's differs."
+            )
+        period = default.name
     return Calendar.read().find(period, Circumstances.of(variables).today).name if _is_relative(period) else period
 
 

@@ -56,7 +56,7 @@ def built_in() -> list[str]:
 
 
 def customs(declared: Declared) -> dict[str, Custom]:
-    own = ((name, declared[name]) for name in sorted(declared) if name not in built_in())
+    own = ((name, each) for name, each in declared.items() if name not in built_in())
     return {name: Custom(default=each) if isinstance(each, str) else each for name, each in own}
 
 

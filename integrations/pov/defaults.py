@@ -79,6 +79,11 @@ class Circumstances(msgspec.Struct, frozen=True):
                 return Default(found.name, whose)
         return None
 
+    def common_period(self) -> Default | None:
+        """For a job without an application. None if a load could default to another, or a Clear would miss its own."""
+        periods = {each["period"] for each in (self.system, *self.applications.values()) if "period" in each}
+        return self.default("period", None) if "period" in self.user or len(periods) == 1 else None
+
 
 def hidden_variables(user: int | None, day: date) -> dict[str, str]:
     return {POV_VARIABLE: msgspec.json.encode(structs.replace(Circumstances.now(user), today=day)).decode()}

@@ -9,9 +9,9 @@ from msgspec import structs
 from console.errors import RefusedError
 from console.kinds import Name
 from console.references import Rename
-from integrations.pov.variables import LABELS
+from integrations.pov.variables import ENDPERIOD, LABELS, STARTPERIOD
 from pipelines.jobs.job import SET_BY_JOB, WITHIN, Job, register
-from pipelines.variable_text import filled_or_unset, names_in
+from pipelines.variable_text import filled, filled_or_unset, names_in
 from runs.runnables import CONTINUE, RUNNABLES, STOP, StepPlan, Variable, circumstances
 
 
@@ -72,13 +72,19 @@ class RunJob(Job, frozen=True, kw_only=True, tag="run"):
         what, taken = RUNNABLES[self.kind], {each.name for each in self._taken(variables)}
         taken |= circumstances(None).keys()
         given = {name: value for name, value in variables.items() if name in taken or name.startswith(SET_BY_JOB)}
-        given |= {name: filled_or_unset(value, variables) for name, value in self.variables.items()}
+        given |= {name: _passed(name, value, variables) for name, value in self.variables.items()}
         given[WITHIN] = f"{variables.get(WITHIN, '')}{self.id}/"
         root = what.steps(self.name, {**what.defaults(self.name), **{name: it for name, it in given.items() if it}})
         return replace(_within(root, f"{self.id}/"), key=self.id, title=self.shown_title)
 
     def _taken(self, variables: Mapping[str, str]) -> Sequence[Variable]:
         return RUNNABLES[self.kind].variables(self.name, variables)
+
+
+def _passed(name: str, text: str, variables: Mapping[str, str]) -> str:
+    """Only a period variable knows what "previous" or no period means, so any other gets the period's name."""
+    takes_name = name not in LABELS and not {STARTPERIOD, ENDPERIOD}.isdisjoint(names_in(text))
+    return (filled if takes_name else filled_or_unset)(text, variables)
 
 
 def _within(step: StepPlan, prefix: str) -> StepPlan:

@@ -3,7 +3,10 @@ import yaml
 
 from console import definitions_file
 from console.errors import RefusedError
+from integrations.pov.applications import DefaultPov
+from integrations.pov.defaults import set_system_default
 from runs.models import Run
+from runs.runnables import runnable
 from tests.support.jobs import job, sql
 
 REGION = {"type": "list", "values": ["EU", "US"], "required": True, "label": "Sales region"}
@@ -33,7 +36,7 @@ def test_a_wrong_or_missing_value_is_refused_before_anything_starts(deck, save):
         ({}, r"Sales region \(REGION\) is required"),
         ({"REGION": "Asia"}, 'one of EU, US, not "Asia"'),
         ({"REGION": "EU", "FILE": "../secrets"}, "not a path inside the inbox"),
-        ({"REGION": "EU", "REGIONS": "US"}, '"REGIONS" is not a variable. Use FILE, REGION'),
+        ({"REGION": "EU", "REGIONS": "US"}, '"REGIONS" is not a variable. Use REGION, FILE'),
     ]:
         with pytest.raises(RefusedError, match=words):
             deck.start(**given)
@@ -143,3 +146,25 @@ def test_a_schedule_must_give_a_required_variable_a_value_of_its_list(deck, save
         with pytest.raises(RefusedError, match=words):
             deck.apply(schedules=[nightly | {"variables": variables}])
     deck.apply(schedules=[nightly | {"variables": {"REGION": "EU"}}])
+
+
+def test_variables_keep_the_order_in_which_they_were_declared(deck, save):
+    names = ["REGION", "B", "LEDGER_NAME", "A"]
+    pipeline = {"code": "P", "variables": dict.fromkeys(names, "x")}
+    definitions_file.apply(yaml.safe_dump({"pipelines": [pipeline]}, sort_keys=False).encode())
+    assert [each.name for each in runnable("pipeline").variables("P", {})] == names
+    [exported] = yaml.safe_load(definitions_file.export())["pipelines"]
+    assert (exported, list(exported["variables"])) == (pipeline, names)
+
+
+def test_a_job_takes_the_default_period_unless_a_load_could_take_another(deck, run, save, seen):
+    months = [{"name": f"M{n}", "start": f"2026-0{n}-01", "end": f"2026-0{n}-28", "year": "FY26"} for n in (1, 2)]
+    deck.apply(periods=months)
+    set_system_default(DefaultPov(period="M1"))
+    save(note("X"), code="INNER", variables={"X": ""})
+    run(note("STARTPERIOD"), note("ENDPERIOD"), nested("INNER", X="$STARTPERIOD"))
+    assert seen() == ["M1", "M1", "M1"]
+    application = {"name": "Plan", "connection": "dw", "plan_types": [{"name": "Main", "table": "plan"}]}
+    deck.apply(applications=[application | {"default_pov": {"period": "M2"}}])
+    with pytest.raises(RefusedError, match="needs a period"):
+        deck.start()
