@@ -17,7 +17,7 @@ from runs import control
 from runs.errands import Errands
 from runs.models import Run
 from runs.notifications.outbox import notify
-from runs.runnables import circumstances, runnable
+from runs.runnables import RUNNABLES, circumstances, runnable
 from runs.schedules.models import Alarm, Turn
 from runs.schedules.spec import SCHEDULE
 from runs.schedules.timing import Timing, latest_turn, turns
@@ -88,7 +88,7 @@ def _take_turn(alarm: Alarm, first: datetime, now: datetime) -> None:
 
 
 def _start(schedule: Definition, variables: Mapping[str, str]) -> Run:
-    target = schedule.uses.get()
+    target = schedule.uses.get(kind__in=RUNNABLES)
     try:
         return control.start(target.kind, target.name, variables, _starter(schedule))
     except (OperationalError, InterfaceError):
@@ -99,7 +99,7 @@ def _start(schedule: Definition, variables: Mapping[str, str]) -> Run:
 
 def _refused(schedule: Definition, variables: Mapping[str, str], problem: str) -> Run:
     """No one is there to read a refusal, so it becomes a failed run, which is listed, notified and can be retried."""
-    target = schedule.uses.get()
+    target = schedule.uses.get(kind__in=RUNNABLES)
     with suppress(Exception), transaction.atomic():  # its defaults may be the very thing that is broken
         variables = {**runnable(target.kind).defaults(target.name), **variables}
     run = Run.objects.create(

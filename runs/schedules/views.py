@@ -18,6 +18,7 @@ from console.responses import go_to
 from console.tables import PAGE_SIZE, ActionsColumn, DefinitionFilters, Table
 from console.views import DefinitionDelete, DefinitionEdit, DefinitionList, definition_or_404
 from runs.pages.live import render_live
+from runs.runnables import RUNNABLES
 from runs.schedules.forms import ScheduleForm
 from runs.schedules.outlook import outlook
 from runs.schedules.spec import SCHEDULE, Schedule
@@ -65,7 +66,7 @@ class ScheduleDelete(DefinitionDelete):
 
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
     definition = definition_or_404(SCHEDULE, pk)
-    schedule, target = definitions.read(SCHEDULE, definition), definition.uses.get()
+    schedule, target = definitions.read(SCHEDULE, definition), definition.uses.get(kind__in=RUNNABLES)
     turns = definition.turns.select_related("run").defer("run__remembered")
     context = {
         "definition": definition,
