@@ -88,7 +88,8 @@ class TableLoad:
                     self._pipe(cast_values(found.fields), found.children, target.identifier, unstaged.names)
                 advance_sequences(session, target, found.fields)
                 outcome = guard.noted(Outcome(rows, inserted=rows, cleared=cleared))
-                Staging(self.fence).drop()
+                if self.fence.claim.epoch > 1:  # an earlier plan may have staged rows
+                    Staging(self.fence).drop()
                 self.fence.mark_published(outcome)
                 return outcome
         except DataError:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import msgspec
+from django.db import connection
 from django.db.models import F, QuerySet
 from django.db.models.functions import Coalesce, Now
 
@@ -59,6 +60,21 @@ def mark_staged(load: Load, children: Sequence[Child], message: str = "") -> Non
         tally = tallies[row.name]
         row.rejected, row.ignored, row.totals = tally.rejected, tally.ignored, msgspec.to_builtins(tally.totals)
     ChildLoad.objects.bulk_update(retallied, ["rejected", "ignored", "totals"], 200)
+
+
+def mark_published(load: Load) -> int:
+    """Returns how many rows were rejected."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """with published as (
+                   update runs_childload
+                   set status = case when rejected > 0 then 'warning' else 'succeeded' end, message = '',
+                       read = planned, finished_at = coalesce(finished_at, statement_timestamp())
+                   where load_id = %s returning rejected
+               ) select coalesce(sum(rejected), 0) from published""",
+            [load.pk],
+        )
+        return int(cursor.fetchone()[0])
 
 
 def end_unfinished(children: QuerySet[ChildLoad], status: Status, message: str) -> None:

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db.models import F, QuerySet
+from django.db import connection
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from console.statuses import Status
@@ -15,10 +16,33 @@ from engine.splitting import Child
 from engine.tally import counted
 from runs import outcomes
 from runs.children import end_unfinished, mark_running, mark_staged
-from runs.models import Attempt, Run, Task
+from runs.models import Attempt, Load, Run, Step, Task, stored
 from runs.tree import begin
 
 LEASE = timedelta(seconds=6)
+
+# Every small load pays for these, and the ORM takes longer to build such a statement than the database to run it.
+_RENEW = """
+    update runs_task set lease_until = statement_timestamp() + %s, rows_done = %s, rows_expected = %s
+    where id = %s and attempt = %s and status = 'running'
+"""
+_RUN_OF_TASK = """
+    select (select run_id from runs_step where id = (select step_id from runs_load where id = load_id))
+    from runs_task where id = %s
+"""
+# A plan opens a new epoch of its load.
+_CLAIM = """
+    with claimed as (
+        update runs_task t set status = 'running', attempt = attempt + 1,
+            lease_until = statement_timestamp() + %(lease)s,
+            epoch = case kind when 'plan' then (select epoch + 1 from runs_load where id = load_id) else epoch end
+        where id = %(task)s and status = 'waiting' and due_at <= statement_timestamp() returning t.*
+    ), planned as (
+        update runs_load l set epoch = claimed.epoch, offered_snapshot = '', snapshot = ''
+        from claimed where l.id = load_id and kind = 'plan'
+    )
+    select * from claimed
+"""
 
 
 @dataclass
@@ -38,9 +62,10 @@ class Lease:
         return Claim(self.task.load.key, self.task.epoch, self.task.pk, self.task.attempt)
 
     def renew(self, duration: timedelta = LEASE) -> None:
-        progress = {"rows_done": self.rows_done, "rows_expected": self.rows_expected}
-        if not self._row().update(lease_until=Now() + duration, **progress):
-            self.is_lost = True  # never reset: the heartbeat's thread may still hold an older answer
+        with connection.cursor() as cursor:
+            cursor.execute(_RENEW, [duration, self.rows_done, self.rows_expected, self.task.pk, self.task.attempt])
+            if not cursor.rowcount:
+                self.is_lost = True  # never reset: the heartbeat's thread may still hold an older answer
 
     @contextmanager
     def held(self) -> Iterator[tuple[Run, Task]]:
@@ -97,21 +122,15 @@ class Lease:
 
 def claim(task_id: int, worker: str) -> Lease | None:
     """None if the job is a repeat, or its task is no longer wanted."""
-    run_id = Task.objects.filter(pk=task_id).values_list("load__step__run", flat=True).first()
-    if run_id is None:
-        return None
-    with Run.locked(run_id) as run:
-        if not Task.objects.filter(pk=task_id, status=Status.WAITING, due_at__lte=Now()).update(
-            status=Status.RUNNING, attempt=F("attempt") + 1, lease_until=Now() + LEASE
-        ):
+    with connection.cursor() as cursor:
+        cursor.execute(_RUN_OF_TASK, [task_id])
+        if not (found := cursor.fetchone()):
             return None
-        task = Task.objects.select_related("load__step").get(pk=task_id)
-        load = task.load
-        if task.kind == Task.Kind.PLAN:
-            task.epoch = load.epoch = load.epoch + 1
-            load.offered_snapshot = load.snapshot = ""
-            load.save(update_fields=["epoch", "offered_snapshot", "snapshot"])
-            task.save(update_fields=["epoch"])
+    with Run.locked(run_id := found[0]) as run:
+        if not (task := next(iter(Task.objects.raw(_CLAIM, {"task": task_id, "lease": LEASE})), None)):
+            return None
+        load = task.load = stored(Load, "id = %s", task.load_id)
+        load.step = stored(Step, "id = %s", load.step_id)
         if task.children:
             mark_running(load.children.filter(pk__in=task.children))
         Attempt.objects.create(task=task, number=task.attempt, worker=worker, status=Status.RUNNING, started_at=Now())

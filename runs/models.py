@@ -4,9 +4,11 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import TypeVar
 
 import msgspec
 from django.contrib.postgres.fields import ArrayField
+from django.core.exceptions import ObjectDoesNotExist
 from django.db import models, transaction
 from django.db.models.functions import Now
 from django.urls import reverse
@@ -19,6 +21,16 @@ from engine.tally import Tally
 from runs.actions import ACTIONS, Action
 from runs.runnables import CONTINUE, STOP
 from runs.sealed_plans import thaw
+
+M = TypeVar("M", bound=models.Model)
+
+
+def stored(model: type[M], condition: str, *values: object) -> M:
+    """One row, without the ORM's query building, which would be most of a small load's time."""
+    rows = model._default_manager.raw(f"select * from {model._meta.db_table} where {condition}", values)
+    if not (found := list(rows)):
+        raise ObjectDoesNotExist(f"There is no such {model.__name__}.")
+    return found[0]
 
 
 class Tracked(models.Model):
@@ -97,7 +109,7 @@ class Run(Tracked):
     @contextmanager
     def locked(cls, pk: int) -> Iterator["Run"]:
         with transaction.atomic():
-            yield cls.objects.select_for_update(no_key=True).get(pk=pk)
+            yield stored(Run, "id = %s for no key update", pk)
 
     def log(self, text: str, load: "Load | None" = None, task: "Task | None" = None, is_error: bool = False) -> None:
         LogLine.objects.create(run=self, load=load, task=task, text=text, is_error=is_error)

@@ -3,14 +3,13 @@
 from datetime import timedelta
 
 import msgspec
-from django.db.models import F, Sum
-from django.db.models.functions import Coalesce, Now
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from console.statuses import ACTIVE, PUBLISHED, Status
 from engine.outcome import Outcome
 from runs import signals
-from runs.children import end_unfinished
+from runs.children import end_unfinished, mark_published
 from runs.models import Load, Run, Task
 from runs.partly_published import KEEP_PARTS, with_published
 from runs.tasks import add_task, cancel_tasks, end_attempt, end_task, release
@@ -40,16 +39,12 @@ OUTCOME_UNKNOWN = (
 def published(run: Run, load: Load, outcome: Outcome) -> None:
     """Also for a publish that only the marker in the target still knew about. The load has no open task."""
     was_active = load.step.is_active
-    load.children.update(
-        status=Status.SUCCEEDED, message="", read=F("planned"), finished_at=Coalesce("finished_at", Now())
-    )
-    rejected = load.children.filter(rejected__gt=0)
     message = " ".join([str(outcome), *outcome.warnings, *load.notices])
-    if is_partial := rejected.update(status=Status.WARNING):
-        message += f" Rows rejected: {rejected.aggregate(rows=Sum('rejected'))['rows']:,}."
+    if rejected := mark_published(load):
+        message += f" Rows rejected: {rejected:,}."
     load.outcome, load.published_at = msgspec.to_builtins(outcome), timezone.now()
     load.may_have_published, load.settle_at = False, None
-    days = KEEP_REJECTS_DAYS if is_partial else None
+    days = KEEP_REJECTS_DAYS if rejected else None
     if standard := load.sealed_plan.get("standard"):
         days = standard["retention_days"]
     load.expires_at = load.published_at + timedelta(days) if days and not load.action else None
@@ -60,7 +55,7 @@ def published(run: Run, load: Load, outcome: Outcome) -> None:
     run.log(message if outcome.summary else f"Published. {message}", load)
     for passed in outcome.passed_checks:
         run.log(f"Check passed: {passed}", load)
-    load.step.move_to(Status.WARNING if is_partial or outcome.warnings else Status.SUCCEEDED, message)
+    load.step.move_to(Status.WARNING if rejected or outcome.warnings else Status.SUCCEEDED, message)
     if was_active:
         advance_after(run, load.step)
     else:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
+from django.db import connection
 from django.db.models.functions import Now
 
 from console.statuses import ACTIVE, Status
@@ -10,6 +11,10 @@ from runs.models import Attempt, Load, Step, Task
 from runs.queue import enqueue_on_commit
 
 WAITING_FOR_WORKER = "Waiting for a free worker."
+_END_ATTEMPT = """
+    update runs_attempt set status = %(status)s, message = %(message)s, finished_at = statement_timestamp()
+    where task_id = %(task)s and status = 'running'
+"""
 
 
 def add_task(load: Load, kind: Task.Kind, children: Sequence[int] = (), delay: float = 0) -> None:
@@ -35,12 +40,16 @@ def release(tasks: Sequence[Task]) -> None:
 
 
 def end_attempt(task: Task, status: Status, message: str = "") -> None:
-    task.attempts.filter(status=Status.RUNNING).update(status=status, message=message, finished_at=Now())
+    with connection.cursor() as cursor:
+        cursor.execute(_END_ATTEMPT, {"task": task.pk, "status": str(status), "message": message})
 
 
 def end_task(task: Task, status: Status, message: str = "") -> None:
-    end_attempt(task, status, message)
-    Task.objects.filter(pk=task.pk).update(status=status, lease_until=None)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"{_END_ATTEMPT}; update runs_task set status = %(status)s, lease_until = null where id = %(task)s",
+            {"task": task.pk, "status": str(status), "message": message},
+        )
 
 
 def cancel_tasks(load: Load, reason: str) -> None:

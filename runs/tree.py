@@ -2,16 +2,26 @@
 
 from collections import defaultdict
 
-from django.db.models import Q
+from django.db import connection
 
 from console.statuses import ACTIVE, PUBLISHED, Status, derived
 from runs import signals
-from runs.models import Run, Step, Task
+from runs.models import Run, Step, Task, stored
 from runs.notifications.outbox import notify
 from runs.runnables import CONTINUE, STOP
 from runs.tasks import WAITING_FOR_WORKER, add_plan_tasks
 
 _MAX_NOTICES = 5
+
+# A waiting job that may go next. A parallel group without a limit has queued all of its jobs already.
+_FOLLOWING = """
+    select s.id, p.parallel and p."limit" is null
+    from runs_step p join runs_step s on s.parent_id = p.id join runs_load l on l.step_id = s.id
+    where p.id = %(parent)s and s.status = 'waiting' and (p.parallel or s.position = %(position)s)
+      and (p.parallel and p."limit" is null
+           or not exists (select from runs_task where load_id = l.id and status in ('waiting', 'running')))
+    order by s.position limit 1
+"""
 
 
 def advance(run: Run) -> None:
@@ -49,20 +59,19 @@ def begin(run: Run, step: Step) -> None:
         step.move_to(Status.RUNNING)
     while current and current.status != Status.RUNNING:
         current.move_to(Status.RUNNING)
-        current = run.steps.filter(pk=current.parent_id).first() if current.parent_id else None
+        current = stored(Step, "id = %s", current.parent_id) if current.parent_id else None
     run.move_to(Status.RUNNING)
 
 
 def advance_after(run: Run, step: Step) -> None:
     """For a step that has succeeded. Where the next job beside it simply follows, the tree is not read."""
-    waiting = run.steps.filter(parent=step.parent_id, status=Status.WAITING, load__isnull=False)
     if step.parent_id and step.on_success == CONTINUE:
-        if waiting.filter(parent__parallel=True, parent__limit=None).exists():
-            return
-        following = waiting.filter(Q(parent__parallel=True) | Q(position=step.position + 1))
-        if pk := following.exclude(load__tasks__status__in=ACTIVE).values_list("pk", flat=True).first():
-            add_plan_tasks([pk])
-            return
+        with connection.cursor() as cursor:
+            cursor.execute(_FOLLOWING, {"parent": step.parent_id, "position": step.position + 1})
+            if found := cursor.fetchone():
+                following, is_queued = found
+                add_plan_tasks([] if is_queued else [following])
+                return
     advance(run)
 
 

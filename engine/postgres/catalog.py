@@ -84,10 +84,10 @@ def find_table(session: Session, name: str) -> Table | None:
     parts = [part for part in split_name(name) if part]
     for part in parts:
         check_name(part, "table")
-    found = session.execute(_TABLE, [sql.Identifier(*parts).as_string(session)]).fetchone()
+    found = session.execute(_TABLE, [sql.Identifier(*parts).as_string(session)], prepare=True).fetchone()
     if not found:
         return None
-    columns = {column: table_column(*facts) for column, *facts in session.execute(_COLUMNS, [found[0]])}
+    columns = {column: table_column(*facts) for column, *facts in session.execute(_COLUMNS, [found[0]], prepare=True)}
     return Table(*found, columns=columns)  # type: ignore[misc]
 
 
@@ -153,5 +153,6 @@ def sequences(session: Session, table: Table) -> dict[str, sql.Identifier]:
         join pg_class c on c.oid = sequence join pg_namespace n on n.oid = relnamespace
         """,
         {"table": table.oid},
+        prepare=True,
     )
     return {column: sql.Identifier(schema, name) for column, schema, name in rows}

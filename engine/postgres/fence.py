@@ -83,7 +83,8 @@ class Fence:
 
     def move(self) -> Outcome | None:
         """Shuts out every earlier epoch. Returns the outcome if one of them had already published."""
-        end_earlier_sessions(self.session, self.claim)
+        if self.claim.epoch > 1:
+            end_earlier_sessions(self.session, self.claim)
         upsert = self.sql(
             """
             insert into {schema}.loads as fence (key, epoch) values ({key}, {epoch})

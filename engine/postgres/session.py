@@ -23,7 +23,6 @@ _SETTINGS = """
     set default_transaction_isolation = 'read committed'; set application_name = {}
 """
 _RESET = "reset session authorization; reset all; set application_name = 'splitdeck'; discard temp; close all"
-_IN_TRANSACTION = pq.TransactionStatus.INTRANS
 _TRANSIENT = ("08", "40", "53", "55P03", "57P")  # connection, deadlock, resources, lock timeout, shutdown
 _ABOUT_DATA = ("22", "23", "P0")  # a bad value, a constraint, an exception raised by a trigger or view
 # libpq reports no error code for a refused login.
@@ -78,13 +77,10 @@ class SpareSessions:
             return found and found[2]
 
     def keep(self, login: object, session: Session) -> bool:
-        if not (self.is_on and session.is_reusable) or session.info.transaction_status not in (
-            pq.TransactionStatus.IDLE,
-            _IN_TRANSACTION,
-        ):
+        if not (self.is_on and session.is_reusable and session.info.transaction_status == pq.TransactionStatus.IDLE):
             return False
         try:
-            session.execute("rollback;" * (session.info.transaction_status == _IN_TRANSACTION) + _RESET)
+            session.execute(_RESET)
         except psycopg.Error:
             return False
         with self._lock:
@@ -149,7 +145,7 @@ def _opened(database: Database, label: str) -> Session:
         session = Session.connect(
             make_conninfo(**_DEFAULTS | database.address | fixed, password=database.password.text),
             autocommit=True,
-            prepare_threshold=None,
+            prepare_threshold=2**31,  # only on request: a plan for a user's table may outlive its columns
         )
     except psycopg.Error as error:
         said = _one_line(error)

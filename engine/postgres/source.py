@@ -1,7 +1,7 @@
 """Reads a table, view or query under one snapshot, which other sessions can join."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -159,6 +159,9 @@ def snapshot(source: TableSource, label: str = "splitdeck", joining: str | None 
             relation = derived.unpivoted(relation, table, source.unpivot, f"The source {source.table}")
             table = derived.as_view(session, relation, source.table)
         yield Snapshot(session, table, source, relation, dialect)
+        if not source.query:
+            with suppress(psycopg.Error):  # what was read is safe, even if the source has gone since
+                session.execute("commit")  # after a rollback, psycopg would prepare its statements anew
 
 
 def _relation(
