@@ -63,7 +63,7 @@ def loaded(
 ) -> Iterator[Package]:
     """The plan's whole transform. A bad row is its member's problem, unless the plan rejects such rows."""
     rows = _Rows(reader, fields, plan.target.amounts, filter, MEMBER if labeller else dimension)
-    rows.labeller = labeller
+    rows.labeller, rows.bound = labeller, [each.column for each in plan.bindings]
     file = reader.label.partition(', sheet "')[0]
     computer = Computer(plan, fields, rows.formats, file, is_traced=trace != "none")
     reader.notes.extend(notes_on_rules(plan, fields))
@@ -105,6 +105,7 @@ class _Rows:
         self, reader: Reader, fields: Sequence[Field], amounts: Sequence[str], filter: Slice, dimension: str | None
     ) -> None:
         self.labeller: Labeller | None = None  # finds the members, if the reader has no column of them
+        self.bound: Sequence[str] = ()  # the columns that hold a dimension's members
         self.notices: Sequence[str] = ()
         self._wide = None
         if isinstance(reader, UnpivotedFile):  # totals stand under the columns as the file has them
@@ -116,9 +117,9 @@ class _Rows:
         self.readings = read = [reading for each in fields for reading in readings(each)]
         self.formats = Formats(reader, _number_columns(read), [each.source for each in read if each.name in amounts])
 
-    def total_rows(self) -> TotalRows | None:
+    def total_rows(self, bound: Sequence[str]) -> TotalRows | None:
         if isinstance(self._reader, FileReader) and self._reader.source.total_rows:
-            return TotalRows(self._reader, self.readings, self._amounts, self.formats)
+            return TotalRows(self._reader, self.readings, self._amounts, self.formats, bound)
         return None
 
     def accounts(
@@ -132,7 +133,7 @@ class _Rows:
         passes = compiled(self._filter, self.readings, self.formats)
         needed = [*columns, *columns_of(self._filter), *reader.key]
         needed += self.labeller.split.columns if self.labeller else [dimension] if dimension else []
-        if totals := (self._wide or self).total_rows():
+        if totals := (self._wide or self).total_rows(self.bound):
             needed += totals.needs
             self.notices = totals.notices
         has_problems = False

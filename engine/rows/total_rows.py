@@ -34,7 +34,9 @@ _BESIDE = f"{RESERVED_PREFIX}beside"  # in a row that mentions a total beside ot
 class TotalRows:
     """Costs a look at the columns of text, until that shows a candidate; then the whole file is read once more."""
 
-    def __init__(self, file: FileReader, fields: Sequence[Field], amounts: Sequence[str], formats: Formats) -> None:
+    def __init__(
+        self, file: FileReader, fields: Sequence[Field], amounts: Sequence[str], formats: Formats, bound: Sequence[str]
+    ) -> None:
         self._file, self._formats = file, formats
         summed = [each.source for each in fields if each.read_as.kind in ("decimal", "float") or each.name in amounts]
         counted = [each.source for each in fields if each.read_as.kind == "integer" and each.source != file.columns[0]]
@@ -46,7 +48,8 @@ class TotalRows:
         self._figures = [name for name in self._others[1:] if name not in worded]
         self._lines: pl.Series | None = None
         typed = {each.source for each in fields if each.read_as.kind != "text"}
-        self._texts = [name for name in self._others if name not in typed]
+        # In a column that is bound to a dimension, Total is a member's name, and the hierarchy says whether it loads.
+        self._texts = [name for name in self._others if name not in typed and name not in bound]
         # What `without` looks at, besides the fields.
         self.needs = [*self._others[:1], *self._texts] if self._summed else []
         self.notices: list[str] = []  # about rows that may be totals, and are loaded

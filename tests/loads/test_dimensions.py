@@ -237,3 +237,11 @@ def test_members_and_filtered_rows_come_from_another_kind_of_database(deck, dw):
     )
     assert 'lacks: "3"' in deck.log(deck.run())
     assert dw.sql("select unit from facts") == [(1,)]
+
+
+def test_a_parent_named_total_is_a_member_and_no_subtotal(deck, dw, booked):
+    booked([("10", 1, "B"), ("10", 4), ("Total", 1, "B"), ("20", 2), ("Total", 6), ("Total", 0)])
+    members = [{"name": "Total"}, {"name": "10", "parent": "Total"}, {"name": "20", "parent": "Total"}]
+    deck.apply(dimensions=[{"name": "Units", "members": members}])
+    assert deck.run().status == "succeeded"
+    assert loaded(dw) == ["10", "10", "20"]
