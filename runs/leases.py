@@ -23,7 +23,8 @@ LEASE = timedelta(seconds=6)
 
 # Every small load pays for these, and the ORM takes longer to build such a statement than the database to run it.
 _RENEW = """
-    update runs_task set lease_until = statement_timestamp() + %s, rows_done = %s, rows_expected = %s
+    update runs_task set lease_until = statement_timestamp() + make_interval(secs => %s),
+        rows_done = %s, rows_expected = %s
     where id = %s and attempt = %s and status = 'running'
 """
 _RUN_OF_TASK = """
@@ -63,7 +64,8 @@ class Lease:
 
     def renew(self, duration: timedelta = LEASE) -> None:
         with connection.cursor() as cursor:
-            cursor.execute(_RENEW, [duration, self.rows_done, self.rows_expected, self.task.pk, self.task.attempt])
+            seconds = duration.total_seconds()
+            cursor.execute(_RENEW, [seconds, self.rows_done, self.rows_expected, self.task.pk, self.task.attempt])
             if not cursor.rowcount:
                 self.is_lost = True  # never reset: the heartbeat's thread may still hold an older answer
 

@@ -11,7 +11,7 @@ from config.home import Home
 from config.serving.embedded import start_servers
 from config.serving.supervisor import supervising
 from tests.support.consoles import Console
-from tests.support.databases import ScratchDatabase
+from tests.support.databases import ScratchDatabase, query
 from tests.support.running import running_deck
 
 
@@ -25,6 +25,9 @@ def home():
 def servers(home):
     with supervising(home) as supervisor:
         start_servers(home, home.addresses(), supervisor)
+        # These servers are never crashed, and waiting for the disk would be most of a small test's time.
+        for statement in ("alter system set fsync = off", "select pg_reload_conf()"):
+            query(home.addresses().postgres_url("postgres", "postgres"), statement)
         yield home.addresses()
 
 

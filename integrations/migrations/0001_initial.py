@@ -6,106 +6,196 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('console', '0001_initial'),
+        ("console", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='LockChange',
+            name="LockChange",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('locked', models.BooleanField()),
-                ('category', models.CharField(max_length=200)),
-                ('periods', models.JSONField()),
-                ('count', models.PositiveIntegerField()),
-                ('by', models.CharField(max_length=150)),
-                ('at', models.DateTimeField(auto_now_add=True)),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("locked", models.BooleanField()),
+                ("category", models.CharField(max_length=200)),
+                ("periods", models.JSONField()),
+                ("count", models.PositiveIntegerField()),
+                ("by", models.CharField(max_length=150)),
+                ("at", models.DateTimeField(auto_now_add=True)),
             ],
             options={
-                'ordering': ('-pk',),
+                "ordering": ("-pk",),
             },
         ),
         migrations.CreateModel(
-            name='UserDefault',
+            name="UserDefault",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('relative_period', models.CharField(blank=True, max_length=10)),
-                ('category', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='console.definition')),
-                ('location', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='console.definition')),
-                ('period', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='console.definition')),
-                ('user', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("relative_period", models.CharField(blank=True, max_length=10)),
+                (
+                    "category",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="console.definition",
+                    ),
+                ),
+                (
+                    "location",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="console.definition",
+                    ),
+                ),
+                (
+                    "period",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="console.definition",
+                    ),
+                ),
+                (
+                    "user",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='DimensionMember',
+            name="DimensionMember",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=200)),
-                ('parent', models.CharField(blank=True, max_length=200)),
-                ('alias', models.CharField(blank=True, max_length=200)),
-                ('shared', models.BooleanField(default=False)),
-                ('calculated', models.BooleanField(default=False)),
-                ('dimension', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='console.definition')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=200)),
+                ("parent", models.CharField(blank=True, max_length=200)),
+                ("alias", models.CharField(blank=True, max_length=200)),
+                ("shared", models.BooleanField(default=False)),
+                ("calculated", models.BooleanField(default=False)),
+                (
+                    "dimension",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="console.definition",
+                    ),
+                ),
             ],
             options={
-                'ordering': ('id',),
-                'indexes': [models.Index(fields=['dimension', 'parent', 'id'], name='members_by_parent'), models.Index(fields=['dimension', 'name'], name='members_by_name')],
+                "ordering": ("id",),
+                "indexes": [
+                    models.Index(fields=["dimension", "parent", "id"], name="members_by_parent"),
+                    models.Index(fields=["dimension", "name"], name="members_by_name"),
+                ],
             },
         ),
         migrations.CreateModel(
-            name='ExchangeRate',
+            name="ExchangeRate",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('period', models.CharField(max_length=200)),
-                ('source', models.CharField(max_length=10)),
-                ('target', models.CharField(max_length=10)),
-                ('average', models.DecimalField(decimal_places=18, max_digits=30, null=True)),
-                ('ending', models.DecimalField(decimal_places=18, max_digits=30, null=True)),
-                ('table', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='console.definition')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("period", models.CharField(max_length=200)),
+                ("source", models.CharField(max_length=10)),
+                ("target", models.CharField(max_length=10)),
+                ("average", models.DecimalField(decimal_places=18, max_digits=30, null=True)),
+                ("ending", models.DecimalField(decimal_places=18, max_digits=30, null=True)),
+                (
+                    "table",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="console.definition",
+                    ),
+                ),
             ],
             options={
-                'ordering': ('id',),
-                'constraints': [models.UniqueConstraint(fields=('table', 'target', 'period', 'source'), name='one_rate_a_pair_and_period')],
+                "ordering": ("id",),
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("table", "target", "period", "source"), name="one_rate_a_pair_and_period"
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
-            name='MappingRule',
+            name="MappingRule",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('column', models.CharField(max_length=63)),
-                ('precedence', models.SmallIntegerField(choices=[(0, 'Explicit'), (1, 'Between'), (2, 'In'), (3, 'Multi-dimension'), (4, 'Like'), (5, 'Regex')])),
-                ('source', models.TextField()),
-                ('target', models.TextField()),
-                ('flip_sign', models.BooleanField(default=False)),
-                ('order', models.IntegerField(default=0)),
-                ('valid_from', models.DateField(null=True)),
-                ('valid_to', models.DateField(null=True)),
-                ('description', models.TextField(default='')),
-                ('location', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='console.definition')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("column", models.CharField(max_length=63)),
+                (
+                    "precedence",
+                    models.SmallIntegerField(
+                        choices=[
+                            (0, "Explicit"),
+                            (1, "Between"),
+                            (2, "In"),
+                            (3, "Multi-dimension"),
+                            (4, "Like"),
+                            (5, "Regex"),
+                        ]
+                    ),
+                ),
+                ("source", models.TextField()),
+                ("target", models.TextField()),
+                ("flip_sign", models.BooleanField(default=False)),
+                ("order", models.IntegerField(default=0)),
+                ("valid_from", models.DateField(null=True)),
+                ("valid_to", models.DateField(null=True)),
+                ("description", models.TextField(default="")),
+                (
+                    "location",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="console.definition",
+                    ),
+                ),
             ],
             options={
-                'ordering': ('column', 'precedence', 'order', 'id'),
-                'indexes': [models.Index(fields=['location', 'column', 'precedence', 'order', 'id'], name='rules_as_tried')],
+                "ordering": ("column", "precedence", "order", "id"),
+                "indexes": [
+                    models.Index(fields=["location", "column", "precedence", "order", "id"], name="rules_as_tried")
+                ],
             },
         ),
         migrations.CreateModel(
-            name='PovLock',
+            name="PovLock",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('locked_by', models.CharField(max_length=150)),
-                ('locked_at', models.DateTimeField(auto_now_add=True)),
-                ('category', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='console.definition')),
-                ('location', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='console.definition')),
-                ('period', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='console.definition')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("locked_by", models.CharField(max_length=150)),
+                ("locked_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "category",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="console.definition"
+                    ),
+                ),
+                (
+                    "location",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="console.definition"
+                    ),
+                ),
+                (
+                    "period",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="console.definition"
+                    ),
+                ),
             ],
             options={
-                'verbose_name': 'lock',
-                'constraints': [models.UniqueConstraint(fields=('category', 'period', 'location'), name='one_lock_a_pov')],
+                "verbose_name": "lock",
+                "constraints": [
+                    models.UniqueConstraint(fields=("category", "period", "location"), name="one_lock_a_pov")
+                ],
             },
         ),
     ]
