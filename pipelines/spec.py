@@ -115,15 +115,40 @@ def _with_ids(pipeline: Pipeline, previous: Pipeline | None) -> Pipeline:
         lambda _, job: job.subject,
     ]
     for likeness in likenesses:
-        unclaimed: dict[object, list[str]] = {}
+        unclaimed: dict[object, list[Job]] = {}
         for stage, job in previous.cards() if previous else ():
             if job.id not in ids:
-                unclaimed.setdefault(likeness(stage, job), []).append(job.id)
-        for at, card in enumerate(cards):
-            if not ids[at] and (alike := unclaimed.get(likeness(*card))):
-                ids[at] = alike.pop(0)
+                unclaimed.setdefault(likeness(stage, job), []).append(job)
+        new: dict[object, dict[int, Job]] = {}
+        for at, (stage, job) in enumerate(cards):
+            if not ids[at]:
+                new.setdefault(likeness(stage, job), {})[at] = job
+        for like, jobs in new.items():
+            for at, stored in _paired(jobs, unclaimed.get(like, [])):
+                ids[at] = stored.id
     given = iter(ids)
     return pipeline.with_jobs(lambda _, job: structs.replace(job, id=next(given) or new_job_id()))
+
+
+def _paired(new: dict[int, Job], stored: list[Job]) -> Iterator[tuple[int, Job]]:
+    """By their words, not their places, or a retry could take a card for its finished neighbour and pass it over."""
+    new_words, stored_words = {at: _words(job) for at, job in new.items()}, [*map(_words, stored)]
+    if len({*new_words.values(), *stored_words}) == 1:
+        yield from zip(new, stored, strict=False)
+        return
+    # Where the words do not tell, the later stored card is the likelier to be unfinished.
+    pairs = sorted(
+        (len(own ^ other), -place, -at) for at, own in new_words.items() for place, other in enumerate(stored_words)
+    )
+    left, stored_left = set(new), dict(enumerate(stored))
+    for _, place, at in pairs:
+        if -at in left and -place in stored_left:
+            left.remove(-at)
+            yield -at, stored_left.pop(-place)
+
+
+def _words(job: Job) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", repr(structs.replace(job, id=""))))
 
 
 def _check_jobs(pipeline: Pipeline) -> None:

@@ -90,3 +90,11 @@ def test_a_check_says_what_it_found(run, cells, erp):
         assert status == expected, message
         assert words in message
     assert len(cells()) == 4
+
+
+def test_a_retry_runs_a_mended_card_whose_finished_neighbour_has_left_the_file(deck, save, dw):
+    save(sql("create table done (id int)"), sql("insert into typo values (1)"))
+    failed = deck.run()
+    save(sql("insert into done values (1)"))
+    assert deck.retry(failed).status == "succeeded"
+    assert dw.sql("table done") == [(1,)]
