@@ -91,3 +91,14 @@ def expire(fence: Fence) -> None:
                update {schema}.imports set is_expired = true, undoable_columns = null where load = {key}"""
         )
     )
+
+
+def first_rejects(fence: Fence) -> tuple[str, ...]:
+    """Why the load's first rows were rejected, for a message. The workbench has all of them."""
+    query = """select description->>'label', description->>'file' is not null, line, problem
+               from {schema}.kept_rows k join {schema}.imports i on i.load = k.origin
+               where k.load = {key} and status = 'invalid' order by position, line limit 3"""
+    return tuple(
+        f"Rejected {label}{f', line {line}' if is_file else ''}, {problem}"
+        for label, is_file, line, problem in fence.session.execute(fence.sql(query))
+    )

@@ -9,7 +9,7 @@ from psycopg import sql
 
 from engine.errors import DataError, LoadError, StartOverError
 from engine.kept.exporting import import_mode, rows_to_export
-from engine.kept.imports import discard_if_empty
+from engine.kept.imports import discard_if_empty, first_rejects
 from engine.kept.undoing import allow_undo, remember_removed, remembered
 from engine.kept.versions import Part
 from engine.layout import BATCH, LINE, MEMBER, Field
@@ -69,6 +69,8 @@ def publish(
         outcome = structs.replace(
             outcome, rows=expected.loaded, sent=rows.count * (plan.mode != "no_export"), totals=totals
         )
+        if expected.rejected:
+            outcome = structs.replace(outcome, warnings=(*outcome.warnings, *first_rejects(fence)))
         end_publishing(staging, plan, outcome)
     return outcome
 

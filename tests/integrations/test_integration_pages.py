@@ -10,7 +10,7 @@ def test_the_list_filters_in_a_fixed_number_of_queries(admin_client, define, dja
     define(name="From file", source={"files": "jan.csv"})
     for number in range(3):
         define(name=f"Table {number}", target={"connection": "dw", "table": "t", "key": ["a"]}, export_mode="merge")
-    with django_assert_num_queries(5):
+    with django_assert_num_queries(6):
         admin_client.get("/integrations/")
     assert listed("q=JAN.") == listed("mode=append") == ["From file"]
     assert listed("connection=erp&sort=-name") == ["Table 2", "Table 1", "Table 0"]

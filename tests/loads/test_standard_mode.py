@@ -94,7 +94,8 @@ def test_map_and_validate_applies_new_rules_to_the_kept_rows(close, deck, dw):
 def test_a_rejected_row_is_sent_once_it_is_mapped_and_the_others_are_not_sent_again(close, deck, dw):
     close.define(on_error="reject_rows")
     map_accounts(deck, b="Bank")
-    assert close("b 1, r 2", exports="Accumulate").status == "warning"
+    partial = close("b 1, r 2", exports="Accumulate")
+    assert partial.status == "warning" and 'column "account": "r"' in partial.message
     map_accounts(deck, b="Bank", r="Rent")
     for _ in range(2):
         assert close("", "Map and Validate", "Accumulate").status == "succeeded"
