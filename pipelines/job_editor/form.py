@@ -47,7 +47,7 @@ class JobForm(CardForm):
         """Each section, the names of the types that have it, and whether it applies now."""
         for section in self.keys:
             types = [name for name, each in JOB_TYPES.items() if section in each.sections]
-            applies = self["type"].value() in types and section.method in ("", self["method"].value())
+            applies = self["type"].value() in types
             applies = applies and all(self[name].value() in values for name, values in section.when.items())
             yield section, types, applies
 

@@ -19,7 +19,6 @@ class Section:
     template: str  # gets `form`
     fields: Callable[[Pipeline], dict[str, forms.Field]]
     card_template: str = ""  # its line on a job card; gets `job` and `card`
-    method: str = ""  # the one split method that it is for
     opening_values: Callable[[Any], dict[str, Any]] = structs.asdict
     when: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the values that other fields must have
     halves: frozenset[str] = frozenset()  # the fields that share a line
