@@ -48,7 +48,11 @@ def new_page(browser, browser_errors):
             browser_errors.append(f"{message.text} ({message.location['url']})")
 
     def open_page(console):
-        contexts.append(context := browser.new_context(base_url=console.url, viewport={"width": 1440, "height": 900}))
+        # A panel takes the focus when it has slid in, by which time a test would be typing.
+        context = browser.new_context(
+            base_url=console.url, viewport={"width": 1440, "height": 900}, reduced_motion="reduce"
+        )
+        contexts.append(context)
         context.set_default_timeout(15_000)
         context.on("console", note)
         context.on("weberror", lambda failure: browser_errors.append(str(failure.error)))
