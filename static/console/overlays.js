@@ -2,6 +2,7 @@
 function overlay(content, frame, Component) {
   const component = Component.getOrCreateInstance(frame);
   let opener = null;
+  let isRefilled = false; // since it began to close
 
   const focusInside = () => {
     const first = content.querySelector("[aria-invalid=true]") ?? content.querySelector("[autofocus]");
@@ -15,7 +16,10 @@ function overlay(content, frame, Component) {
     component.show();
   });
   frame.addEventListener(`shown.bs.${Component.NAME}`, focusInside);
+  content.addEventListener("htmx:afterSwap", (event) => (isRefilled ||= event.target === content));
+  frame.addEventListener(`hide.bs.${Component.NAME}`, () => (isRefilled = false));
   frame.addEventListener(`hidden.bs.${Component.NAME}`, () => {
+    if (isRefilled) return component.show();
     content.replaceChildren();
     // Polling may have replaced the opener with its twin.
     (opener.isConnected ? opener : document.getElementById(opener.id))?.focus();

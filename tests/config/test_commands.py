@@ -48,11 +48,11 @@ def test_a_refusal_exits_2_with_its_reason(console, words, named):
 
 def test_a_terminal_shows_progress_and_cancel_ends_a_slow_read(console, erp, dw):
     erp.sql("create view slow as select 1 id from pg_sleep(600)")
-    define(console, "Slow", {"connection": "erp", "table": "slow"})
+    define(console, "Dawdling", {"connection": "erp", "table": "slow"})
     sleeping = "select pid from pg_stat_activity where wait_event = 'PgSleep' and usename = 'erp'"
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 100))
-    command = [SPLITDECK, "run", "integration", "Slow"]
+    command = [SPLITDECK, "run", "integration", "Dawdling"]
     with subprocess.Popen(command, env=console.environment, stdout=subprocess.PIPE, stderr=terminal) as running:
         bar = os.read(screen, 200).decode()
         wait_for(lambda: erp.sql(sleeping))

@@ -26,7 +26,7 @@ POV = {
 
 def run(page):
     page.get_by_role("button", name="Preview and run").click()
-    page.locator("#modal").get_by_label("Start period").first.select_option("Mar-31", force=True)
+    pick(picker(page.locator("#modal"), "Start period"), "Mar-31", typed="Mar-31")
     expect(page.locator(".forecast")).to_contain_text("Mar-31")
     page.get_by_role("button", name="Run", exact=True).click()
 
