@@ -44,12 +44,16 @@ class ColumnType(Struct, frozen=True, omit_defaults=True):
     precision: int | None = None  # digits of a decimal, or of a timestamp's fraction of a second
     scale: int | None = None
     length: int | None = None
+    decimals: int | None = None  # that any number within a value of another kind may have
 
     @classmethod
     def from_sql(cls, sql: str) -> "ColumnType":
         """Read a type as PostgreSQL's format_type() spells it."""
         kind = _KINDS.get(_MODIFIER.sub("", sql), "other")
         modifier = _MODIFIER.search(sql)
+        if modifier and kind == "other" and sql.startswith(("time", "interval", "numeric")):
+            # Times, intervals and arrays are checked by the server, which would round their fractions in silence.
+            return cls(sql, kind, decimals=int(modifier[2] or 0) if sql.startswith("numeric") else int(modifier[1]))
         if kind == "other" or not modifier:
             return cls(sql, kind, bits=_INTEGER_BITS.get(sql))
         if kind == "text":

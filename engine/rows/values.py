@@ -77,6 +77,9 @@ def read_values(texts: pl.Series, column_type: ColumnType, written: Format = PLA
     checks = []
     if texts.str.join().str.contains("\0", literal=True).item():  # one long search is quicker than many short ones
         checks.append((texts.str.contains("\0", literal=True), "holds a NUL byte, which PostgreSQL cannot store"))
+    if column_type.decimals is not None:
+        is_finer = texts.str.contains(rf"\.[0-9]{{{max(column_type.decimals, 0)}}}0*[1-9]")
+        checks.append((is_finer, f"would be rounded in {column_type.sql}"))
     if column_type.length:
         checks.append((texts.str.len_chars() > column_type.length, f"is longer than {column_type.length} characters"))
     return Values(texts).refusing(checks)

@@ -159,6 +159,16 @@ def test_a_value_that_only_the_target_can_check_is_named_with_its_line(deck, dw,
     assert "t.csv, line 4" in message and '"nope"' in message and "ref" in message
 
 
+@pytest.mark.parametrize(
+    "column, sound, finer", [("time(0)", "10:00:01.00", "10:00:01.5"), ("numeric(9,2)[]", "{1.50}", "{1.005}")]
+)
+def test_a_fraction_that_the_target_would_round_inside_another_type_is_named(deck, dw, column, sound, finer):
+    dw.sql(f"create table t(id int, v {column})")
+    deck.write("t.csv", f"id,v\n1,{sound}\n2,{finer}\n")
+    deck.define({"files": "t.csv"}, "t", "append")
+    assert f'line 3, column "v": "{finer}" would be rounded' in deck.run().message
+
+
 def test_types_of_the_sources_own_arrive_as_their_base_type_or_as_text(deck, erp, dw):
     erp.sql(
         """create type mood as enum ('calm'); create domain cents as numeric(9,2);
