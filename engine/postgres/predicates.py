@@ -12,7 +12,9 @@ from engine.slices import And, Codes, Days, Members, Not, Or, Pattern, Range, Sl
 def where(predicate: Slice) -> sql.Composable:
     match predicate:
         case Members(column, values, as_text=True):
-            return compose('({}::text collate "default" = any({}::text[]))', sql.Identifier(column), sql.Literal([*values]))
+            return compose(
+                '({}::text collate "default" = any({}::text[]))', sql.Identifier(column), sql.Literal([*values])
+            )
         case Members(column, values):
             return one_of(sql.Identifier(column), values)
         case Range(column, low, high, includes_low, includes_high):
