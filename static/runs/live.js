@@ -1,12 +1,11 @@
 // Keeps pages up to date. hx-swap="morph" changes only what differs, so focus, scroll and selections stay.
 const keeping = {
-  ignoreActiveValue: true,
   callbacks: {
     // A form that is in use may hold text that has not been sent yet, or an open list.
     // The server may send a part that has not changed as an empty element with `data-unchanged`.
     beforeNodeMorphed: (node, sent) =>
       !sent.hasAttribute?.("data-unchanged") &&
-      !(node instanceof HTMLFormElement && node.contains(document.activeElement)),
+      !(node.matches?.("form, input, select, textarea") && node.contains(document.activeElement)),
     beforeAttributeUpdated: (name) => name !== "open", // the reader decides which <details> are open
   },
 };

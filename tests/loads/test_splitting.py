@@ -88,9 +88,11 @@ def test_a_load_over_the_sources_limit_fails_and_points_to_splitting(deck, ledge
     assert dw.sql("select to_regclass('t')") == [(None,)]
 
 
-def test_too_many_members_are_refused_with_the_way_out(deck, erp):
+@pytest.mark.parametrize("source", [{"table": "t"}, {"files": "t.csv"}])
+def test_too_many_members_are_refused_with_the_way_out(deck, erp, source):
+    deck.write("t.csv", "entity\n" + "\n".join(map(str, range(10001))))
     erp.sql("create table t as select generate_series(1, 10001) entity")
-    deck.define("t", "t", "append", BY_ENTITY)
+    deck.define(source, "t", "append", BY_ENTITY)
     assert "more than 10,000 members" in (message := deck.run().message) and "Group" in message
 
 

@@ -4,7 +4,9 @@
 def pick(picker, text, *, typed=None):
     """Chooses from a picker's list. `picker` is its combobox, as `get_by_role` finds it."""
     wrapper = picker.locator("xpath=ancestor::*[contains(@class, 'ts-wrapper')]")
-    if picker.get_attribute("aria-expanded") != "true":
+    if picker.evaluate("(input) => input === document.activeElement"):
+        picker.press("ArrowDown")  # it may be about to open by itself, and a click would close it again
+    elif picker.get_attribute("aria-expanded") != "true":
         wrapper.locator(".ts-control").click()
     if typed:
         picker.press_sequentially(typed)

@@ -2,8 +2,6 @@ from decimal import Decimal
 
 import pytest
 
-from engine.errors import LoadError
-from engine.rows import convert
 from engine.tally import Tally
 from tests.engine.files.loading import field
 
@@ -57,9 +55,3 @@ def test_a_value_that_does_not_fit_is_named(inbox, value, column, problem):
 )
 def test_a_value_is_read_as_one_type_and_then_fitted_to_the_targets(inbox, value, read_as, into, stored):
     assert inbox.column([value], read_as, into=into).values == [stored]
-
-
-def test_too_many_members_stop_the_load(inbox, monkeypatch):
-    monkeypatch.setattr(convert, "MAX_MEMBERS", 3)
-    with pytest.raises(LoadError, match='"id" has more than 3 members'):
-        inbox.column("abcd", "text", dimension="id", block=8)

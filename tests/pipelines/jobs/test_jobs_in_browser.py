@@ -148,7 +148,9 @@ def test_the_run_dialog_asks_for_the_variables_that_were_declared(page, console,
     button(page, "Save").click()
 
     button(page, "Preview and run").click()
+    shown = modal.locator("#start-form").element_handle()
     button(modal, "Run").click()
+    shown.wait_for_element_state("hidden")  # the refusal brings a new form
     expect(modal).to_contain_text("Company (ENTITY) is required")
     field(modal, "Company (ENTITY)").select_option("E2")
     pick(picker(modal, "FILE"), f"{code}.csv")
