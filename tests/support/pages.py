@@ -9,6 +9,7 @@ def pick(picker, text, *, typed=None):
     elif picker.get_attribute("aria-expanded") != "true":
         wrapper.locator(".ts-control").click()
     if typed:
+        picker.evaluate("() => new Promise((done) => setTimeout(done, 50))")  # it takes up the focus on a timer
         picker.press_sequentially(typed)
     wrapper.get_by_role("option", name=text, exact=True).click()
     picker.blur()
