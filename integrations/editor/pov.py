@@ -23,9 +23,7 @@ class PovForm(Part[Integration]):
 
     mode = Text(initial="quick", widget=forms.RadioSelect(choices=list(MODES.items())))
     import_mode = Text(widget=forms.Select(choices=[(mode, mode_title(mode)) for mode in IMPORT_MODES]))
-    retention_days = Text(
-        label="Keep rows for (days)", widget=forms.NumberInput({"min": 1, "placeholder": "No limit"})
-    )
+    retention_days = Text(label="Keep rows for (days)", widget=forms.NumberInput({"min": 1, "placeholder": "No limit"}))
     period_by = Text(label="A row's period comes from", widget=forms.Select(choices=_GIVEN_BY.items()))
     period_column = Text(label="Date column", widget=Picker("Choose a column", url=_SOURCE_COLUMNS))
     period_code_column = Text(widget=Picker("Choose a column", url=_SOURCE_COLUMNS))
