@@ -59,6 +59,7 @@ def test_marks_a_region_and_checks_are_set_by_clicking_and_the_preview_shows_wha
     page.get_by_label("Let Replace clear rows that other integrations loaded").check()
     screenshot(page, "editor-region")
     page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("button", name="Preview and run")).to_be_visible()  # the editor has the same text
     expect(page.get_by_text("Children(World)")).to_be_visible()
     screenshot(page, "integration-region")
     [saved] = [it for it in yaml.safe_load(console.cli("export").stdout)["integrations"] if it["name"] == "close"]
