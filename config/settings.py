@@ -52,6 +52,9 @@ INSTALLED_APPS = [
     "connections",
     "runs",
     "integrations",
+    "batches",
+    "dtp",
+    "replication",
     "pipelines",
 ]
 MIDDLEWARE = [

@@ -13,4 +13,7 @@ urlpatterns = [
     path("exchange-rates/", include("integrations.currency.urls")),
     path("", include("integrations.pov.urls")),
     path("pipelines/", include("pipelines.urls")),
+    path("batches/", include("batches.urls")),
+    path("", include("dtp.urls")),
+    path("", include("replication.urls")),
 ]

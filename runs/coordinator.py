@@ -9,7 +9,7 @@ from django.utils import timezone
 from redis import RedisError
 
 from runs import heartbeat, signals
-from runs.errands import Errands
+from runs.errands import DUTIES, Errands
 from runs.health import forget_the_dead
 from runs.leases import expire_leases
 from runs.models import Process
@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 def coordinate() -> None:
     heartbeat.start(Process.Role.COORDINATOR)
     holders, cleaners, starters, senders = SnapshotHolders(), Errands(8), Errands(4), Errands(8)
+    duties = [(duty, Errands(8)) for duty in DUTIES]
     while True:
         try:
             with connection.cursor() as cursor:
@@ -38,6 +39,8 @@ def coordinate() -> None:
                 expire_leases()
                 fire_due(starters, timezone.now())
                 deliver_due(senders, timezone.now())
+                for duty, errands in duties:
+                    duty(errands)
                 with suppress(RedisError):  # the dashboard shows that the queue is down
                     enqueue_due()
                 forget_the_dead()

@@ -21,6 +21,10 @@ class Errands:
             self._busy[key] = self._pool.submit(_do, key, work)
 
 
+# What other apps have the coordinator see to, twice a second. Each only looks, and hands any work to the errands.
+DUTIES: list[Callable[[Errands], None]] = []
+
+
 def _do(key: Hashable, work: Callable[[], object]) -> None:
     try:
         work()

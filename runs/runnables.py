@@ -63,6 +63,7 @@ class Runnable:
     defaults: Callable[[str], Mapping[str, str]] = lambda _: {}  # the variables that the definition sets
     # Those that a run of the definition takes, under the run's circumstances.
     variables: Callable[[str, Mapping[str, str]], Sequence[Variable]] = lambda *_: ()
+    state: Callable[[str], Mapping[str, object]] = lambda _: {}  # what `show` adds to a definition's last run
 
     def asked(self, name: str, circumstances: Mapping[str, str]) -> list[Variable]:
         return [*self.variables(name, circumstances), *COMMON_VARIABLES.values()]
