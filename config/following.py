@@ -11,6 +11,7 @@ from typing import Any
 from django.db import InterfaceError, OperationalError, connection
 
 from console.errors import RefusedError
+from console.statuses import ACTIVE
 from runs import signals
 from runs.models import Run
 from runs.progress import progress
@@ -49,6 +50,17 @@ def follow(run: Run, options: Namespace) -> int:
     except KeyboardInterrupt:
         print(f"\nRun {run.pk} goes on. To stop it: splitdeck cancel {run.pk}", file=sys.stderr)
         raise
+    return _reported(run, options)
+
+
+def follow_unless_detached(run: Run, options: Namespace) -> int:
+    if not run.steps.filter(parent=None, detached=True).exists():
+        return follow(run, options)
+    run.refresh_from_db()
+    return _reported(run, options)
+
+
+def _reported(run: Run, options: Namespace) -> int:
     result = report(run)
     print(json.dumps(result) if options.json else _summary(result))
     return int(run.can_retry)
@@ -83,6 +95,8 @@ def _show_progress(run: Run) -> None:
 
 
 def _summary(result: dict[str, Any]) -> str:
+    if result["status"] in ACTIVE:
+        return f"Run {result['id']} is queued, and goes on in the background."
     rows = ", ".join(f"{count:,} {name}" for name, count in result["rows"].items())
     lines = [f"Run {result['id']} {result['status']} in {result['seconds']:.1f} s. Rows: {rows}.", result["message"]]
     failed = [child for child in result["children"] if child["status"] == "failed"]

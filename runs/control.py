@@ -81,6 +81,7 @@ def retry(run_id: int, by: str, child: ChildLoad | None = None) -> None:
         memory: definitions.Memory = {}
         with definitions.remembering(memory):
             root = runnable(run.kind).steps(run.definition.name, run.variables)
+        run.steps.exclude(deadline=None).update(deadline=None)
         known = {step.key: step for step in run.steps.select_related("load")}
         redo = {
             key

@@ -18,6 +18,7 @@ from runs.queue import enqueue_due
 from runs.schedules.firing import fire_due
 from runs.settling import clean_up
 from runs.snapshots import SnapshotHolders
+from runs.timeouts import enforce_timeouts
 
 INTERVAL = 0.5
 
@@ -37,6 +38,7 @@ def coordinate() -> None:
                 holders.reconcile()
                 clean_up(cleaners)
                 expire_leases()
+                enforce_timeouts()
                 fire_due(starters, timezone.now())
                 deliver_due(senders, timezone.now())
                 for duty, errands in duties:

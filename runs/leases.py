@@ -17,6 +17,7 @@ from engine.tally import counted
 from runs import outcomes
 from runs.children import end_unfinished, mark_running, mark_staged
 from runs.models import Attempt, Load, Run, Step, Task, stored
+from runs.timeouts import enforce_timeout
 from runs.tree import begin
 
 LEASE = timedelta(seconds=6)
@@ -129,6 +130,7 @@ def claim(task_id: int, worker: str) -> Lease | None:
         if not (found := cursor.fetchone()):
             return None
     with Run.locked(run_id := found[0]) as run:
+        enforce_timeout(run)
         if not (task := next(iter(Task.objects.raw(_CLAIM, {"task": task_id, "lease": LEASE})), None)):
             return None
         load = task.load = stored(Load, "id = %s", task.load_id)

@@ -85,6 +85,7 @@ class Run(Tracked):
     remembered = models.JSONField(default=dict)  # the definitions, if a job will set variables for later ones
     started_by = models.CharField(max_length=200)
     cancelling = models.BooleanField(default=False)
+    deadline = models.DateTimeField(null=True)  # the earliest of its steps'
     loaded = models.BigIntegerField(default=0)  # rows published so far, kept here for lists
 
     class Meta:
@@ -93,6 +94,7 @@ class Run(Tracked):
             models.Index(fields=("status", "-id")),
             models.Index(fields=("definition", "-id")),
             models.Index(fields=("definition", "status", "-id"), name="latest_run_of_each_status"),
+            models.Index(fields=("deadline",), condition=models.Q(deadline__isnull=False), name="runs_with_deadlines"),
         )
 
     def __str__(self) -> str:
@@ -127,12 +129,21 @@ class Step(Tracked):
     limit = models.PositiveIntegerField(null=True)
     on_success = models.TextField(default=CONTINUE)
     on_failure = models.TextField(default=STOP)
+    timeout = models.PositiveIntegerField(null=True)  # seconds
+    deadline = models.DateTimeField(null=True)  # set when its turn comes
+    detached = models.BooleanField(default=False)
+    indivisible = models.BooleanField(default=False)
 
     class Meta:
         ordering = ("position",)
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def timeout_in_words(self) -> str:
+        minutes, seconds = divmod(self.timeout or 0, 60)
+        return f'"{self.title}" ({f"{self.timeout} s" if seconds else f"{minutes} min"})'
 
 
 class Load(models.Model):

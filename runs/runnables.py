@@ -1,7 +1,7 @@
 """What can be run. An app registers how its definitions unfold into a tree of steps."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
@@ -36,11 +36,29 @@ class StepPlan:
     notes: tuple[str, ...] = ()  # for the run dialog and the log, such as a variable that does not apply
     redone_with: str = ""  # the key of a step that it prepares, whose retry repeats it
     only: str = ""  # of a root: what ONLY has limited it to, in words
+    timeout: int | None = None  # of a group: the seconds from its turn within which its jobs must start
+    indivisible: bool = False  # of a group: a timeout lets it finish once it has begun
+    detached: bool = False  # of a group: whatever started it goes on at once, though the run still tracks it
 
     def walk(self) -> Iterator["StepPlan"]:
         yield self
         for step in self.steps:
             yield from step.walk()
+
+    def within(self, prefix: str) -> "StepPlan":
+        """One thing may be run twice in a run, and a key must be unique there."""
+
+        def key(other: str) -> str:
+            return other if other in ("", CONTINUE, STOP) else prefix + other
+
+        return replace(
+            self,
+            key=prefix + self.key,
+            steps=tuple(part.within(prefix) for part in self.steps),
+            on_success=key(self.on_success),
+            on_failure=key(self.on_failure),
+            redone_with=key(self.redone_with),
+        )
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ def store_steps(run: Run, root: StepPlan, known: dict[str, Step], redo: Collecti
         step.parent, step.position = parents.get(planned.key), position
         step.parallel, step.limit = planned.parallel, planned.limit
         step.on_success, step.on_failure = planned.on_success, planned.on_failure
+        step.timeout, step.detached, step.indivisible = planned.timeout, planned.detached, planned.indivisible
         if is_due:
             step.title = planned.title
             step.set_status(Status.WAITING)

@@ -1,10 +1,12 @@
 """Moves a run's tree on: starts the steps whose turn has come, and derives each parent's status from its parts."""
 
 from collections import defaultdict
+from datetime import timedelta
 
 from django.db import connection
+from django.utils import timezone
 
-from console.statuses import ACTIVE, PUBLISHED, Status, derived
+from console.statuses import ACTIVE, PUBLISHED, RETRYABLE, Status, derived
 from runs import signals
 from runs.models import Run, Step, Task, stored
 from runs.notifications.outbox import notify
@@ -86,6 +88,7 @@ def advance_after_late_success(run: Run, step: Step) -> None:
 
 class _Tree:
     def __init__(self, run: Run) -> None:
+        self.run = run
         self.due: list[int] = []
         self.parts: defaultdict[int | None, list[Step]] = defaultdict(list)
         for step in run.steps.all():
@@ -98,6 +101,7 @@ class _Tree:
         if self.parts[step.pk]:
             (self._advance_together if step.parallel else self._advance_in_turn)(step)
             self._derive(step)
+            self._start_clock(step)
         elif step.status == Status.WAITING and step.pk not in self.begun:
             step.message = WAITING_FOR_WORKER  # stored with the task
             self.due.append(step.pk)
@@ -110,7 +114,7 @@ class _Tree:
         for part in sorted(parts, key=lambda part: not (part.status == Status.RUNNING or self._is_under_way(part))):
             if room > 0 or self._is_under_way(part):
                 self.advance(part)
-                room -= part.is_active
+                room -= self._status_for_followers(part) in ACTIVE
             else:
                 self._hold_back(part, Status.WAITING, f"Waiting for its turn: at most {group.limit} at a time.")
 
@@ -121,14 +125,29 @@ class _Tree:
                 self._hold_back(part, status, reason)
                 continue
             self.advance(part)
-            if part.is_active:
+            outcome = self._status_for_followers(part)
+            if outcome in ACTIVE:
                 following, status, reason = STOP, Status.WAITING, "Waiting for the steps before it."
-            elif part.can_retry:
-                following = part.on_failure if part.status == Status.FAILED else STOP
+            elif outcome in RETRYABLE:
+                following = part.on_failure if outcome == Status.FAILED else STOP
                 status, reason = Status.SKIPPED, f'Skipped, because "{part.title}" did not succeed.'
             else:
-                following = CONTINUE if part.status == Status.SKIPPED else part.on_success
+                following = CONTINUE if outcome == Status.SKIPPED else part.on_success
                 status, reason = Status.SKIPPED, f'Skipped, because "{part.title}" succeeded.'
+
+    def _start_clock(self, group: Step) -> None:
+        if group.timeout and not group.deadline and group.is_active:
+            group.deadline = timezone.now() + timedelta(seconds=group.timeout)
+            self.run.deadline = min(group.deadline, self.run.deadline or group.deadline)
+            group.save(update_fields=["deadline"])
+            self.run.save(update_fields=["deadline"])
+
+    def _status_for_followers(self, step: Step) -> str:
+        """What is detached counts as done from its turn on, however it ends."""
+        if step.detached and step.status != Status.SKIPPED:
+            return Status.SUCCEEDED
+        parts = self.parts[step.pk]
+        return derived(map(self._status_for_followers, parts)) if parts else step.status
 
     def _is_under_way(self, step: Step) -> bool:
         if self.parts[step.pk]:
@@ -150,7 +169,10 @@ class _Tree:
         parts = self.parts[step.pk]
         status = derived(part.status for part in parts)
         cause = next((part for part in parts if part.status == status), None)
-        if cause is None or status in (Status.RUNNING, Status.SUCCEEDED):
+        ended = max((part.finished_at for part in parts if part.finished_at), default=None)
+        if status == Status.SUCCEEDED and step.deadline and ended and ended > step.deadline:
+            step.move_to(Status.WARNING, f"Every job succeeded, but not within the timeout of {step.timeout_in_words}.")
+        elif cause is None or status in (Status.RUNNING, Status.SUCCEEDED):
             step.move_to(status)
         elif status in (Status.FAILED, Status.WARNING) and not self.parts[cause.pk]:
             step.move_to(status, f"{cause.title}: {cause.message}")

@@ -1,6 +1,6 @@
 from argparse import ArgumentParser, Namespace
 
-from config.following import add_run_argument, follow, named_run, operator
+from config.following import add_run_argument, follow_unless_detached, named_run, operator
 from console.errors import RefusedError
 from runs import control
 from runs.models import ChildLoad
@@ -19,4 +19,4 @@ def run(options: Namespace) -> int:
         if not child:
             raise RefusedError(f'Run {retried.pk} has no failed or cancelled child named "{options.child}".')
     control.retry(retried.pk, operator(), child)
-    return follow(retried, options)
+    return follow_unless_detached(retried, options)

@@ -1,6 +1,6 @@
 from argparse import ArgumentParser, Namespace
 
-from config.following import add_report_option, follow, operator
+from config.following import add_report_option, follow, follow_unless_detached, operator
 from console.errors import RefusedError
 from console.models import Definition
 from integrations.children.alone import find_child, start_alone
@@ -26,4 +26,4 @@ def run(options: Namespace) -> int:
     is_defined = Definition.objects.filter(kind=options.kind, name=options.name).exists()
     if options.kind == INTEGRATION.name and not is_defined and (child := find_child(options.name)):
         return follow(start_alone(child, variables, operator()), options)
-    return follow(control.start(options.kind, options.name, variables, operator()), options)
+    return follow_unless_detached(control.start(options.kind, options.name, variables, operator()), options)

@@ -18,6 +18,7 @@ from runs.queue import enqueue_due, queue
 from runs.report import report
 from runs.settling import settle_load
 from runs.snapshots import SnapshotHolders
+from runs.timeouts import enforce_timeouts
 
 
 class Deck:
@@ -75,6 +76,7 @@ class Deck:
         """As the coordinator would once every back-off has passed."""
 
         expire_leases()
+        enforce_timeouts()
         Task.objects.filter(status=Status.WAITING, due_at__isnull=False).update(due_at=Now(), queued_at=None)
         enqueue_due()
         for load in Load.objects.filter(settle_at__lte=timezone.now()):
