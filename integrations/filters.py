@@ -24,6 +24,7 @@ OPERATORS = {
     "is not null": "is not missing",
     "members": "has members",
 }
+PLAIN_OPERATORS = {op: words for op, words in OPERATORS.items() if op != "members"}  # they need no dimension
 _OPPOSITES = {"<>": "=", "not in": "in", "not like": "like"}
 
 
@@ -41,16 +42,17 @@ class Condition(Spec, frozen=True, kw_only=True):
 
 
 class Filter(Spec, frozen=True, kw_only=True):
-    """One condition on a column, or `any` of several. Filters join by AND."""
+    """One condition on a column, or `any` or `all` of several. Filters join by AND."""
 
     column: Name
     op: str | None = None
     value: str | tuple[str, ...] | None = None
     any: tuple[Condition, ...] = ()
+    all: tuple[Condition, ...] = ()
 
     @property
     def conditions(self) -> tuple[Condition, ...]:
-        return self.any or (Condition(op=self.op or "=", value=self.value),)
+        return self.any or self.all or (Condition(op=self.op or "=", value=self.value),)
 
     @property
     def member_expressions(self) -> tuple[str, ...]:
@@ -62,12 +64,13 @@ def predicate(filters: Sequence[Filter]) -> Slice:
     parts = []
     for number, each in enumerate(filters):
         try:
-            if each.any and (each.op or each.value is not None):
-                raise ValueError('takes either "op" and "value", or "any"')
+            if sum(map(bool, (each.op or each.value is not None, each.any, each.all))) > 1:
+                raise ValueError('takes either "op" and "value", or "any", or "all"')
             if each.member_expressions:
                 _check_members(each)
             else:
-                parts.append(Or(tuple(_condition(each.column, one.op.lower(), one.values) for one in each.conditions)))
+                conditions = tuple(_condition(each.column, one.op.lower(), one.values) for one in each.conditions)
+                parts.append(And(conditions) if each.all else Or(conditions))
         except ValueError as error:
             raise RefusedError(f'The filter on "{each.column}" {error}.', f"source.filters[{number}]") from None
     return And(tuple(parts))
@@ -84,6 +87,8 @@ def _check_members(filter: Filter) -> None:
     """Only how they are written, since the members themselves may be loaded later."""
     if any(each.op.lower() != "members" or not each.values for each in filter.conditions):
         raise ValueError("picks members, so each of its conditions must name members")
+    if filter.all:
+        raise ValueError("picks members, so its conditions join by OR. For AND, add another filter on the column")
     try:
         for expression in filter.member_expressions:
             check_syntax(expression)

@@ -6,7 +6,6 @@ from django import forms
 from django.urls import reverse_lazy
 from msgspec import structs
 
-from console.forms import Picker
 from integrations.editor.filters import FilterForm
 from integrations.editor.parts import Part, Text
 from integrations.source_spec import FixedField
@@ -32,5 +31,5 @@ class FixedFieldForm(Part[FixedField]):
 
 
 class SkipForm(FilterForm):
-    column = Text(widget=Picker("Column", url=FILE_COLUMNS))
+    columns_view = "unshaped_columns"
     rows_name = SKIP_ROWS

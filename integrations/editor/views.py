@@ -11,7 +11,7 @@ from console.errors import EXPLAINED
 from console.views import DefinitionEdit
 from integrations.editor import columns
 from integrations.editor.draft import Draft
-from integrations.editor.filters import ConditionForm, FilterForm
+from integrations.editor.filters import FilterForm
 from integrations.editor.form import FILTER_ROWS, IntegrationForm
 from integrations.spec import INTEGRATION, Integration
 
@@ -36,7 +36,7 @@ def new_filter(request: HttpRequest) -> HttpResponse:
 
 
 def new_condition(request: HttpRequest) -> HttpResponse:
-    condition = ConditionForm.new_row(request.GET.get("filter", ""))
+    condition = FilterForm.new_condition(request.GET.get("filter", ""))
     return render(request, "integrations/editor/_condition.html", {"condition": condition})
 
 
