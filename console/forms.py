@@ -44,6 +44,11 @@ class MultiPicker(Picker, forms.SelectMultiple):
     pass
 
 
+class Day(forms.DateField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"), **options)
+
+
 class DefinitionForm(forms.Form, Generic[S]):
     def __init__(self, data: Any = None, *, stored: S | None = None, initial: dict[str, Any] | None = None) -> None:
         super().__init__(data, initial=(self.initial_from(stored) if stored else {}) | (initial or {}))

@@ -18,6 +18,7 @@ class Shape:
     required: tuple[str, ...]
     numbers: tuple[str, ...]
     max_rows: int
+    dates: tuple[str, ...] = ()
 
     def matched(self, columns: Sequence[str]) -> dict[str, str]:
         """The loaded column for each of its own that is there."""

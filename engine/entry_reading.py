@@ -11,7 +11,7 @@ from engine.bundles import check_row_limit
 from engine.entries import Entries, Shape
 from engine.errors import DataError, LoadError
 from engine.layout import LINE, lay_out
-from engine.plan import LoadPlan
+from engine.plan import Column, LoadPlan
 from engine.postgres.copying import copy_out
 from engine.postgres.session import each
 from engine.postgres.source import snapshot
@@ -62,7 +62,7 @@ def _scanning(plan: LoadPlan, shape: Shape, inbox: Path, label: str) -> Iterator
     source = structs.replace(plan.source, total_rows=False) if isinstance(plan.source, FileSource) else plan.source
     with scanning(plan, source, inbox, None) as scan:
         types = {field.source: field.source_type for field in scan.fields}
-        plan = _with_numbers(scan.plan, shape, types)
+        plan = _typed(scan.plan, shape, types)
         yield replace(scan, plan=plan, fields=lay_out(plan, types, None))
 
 
@@ -70,7 +70,7 @@ def _scanning(plan: LoadPlan, shape: Shape, inbox: Path, label: str) -> Iterator
 def _scanning_table(plan: LoadPlan, source: TableSource, shape: Shape, label: str) -> Iterator[FileScan]:
     with snapshot(source, label) as table:
         types = table.types(plan.source_columns)
-        plan = _with_numbers(plan, shape, types)
+        plan = _typed(plan, shape, types)
         fields = lay_out(plan, types, None)
         check_row_limit(plan, children_of(plan, table.census(plan.filter, None, {}, None).tallies))
         notices = check_members(plan, table, passes_through=False)
@@ -83,8 +83,14 @@ def _scanning_table(plan: LoadPlan, source: TableSource, shape: Shape, label: st
         scan.unknown_members = notices
 
 
-def _with_numbers(plan: LoadPlan, shape: Shape, types: Mapping[str, ColumnType | None]) -> LoadPlan:
-    """As amounts, rates are read exactly, and by the file's decimal mark."""
-    matched = shape.matched([field.name for field in lay_out(plan, types, None)])
+def _typed(plan: LoadPlan, shape: Shape, types: Mapping[str, ColumnType | None]) -> LoadPlan:
+    """As amounts, rates are read exactly, and by the file's decimal mark. Dates are read by its date order."""
+    names = [field.name for field in lay_out(plan, types, None)]
+    matched = shape.matched(names)
+    if dates := [matched[name] for name in shape.dates if name in matched]:
+        columns = plan.columns or tuple(Column(name, name) for name in names)
+        day = ColumnType.declared("date")
+        dated = (structs.replace(each, type=day) if each.name in dates else each for each in columns)
+        plan = structs.replace(plan, columns=tuple(dated))
     amounts = tuple(matched[name] for name in shape.numbers if name in matched)
     return structs.replace(plan, target=structs.replace(plan.target, amounts=amounts))

@@ -5,11 +5,12 @@ A name stands for one member. A shared member is a further place for it in the t
 
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import date
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from engine import member_syntax
 from engine.errors import LoadError
@@ -23,6 +24,11 @@ class Member(Struct, frozen=True, array_like=True, gc=False):
     alias: str = ""
     shared: bool = False
     calculated: bool = False  # its value is worked out from others, not stored
+    valid_from: date | None = None  # of this place in the tree
+    valid_to: date | None = None
+
+    def is_valid_on(self, day: date) -> bool:
+        return (self.valid_from or day) <= day <= (self.valid_to or day)
 
 
 class Hierarchy(Struct, frozen=True, dict=True):
@@ -30,6 +36,7 @@ class Hierarchy(Struct, frozen=True, dict=True):
 
     name: str
     members: tuple[Member, ...] = ()
+    emptied: tuple[str, ...] = ()  # parents whose children are all of other days
 
     @cached_property
     def originals(self) -> dict[str, Member]:
@@ -38,10 +45,32 @@ class Hierarchy(Struct, frozen=True, dict=True):
     @cached_property
     def children(self) -> dict[str | None, list[str]]:
         """Of each parent; those of None are the top members."""
-        found = defaultdict(list)
+        found: defaultdict[str | None, list[str]] = defaultdict(list, {name: [] for name in self.emptied})
         for member in self.members:
             found[member.parent].append(member.name)
         return dict(found)
+
+    def on(self, day: date) -> "Hierarchy":
+        """The places that are valid on that day, under parents that are. A member that has left its original
+        place stands in the first of its shared ones."""
+        valid = Hierarchy(self.name, tuple(each for each in self.members if each.is_valid_on(day)))
+        if len(valid.members) == len(self.members):
+            return self
+        present = dict.fromkeys(valid.children.get(None, ()))
+        pending = list(present)
+        while pending:
+            found = [name for name in valid.children.get(pending.pop(), ()) if name not in present]
+            present |= dict.fromkeys(found)
+            pending += found
+        places = [each for each in valid.members if each.parent is None or each.parent in present]
+        settled = {each.name for each in places if not each.shared}
+        for at, each in enumerate(places):
+            if each.name not in settled:
+                places[at] = structs.replace(self.originals[each.name], parent=each.parent)
+                settled.add(each.name)
+        parents = {each.parent for each in places}
+        emptied = tuple(name for name in present if name in self.children and name not in parents)
+        return Hierarchy(self.name, tuple(places), emptied)
 
     def is_level0(self, name: str) -> bool:
         return name not in self.children

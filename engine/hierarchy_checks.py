@@ -19,6 +19,8 @@ def check_members(members: Sequence[Member]) -> None:
     places: dict[tuple[str, str | None], int] = {}
     for at, member in enumerate(members):
         _check_texts(member, at)
+        if member.valid_from and member.valid_to and member.valid_to < member.valid_from:
+            raise EntryError(f'The validity of "{member.name}" ends before it starts.', at)
         if (first := places.setdefault((member.name, member.parent), at)) != at:
             where = "at the top" if member.parent is None else f'under "{member.parent}"'
             raise EntryError(f'The member "{member.name}" is a duplicate: it is {where} twice.', first, at)

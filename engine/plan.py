@@ -1,5 +1,6 @@
 """The frozen plan of one load: all that a worker needs, and nothing that an editor can change afterwards."""
 
+from datetime import date
 from typing import Literal
 
 from msgspec import Struct
@@ -109,6 +110,8 @@ class LoadPlan(Struct, frozen=True):
     hierarchies: dict[str, Hierarchy] = {}  # by dimension, from the load's turn on
     currency: Conversion | None = None
     rates: Rates | None = None  # from the load's turn on
+    key_date: date | None = None  # on which members and mapping rules must be valid
+    dates_rules_by_period: bool = True  # by the last day of each row's period, rather than by the key date
     clears_first: Region = ()  # that of a Clear job, which commits together with the load
     part: Part | None = None
     variables: dict[str, str] = {}  # of a split load, for running one of its children alone later

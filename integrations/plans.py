@@ -19,7 +19,7 @@ from integrations.pov.defaults import POV_VARIABLE, hidden_variables
 from integrations.pov.plans import modes_of, settle
 from integrations.pov.variables import EXPORTMODE, IMPORTMODE, LABELS, applicable, asked_for, check_variables
 from integrations.source_spec import source_plan
-from integrations.spec import INTEGRATION
+from integrations.spec import INTEGRATION, Integration
 from integrations.splits import fitted, with_function_members
 from integrations.target_plans import with_region_members, with_surroundings
 from integrations.target_spec import target_plan
@@ -65,7 +65,13 @@ def step_plan(
 
 def load_plan(name: str, variables: Mapping[str, str], split: plan.Split | None = None) -> plan.LoadPlan:
     definition = definitions.find(INTEGRATION, name)
-    settled = settle(definitions.read(INTEGRATION, definition), variables)
+    return planned(definitions.read(INTEGRATION, definition), str(definition.key), variables, split)
+
+
+def planned(
+    integration: Integration, identity: str, variables: Mapping[str, str], split: plan.Split | None = None
+) -> plan.LoadPlan:
+    settled = settle(integration, variables)
     integration, split = fitted(settled.integration, split)
     target = integration.target
     standard, chosen = modes_of(integration, variables)
@@ -77,7 +83,7 @@ def load_plan(name: str, variables: Mapping[str, str], split: plan.Split | None 
         column_plans(integration.columns),
         settled.within(predicate(integration.source.filters)),
         split,
-        identity=str(definition.key),
+        identity=identity,
         pov=settled.pov,
         standard=standard,
         mappings=mapping_plans(integration.location),

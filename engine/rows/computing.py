@@ -58,8 +58,9 @@ class Computer:
         self._pov = pov = plan.pov or PointOfView()
         self._variables = {"$": "$", "CATEGORY": pov.scenario, "LOCATION": pov.location, "FILE": file}
         names = [each.name for each in fields]
+        day = None if plan.dates_rules_by_period else plan.key_date
         self._mappers = {
-            each.name: Mapper(each.name, plan.mappings[column_named(each.name, plan.mappings) or ""], names)
+            each.name: Mapper(each.name, plan.mappings[column_named(each.name, plan.mappings) or ""], names, day)
             for each in fields
             if each.is_mapped
         }
@@ -156,7 +157,9 @@ class Computer:
             for each in self._fields
         }
         days = None
-        if self._is_dated:
+        if self._is_dated and not self._plan.dates_rules_by_period:
+            days = pl.repeat(self._plan.key_date, package.height, dtype=pl.Date, eager=True)
+        elif self._is_dated:
             ends = {each.name: each.end for each in self._pov.periods if each.end}
             days = periods.replace_strict(ends, default=None, return_dtype=pl.Date)
         return {name: mapper(inputs, days) for name, mapper in self._mappers.items()}

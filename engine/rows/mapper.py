@@ -36,8 +36,11 @@ class Mapped:
 
 
 class Mapper:
-    def __init__(self, column: str, rules: Iterable[Rule], loaded: Collection[str]) -> None:
+    def __init__(
+        self, column: str, rules: Iterable[Rule], loaded: Collection[str], key_date: date | None = None
+    ) -> None:
         self.column = column
+        self._when = f" on the key date, {key_date}" if key_date else " for the row's period"
         self._search = search = RuleSearch(column, rules)
         self.rules = search.rules
         self.is_dated = any(rule.is_dated for rule in self.rules)
@@ -83,7 +86,7 @@ class Mapper:
         is_undecided = is_dated if days is None else is_dated & days.is_null()
         checks: list[tuple[pl.Series, str]] = [
             (is_unmapped & values.is_null(), "a blank value has no mapping rule"),
-            (is_unmapped, "has no mapping rule" + " for the row's period" * self.is_dated),
+            (is_unmapped, "has no mapping rule" + self._when * self.is_dated),
             (is_undecided, "meets a rule with validity dates, but the row has no period with dates"),
         ]
         results = Values(found["target"]).refusing(checks)

@@ -1,6 +1,7 @@
 """An integration's currency conversion."""
 
 from collections.abc import Sequence
+from datetime import date
 from typing import Annotated
 
 from msgspec import Meta, structs
@@ -99,14 +100,14 @@ def with_rates(plan: LoadPlan) -> LoadPlan:
     if not (conversion := plan.currency):
         return plan
     rates = read_rates(definitions.find(RATE_TABLE, conversion.rate_table).pk, conversion.to)
-    overrides = tuple(_with_members(each, conversion.account_dimension) for each in conversion.overrides)
+    overrides = tuple(_with_members(each, conversion.account_dimension, plan.key_date) for each in conversion.overrides)
     return structs.replace(plan, rates=Rates(rates), currency=structs.replace(conversion, overrides=overrides))
 
 
-def _with_members(override: currency.Override, dimension: str | None) -> currency.Override:
+def _with_members(override: currency.Override, dimension: str | None, key_date: date | None) -> currency.Override:
     if not (override.expressions and dimension):
         return override
-    hierarchy = filled_hierarchy(dimension)
+    hierarchy = filled_hierarchy(dimension, key_date)
     members = [name for expression in override.expressions for name in hierarchy.select(expression, "all")]
     return structs.replace(override, members=tuple(dict.fromkeys(members)))
 

@@ -19,7 +19,7 @@ def with_hierarchies(plan: LoadPlan) -> LoadPlan:
     names = dict.fromkeys([*(each.dimension for each in plan.bindings), *plan.validations.values()])
     if not names:
         return plan
-    hierarchies = {name: filled_hierarchy(name) for name in names}
+    hierarchies = {name: filled_hierarchy(name, plan.key_date) for name in names}
     settled = tuple(each.settled(hierarchies[each.dimension]) for each in plan.bindings)
     rows = [each.rows(hierarchies[each.dimension]) for each in settled]
     filter = And((plan.filter, *rows)) if rows else plan.filter

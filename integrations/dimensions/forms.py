@@ -4,7 +4,7 @@ from django import forms
 from django.urls import reverse
 from msgspec import structs
 
-from console.forms import Picker
+from console.forms import Day, Picker
 from engine.hierarchy import Member
 from engine.hierarchy_checks import MAX_NAME_CHARACTERS
 
@@ -19,6 +19,8 @@ class MemberForm(forms.Form):
     alias = forms.CharField(required=False, max_length=MAX_NAME_CHARACTERS)
     shared = forms.BooleanField(required=False, label="Shared: a further place for the member of this name")
     calculated = forms.BooleanField(required=False, label="Calculated: its value is worked out, not stored")
+    valid_from = Day()
+    valid_to = Day()
 
     def __init__(self, dimension_id: int, data: Any = None, initial: dict[str, Any] | None = None) -> None:
         super().__init__(data, initial=initial, auto_id="member_%s")

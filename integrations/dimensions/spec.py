@@ -1,6 +1,9 @@
 """A dimension: a named hierarchy of members."""
 
+from datetime import date
 from typing import Annotated
+
+from msgspec import structs
 
 from console.errors import RefusedError
 from console.kinds import Bulk, Kind, Name, Spec, refers_to, register
@@ -18,6 +21,8 @@ class Member(Spec, frozen=True, kw_only=True):
     alias: str = ""
     shared: bool = False
     calculated: bool = False
+    valid_from: date | None = None
+    valid_to: date | None = None
 
 
 class Dimension(Spec, frozen=True, kw_only=True):
@@ -30,8 +35,7 @@ def _store(dimension_id: int, dimension: Dimension) -> None:
     if dimension.members is None:
         return
     members = [
-        hierarchy.Member(each.name, each.parent or None, each.alias, each.shared, each.calculated)
-        for each in dimension.members
+        hierarchy.Member(each.name, each.parent or None, *structs.astuple(each)[2:]) for each in dimension.members
     ]
     try:
         check_members(members)
@@ -41,10 +45,7 @@ def _store(dimension_id: int, dimension: Dimension) -> None:
 
 
 def _read(dimension_id: int) -> tuple[Member, ...] | None:
-    members = tuple(
-        Member(name=each.name, parent=each.parent, alias=each.alias, shared=each.shared, calculated=each.calculated)
-        for each in read_members(dimension_id)
-    )
+    members = tuple(Member(**structs.asdict(each)) for each in read_members(dimension_id))
     return members or None
 
 

@@ -1,16 +1,19 @@
 """Reads and writes the members of a dimension."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 from functools import lru_cache
 
 from django.db import connection
 from django.utils import timezone
+from msgspec import structs
 
 from console.errors import RefusedError
 from console.models import Definition
 from engine.hierarchy import Hierarchy, Member
 from integrations.models import DimensionMember
+
+_COLUMNS = Member.__struct_fields__
 
 
 def hierarchy(name: str) -> Hierarchy:
@@ -20,10 +23,10 @@ def hierarchy(name: str) -> Hierarchy:
     return _hierarchy(name, *found)
 
 
-def filled_hierarchy(name: str) -> Hierarchy:
+def filled_hierarchy(name: str, key_date: date | None = None) -> Hierarchy:
     if not (found := hierarchy(name)).members:
         raise RefusedError(f'The dimension "{name}" has no members yet. Add them, or load them in an earlier job.')
-    return found
+    return found.on(key_date) if key_date else found
 
 
 def members_of(dimension: str, expression: str) -> list[str]:
@@ -33,23 +36,18 @@ def members_of(dimension: str, expression: str) -> list[str]:
 
 def read_members(dimension_id: int) -> tuple[Member, ...]:
     rows = DimensionMember.objects.filter(dimension_id=dimension_id)
-    return tuple(
-        Member(name, parent or None, alias, shared, calculated)
-        for name, parent, alias, shared, calculated in rows.values_list(
-            "name", "parent", "alias", "shared", "calculated"
-        )
-    )
+    return tuple(Member(name, parent or None, *rest) for name, parent, *rest in rows.values_list(*_COLUMNS))
 
 
 def replace_members(dimension_id: int, members: Sequence[Member]) -> None:
     """The caller has checked them, and holds a transaction."""
     lock_for_change(dimension_id)
     DimensionMember.objects.filter(dimension_id=dimension_id).delete()
-    statement = "copy integrations_dimensionmember (dimension_id, name, parent, alias, shared, calculated) from stdin"
+    statement = f"copy integrations_dimensionmember (dimension_id, {', '.join(_COLUMNS)}) from stdin"
     with connection.cursor() as cursor:
         with connection.wrap_database_errors, cursor.copy(statement) as copy:
             for each in members:
-                copy.write_row((dimension_id, each.name, each.parent or "", each.alias, each.shared, each.calculated))
+                copy.write_row((dimension_id, each.name, each.parent or "", *structs.astuple(each)[2:]))
         # Until autovacuum gets to it, the tree's queries would be planned for a table of the old size.
         cursor.execute("analyze (skip_locked) integrations_dimensionmember")
 

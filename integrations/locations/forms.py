@@ -4,7 +4,7 @@ from typing import Any
 from django import forms
 from django.urls import reverse
 
-from console.forms import Picker
+from console.forms import Day, Picker
 from engine.mappings import RULE_TYPES, Rule
 from integrations.locations.checks import MAX_ORDER, Entry
 
@@ -12,11 +12,6 @@ IMPORT_MODES = {
     "merge": "Keep the other rules",
     "replace": "Remove the other rules of the file's columns",
 }
-
-
-class Day(forms.DateField):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"), **options)
 
 
 class _ColumnForm(forms.Form):

@@ -1,6 +1,7 @@
 """Loads a dimension's members from rows of parent and child."""
 
 from collections.abc import Sequence
+from datetime import date
 
 from msgspec import structs
 
@@ -14,6 +15,7 @@ from integrations.dimensions.store import lock_for_change, read_members, replace
 from integrations.metadata.entry_load import Change, EntryLoad
 from runs.actions import register
 
+_DATES = ("valid_from", "valid_to")
 _TRUTHS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "x"), True),
     **dict.fromkeys(("false", "f", "no", "n", "0", ""), False),
@@ -37,10 +39,13 @@ class LoadMembers(EntryLoad, frozen=True, kw_only=True):
             "shared": (),
             "calculated": (),
             "storage": ("data storage",),
+            "valid_from": (),
+            "valid_to": (),
         },
         required=("name", "parent"),
         numbers=(),
         max_rows=MAX_MEMBERS,
+        dates=_DATES,
     )
 
     def change(self, entries: Entries, *, is_stored: bool) -> Change:
@@ -81,13 +86,16 @@ def _member(row: dict[str, str | None], at: int) -> Member:
         if (is_marked := _TRUTHS.get(cells.get(name, "").lower())) is None:
             raise EntryError(f'In the column "{name}", "{cells[name][:60]}" is neither true nor false.', at)
         marks[name] = is_marked or storage == name
-    return Member(cells["name"], cells["parent"] or None, cells.get("alias", ""), **marks)
+    valid_from, valid_to = (date.fromisoformat(cells[name]) if cells.get(name) else None for name in _DATES)
+    place = cells["name"], cells["parent"] or None
+    return Member(*place, cells.get("alias", ""), marks["shared"], marks["calculated"], valid_from, valid_to)
 
 
 def _completed(member: Member, stored: Member | None, columns: Sequence[str]) -> Member:
     """Merge leaves alone what the source has no column for."""
-    if stored and "alias" not in columns:
-        member = structs.replace(member, alias=stored.alias)
+    if stored:
+        kept = {name: getattr(stored, name) for name in ("alias", *_DATES) if name not in columns}
+        member = structs.replace(member, **kept)
     if stored and "calculated" not in columns and "storage" not in columns:
         member = structs.replace(member, calculated=stored.calculated)
     return member

@@ -13,6 +13,8 @@ class DimensionMember(models.Model):
     alias = models.CharField(max_length=MAX_NAME_CHARACTERS, blank=True)
     shared = models.BooleanField(default=False)
     calculated = models.BooleanField(default=False)
+    valid_from = models.DateField(null=True)
+    valid_to = models.DateField(null=True)
 
     class Meta:
         ordering = ("id",)
