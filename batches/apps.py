@@ -1,5 +1,10 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 
 
 class BatchesConfig(AppConfig):
     name = "batches"
+
+    def ready(self) -> None:
+        import_module("batches.plans")  # registers what this app defines

@@ -43,6 +43,7 @@ def step_plan(
     split: plan.Split | None = None,
     own: Mapping[str, str] | None = None,
     files: str | None = None,
+    rates: str | None = None,
 ) -> StepPlan:
     """The step that runs an integration, alone or as a job. An unset variable means the integration's own setting.
 
@@ -57,7 +58,7 @@ def step_plan(
         kept = {name: applied[name] for name in (*LABELS, POV_VARIABLE) if name in applied}
         load = structs.replace(load, variables=kept | ({FILES: files} if files else {}))
     step = StepPlan(key, title, load, notes=notes)
-    if rates := integration.extract_rates:
+    if rates := rates or integration.extract_rates:
         circumstances = {name: value for name, value in applied.items() if name not in (IMPORTMODE, EXPORTMODE)}
         return after_rates(step, step_plan(f"{key} rates", rates, rates, circumstances))
     return step if integration.target.is_table else as_action(step, integration)

@@ -12,7 +12,7 @@ from integrations.spec import INTEGRATION
 from pipelines.alone import narrowed
 from pipelines.jobs.integration import IntegrationJob
 from pipelines.jobs.job import Job
-from pipelines.jobs.run import RunJob
+from pipelines.jobs.run import RunningJob
 from pipelines.jobs.set_variable import SetVariableJob
 from pipelines.spec import PIPELINE, Pipeline
 from runs.runnables import HIDDEN, ONLY, Variable
@@ -40,7 +40,7 @@ def asked(code: str, circumstances: Mapping[str, str]) -> list[Variable]:
             elif each.name in needed:
                 found.setdefault(each.name, each)
     for job in jobs:
-        for each in job.asked(circumstances) if isinstance(job, RunJob) else ():
+        for each in job.asked(circumstances) if isinstance(job, RunningJob) else ():
             if each.name in needed:
                 found.setdefault(each.name, each)
     named = {name for job in jobs for name in job.references()}
@@ -65,4 +65,4 @@ def check_given(pipeline: Pipeline, variables: Mapping[str, str]) -> None:
 
 
 def _is_load(job: Job) -> bool:
-    return isinstance(job, IntegrationJob | RunJob)
+    return isinstance(job, IntegrationJob | RunningJob)

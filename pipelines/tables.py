@@ -2,13 +2,14 @@ import django_tables2 as tables
 
 from console.models import Definition
 from console.tables import ActionsColumn, DefinitionFilters, DefinitionTable
+from runs.pages.last_runs import LastRunColumn
 
 
 class PipelineTable(DefinitionTable):
     name = tables.TemplateColumn(template_name="pipelines/_name_cell.html", verbose_name="Pipeline")
     stages = tables.Column(empty_values=(), orderable=False, attrs={"cell": {"class": "number"}})
     jobs = tables.Column(empty_values=(), orderable=False, attrs={"cell": {"class": "number"}})
-    last_run = tables.TemplateColumn(template_name="pipelines/_last_run_cell.html", verbose_name="Last run")
+    last_run = LastRunColumn()
     actions = ActionsColumn("pipelines/_actions_cell.html")
 
     class Meta(DefinitionTable.Meta):

@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import QuerySet
 from django.template.defaultfilters import pluralize
 
 from console import definitions
@@ -9,7 +9,7 @@ from console.views import DefinitionDelete, DefinitionEdit, DefinitionList
 from pipelines.forms import PipelineForm
 from pipelines.spec import PIPELINE, Pipeline
 from pipelines.tables import PipelineFilters, PipelineTable
-from runs.models import Run
+from runs.pages.last_runs import with_last_runs
 
 
 class PipelineList(DefinitionList):
@@ -19,9 +19,7 @@ class PipelineList(DefinitionList):
     filters = PipelineFilters
 
     def rows(self) -> QuerySet[Definition]:
-        last = Run.objects.filter(definition=OuterRef("pk"))[:1]
-        columns = {"last_run": "pk", "last_status": "status", "last_started_at": "started_at", "last_only": "only"}
-        return super().rows().annotate(**{name: Subquery(last.values(column)) for name, column in columns.items()})
+        return with_last_runs(super().rows())
 
 
 class PipelineEdit(DefinitionEdit[Pipeline]):

@@ -26,4 +26,6 @@ def as_action(step: StepPlan, integration: Integration) -> StepPlan:
 
 def after_rates(step: StepPlan, rates: StepPlan) -> StepPlan:
     """The load keeps its key, by which its job card and a retry know it."""
-    return StepPlan(f"{step.key} with rates", step.title, steps=(replace(rates, redone_with=step.key), step))
+    return StepPlan(
+        f"{step.key} with rates", step.title, steps=(replace(rates, redone_with=step.key), step), indivisible=True
+    )

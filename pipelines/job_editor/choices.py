@@ -38,6 +38,8 @@ def members(request: HttpRequest) -> list[str]:
 @lists_choices()
 def variables(request: HttpRequest) -> list[str]:
     kind, _, name = _entered(request, "name").partition(" ")
+    if request.POST.get("type") == "batch":
+        kind, name = "batch", _entered(request, "batch")
     if not name:
         raise RefusedError("Choose what to run first.")
     return [each.name for each in runnable(kind).variables(name, circumstances(request.user.pk))]

@@ -1,4 +1,4 @@
-"""The editor of the job type that runs another pipeline, or anything else that is registered with `runs`."""
+"""The editors of the job types that run a batch, another pipeline, or anything else that is registered with `runs`."""
 
 from collections.abc import Mapping
 
@@ -10,7 +10,7 @@ from console.errors import RefusedError
 from console.forms import Picker
 from pipelines.job_editor.action_fields import Fields, Keys, part, register_action
 from pipelines.jobs.job import Job
-from pipelines.jobs.run import RunJob, kinds
+from pipelines.jobs.run import RunJob, RunningJob, kinds
 from pipelines.row_fields import Rows, rows_field
 from pipelines.spec import PIPELINE, Pipeline
 from runs.runnables import RUNNABLES
@@ -35,22 +35,40 @@ def _fields(pipeline: Pipeline) -> Fields:
         widget=Picker("Choose one", choices=choices),
         error_messages={"required": "Choose what to run."},
     )
+    return {"name": what, "variables": _variables_field()}
+
+
+def _batch_fields(_: Pipeline) -> Fields:
+    names = definitions.names(RUNNABLES["batch"].kind)
+    picker = Picker("Choose a batch", choices={name: name for name in names})
+    batch = forms.CharField(label="Batch", widget=picker, error_messages={"required": "Choose a batch."})
+    return {"batch": batch, "variables": _variables_field()}
+
+
+def _variables_field() -> forms.Field:
     rows = Rows("pipelines/editor/_given_variable.html", _row_fields, "Give a variable")
-    return {"name": what, "variables": rows_field("Its variables", rows, "The others are passed down from this run.")}
+    return rows_field("Its variables", rows, "The others are passed down from this run.")
 
 
 def _opening(job: RunJob) -> Keys:
-    rows = [{"name": name, "value": value} for name, value in job.variables.items()]
-    return {"name": f"{job.kind} {job.name}", "variables": rows}
+    return {"name": f"{job.kind} {job.name}"} | _opening_variables(job)
+
+
+def _opening_variables(job: RunningJob) -> Keys:
+    return {"variables": [{"name": name, "value": value} for name, value in job.variables.items()]}
 
 
 def _entered(keys: Keys) -> Keys:
     kind, _, name = keys["name"].partition(" ")
+    return _entered_variables(keys) | {"kind": kind, "name": name}
+
+
+def _entered_variables(keys: Keys) -> Keys:
     rows = [row for row in keys["variables"] or () if row["name"] or row["value"]]
     variables = {row["name"] or "": (row["value"] or "").strip() for row in rows}
     if len(variables) < len(rows):
         raise RefusedError("A variable is given twice.", "variables")
-    return keys | {"kind": kind, "name": name, "variables": variables}
+    return keys | {"variables": variables}
 
 
 def _preview(job: Job, variables: Mapping[str, str]) -> Keys:
@@ -59,8 +77,17 @@ def _preview(job: Job, variables: Mapping[str, str]) -> Keys:
 
 
 register_action(
+    "batch",
+    "Batch",
+    "stack-2",
+    part(_batch_fields),
+    opening=_opening_variables,
+    entered=_entered_variables,
+    preview=_preview,
+)
+register_action(
     "run",
-    f"Run a {' or '.join(kinds())}",
+    "Run something else",
     "sitemap",
     part(_fields),
     opening=_opening,

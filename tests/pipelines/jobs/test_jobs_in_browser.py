@@ -98,7 +98,7 @@ def test_each_job_type_is_added_by_clicking(page, console, open_board, code, scr
     field(panel, "To the folder").fill(f"{code}/sent")
     save("file-operation", "The inbox has no file")
 
-    add("Run a pipeline", has_connection=False)
+    add("Run something else", has_connection=False)
     pick(picker(panel, "What to run"), f"Pipeline {code}_INNER")
     button(panel, "Give a variable").click()
     pick(picker(panel, "Given variable"), "WHO")
