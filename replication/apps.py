@@ -1,5 +1,10 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 
 
 class ReplicationConfig(AppConfig):
     name = "replication"
+
+    def ready(self) -> None:
+        import_module("replication.spec")  # registers what this app defines

@@ -1,0 +1,117 @@
+"""A replication: a target table that keeps following its source. And the groups that are run together."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from connections.spec import ConnectionName, check_postgresql, database
+from console import definitions
+from console.errors import RefusedError
+from console.kinds import Kind, Name, Spec, refers_to, register
+from console.models import Definition
+from engine.errors import LoadError
+from engine.layout import check_name
+from engine.matching import number
+from engine.postgres.catalog import split_name
+from engine.replication.plan import MAX_RANGES
+from engine.slices import Slice
+from engine.split_methods.ranges import rise
+from integrations import filters
+
+AppliesTo = Literal["both", "initial_load", "replication"]
+Jobs = Annotated[int, Meta(ge=1, le=MAX_RANGES)]
+
+
+class Filter(filters.Filter, frozen=True, kw_only=True):
+    applies_to: AppliesTo = "both"
+
+
+class Source(Spec, frozen=True, kw_only=True):
+    connection: ConnectionName
+    table: Name
+    filters: tuple[Filter, ...] = ()
+
+    def rows(self, phase: AppliesTo) -> Slice:
+        return filters.predicate([each for each in self.filters if each.applies_to in ("both", phase)])
+
+
+class Target(Spec, frozen=True, kw_only=True):
+    connection: ConnectionName
+    table: Name
+    # What the initial load does about rows that an existing table holds, and the source does not.
+    other_rows: Literal["refuse", "delete"] = "refuse"
+
+
+class Ranges(Spec, frozen=True, kw_only=True):
+    column: Name
+    bounds: tuple[str, ...]
+
+
+class Replication(Spec, frozen=True, kw_only=True):
+    name: Name
+    description: str = ""
+    group: Annotated[str, refers_to("replication group")] | None = None
+    source: Source
+    target: Target
+    ranges: Ranges | None = None
+    max_parallel_jobs: Jobs = 4
+
+
+class Group(Spec, frozen=True, kw_only=True):
+    name: Name
+    description: str = ""
+    max_parallel_jobs: Jobs = 8
+
+
+def _prepared(replication: Replication, _: Replication | None) -> Replication:
+    for place, each in enumerate(replication.source.filters):
+        if each.member_expressions:
+            reason = f'The filter on "{each.column}" picks members, which a trigger cannot do. List them with "in".'
+            raise RefusedError(reason, f"source.filters[{place}]")
+    filters.predicate(replication.source.filters)
+    for field, table in ("source.table", replication.source.table), ("target.table", replication.target.table):
+        try:
+            for part in filter(None, split_name(table)):
+                check_name(part, "table")
+        except LoadError as error:
+            raise RefusedError(str(error), field) from None
+    if replication.ranges:
+        _check_bounds(replication.ranges.bounds)
+    return replication
+
+
+def _check_bounds(bounds: tuple[str, ...]) -> None:
+    """As far as can be told without the column's type and collation."""
+    if not 1 <= len(bounds) < MAX_RANGES:
+        raise RefusedError(f"Ranges take 1 to {MAX_RANGES - 1} bounds.", "ranges.bounds")
+    are_numbers = all(number(bound) is not None for bound in bounds)
+    if len(set(bounds)) < len(bounds) or (are_numbers and not rise(bounds) and list(bounds) != sorted(bounds)):
+        reason = f"The bounds {', '.join(bounds)} do not rise. List each once, from the lowest to the highest."
+        raise RefusedError(reason, "ranges.bounds")
+
+
+def _check_references(replication: Replication) -> None:
+    source, target = replication.source, replication.target
+    check_postgresql(source.connection, "A replication's source", "source.connection")
+    check_postgresql(target.connection, "A target", "target.connection")
+    if _is_same_table(source, target):
+        raise RefusedError("The target is the source itself. Choose another table or connection.", "target.table")
+    bare = target.table.removeprefix("public.")
+    alike = Definition.objects.filter(kind=REPLICATION.name, body__target__table__in=(bare, f"public.{bare}"))
+    for other in alike.exclude(name=replication.name):
+        if _is_same_table(definitions.read(REPLICATION, other).target, target):
+            reason = f"The {other} already writes to {target.table}, and each would delete the other's rows."
+            raise RefusedError(reason, "target.table")
+
+
+def _is_same_table(one: Source | Target, other: Target) -> bool:
+    return (
+        one.table.removeprefix("public.") == other.table.removeprefix("public.")
+        and database(one.connection).place == database(other.connection).place
+    )
+
+
+GROUP = register(Kind("replication group", "replication_groups", Group))
+REPLICATION: Kind[Replication] = register(
+    Kind("replication", "replications", Replication, prepare=_prepared, check=_check_references)
+)
