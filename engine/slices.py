@@ -32,6 +32,7 @@ class Range(_Predicate, frozen=True):
     high: str | None = None
     includes_low: bool = True
     includes_high: bool = True
+    as_text: bool = False  # by the code points of its spelling, whatever the column's type and collation
 
 
 class Pattern(_Predicate, frozen=True):

@@ -51,7 +51,7 @@ class Pushdown:
             case Members(_, members, as_text=False) if len(members) <= MAX_LISTED:
                 values = [self._value(each, type_) for each in members if each is not None]
                 return None if None in values else column.in_(values) if values else sa.false()
-            case Range(_, low, high, includes_low, includes_high):
+            case Range(_, low, high, includes_low, includes_high, as_text=False):
                 bounds = {">=" if includes_low else ">": low, "<=" if includes_high else "<": high}
                 typed = {op: self._value(bound, type_) for op, bound in bounds.items() if bound is not None}
                 if None not in typed.values():

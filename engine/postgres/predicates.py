@@ -17,9 +17,9 @@ def where(predicate: Slice) -> sql.Composable:
             )
         case Members(column, values):
             return one_of(sql.Identifier(column), values)
-        case Range(column, low, high, includes_low, includes_high):
+        case Range(column, low, high, includes_low, includes_high, as_text):
             bounds = [(">=" if includes_low else ">", low), ("<=" if includes_high else "<", high)]
-            name = sql.Identifier(column)
+            name = compose('{}::text collate "C"' if as_text else "{}", sql.Identifier(column))
             tests = [compose("{} {} {}", name, sql.SQL(op), sql.Literal(to)) for op, to in bounds if to is not None]
             return _joined(" and ", tests or [compose("{} is not null", name)])
         case Pattern(column):

@@ -38,7 +38,7 @@ def compiled(predicate: Slice, fields: Sequence[Field], formats: Formats) -> Tes
             return lambda package: ~test(package)
         case Days() | Codes():
             return lambda package: passing(package, predicate, formats)
-        case Members(as_text=True):
+        case Members(as_text=True) | Range(as_text=True):
             return _Condition(predicate, TEXT, formats)
         case _:
             typed = [each.read_as for each in fields if each.source == predicate.column]
@@ -97,7 +97,8 @@ class _Condition:
         for compare, bound in self._bounds:
             passes &= compare(self._comparable(texts), self._comparable(pl.Series([bound])))
         is_numeric = [re.fullmatch(r"[-+]?[0-9]+(\.[0-9]+)?", bound) for _, bound in self._bounds]
-        if self._type == TEXT and is_numeric and all(is_numeric):
+        is_spelling = isinstance(self._predicate, Range) and self._predicate.as_text
+        if self._type == TEXT and is_numeric and all(is_numeric) and not is_spelling:
             numbers = self._formats.read(package, self._predicate.column, DECIMAL).sound
             return _numbers_within(numbers, self._bounds).zip_with(numbers.is_not_null(), passes)
         return passes

@@ -1,0 +1,82 @@
+"""Brings an object's storage in line with its definition, in one transaction. Doing so again changes nothing."""
+
+from dataclasses import replace
+
+from msgspec import structs
+from psycopg import sql
+
+from engine.partitioned import reporting, tables
+from engine.partitioned.plan import ObjectPlan
+from engine.partitioned.repartitioning import repartition
+from engine.partitioned.restructuring import restructure
+from engine.partitioned.storage import Record, Storage, find, lock
+from engine.postgres.fence import ensure_schema, own_schema
+from engine.postgres.session import Session, compose
+
+# While a change waits for a long report, every later report waits behind it.
+WAIT_FOR_READERS = "10s"
+
+
+def ensure(session: Session, plan: ObjectPlan) -> Storage:
+    """A plan that is older than the storage leaves it as it is."""
+    storage = find(session, plan.id)
+    if storage and is_in_line(session, storage, plan):
+        return storage
+    if not storage:
+        _create_records(session)
+    with session.transaction():
+        lock(session, plan.id)
+        storage = find(session, plan.id)
+        if storage and is_in_line(session, storage, plan):
+            return storage
+        session.execute(compose("set local lock_timeout = {}", sql.Literal(WAIT_FOR_READERS)))
+        storage = repartition(session, _changed(session, storage, plan) if storage else _created(session, plan), plan)
+        storage = replace(storage, record=structs.replace(storage.record, name=plan.name, revision=plan.revision))
+        storage.save(session)
+        return storage
+
+
+def is_in_line(session: Session, storage: Storage, plan: ObjectPlan) -> bool:
+    record = storage.record
+    if record.revision > plan.revision:
+        return True
+    partitions = [(each.name, each.slice) for each in record.partitions]
+    return (
+        (record.revision, record.table, record.structure) == (plan.revision, plan.table, plan.structure)
+        and partitions == [(each.name, each.slice) for each in plan.partitions]
+        and reporting.exists(session, storage)
+    )
+
+
+def drop(session: Session, plan: ObjectPlan) -> None:
+    """With every row. Refused while anything is built on the view."""
+    with session.transaction():
+        session.execute(compose("set local lock_timeout = {}", sql.Literal(WAIT_FOR_READERS)))
+        lock(session, plan.id)
+        if storage := find(session, plan.id):
+            reporting.drop(session, storage, "It cannot be dropped")
+            tables.drop(session, storage)
+            forget = "delete from {}.objects where id = {}"
+            session.execute(compose(forget, sql.Identifier(storage.schema), sql.Literal(plan.id)))
+
+
+def _create_records(session: Session) -> None:
+    schema = own_schema(session)
+    with session.transaction():
+        ensure_schema(session, schema)
+        table = "create table if not exists {}.objects (id uuid primary key, record json not null)"
+        session.execute(compose(table, sql.Identifier(schema)))
+
+
+def _created(session: Session, plan: ObjectPlan) -> Storage:
+    view = reporting.free_place(session, plan.table)
+    record = Record(plan.name, plan.revision, plan.table, view, plan.structure, tuple(plan.structure.columns))
+    storage = Storage(plan.id, own_schema(session), record)
+    tables.create(session, storage)
+    reporting.create(session, storage)
+    return storage
+
+
+def _changed(session: Session, storage: Storage, plan: ObjectPlan) -> Storage:
+    storage = reporting.placed(session, storage, plan.table)
+    return storage if storage.record.structure == plan.structure else restructure(session, storage, plan)

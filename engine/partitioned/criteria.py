@@ -1,0 +1,109 @@
+"""A partition's criteria: a set of values for each of some columns."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Self
+
+from engine.errors import LoadError
+from engine.partitioned.plan import REST, Partition
+from engine.partitioned.value_sets import ValueSet
+from engine.slices import And, Members, Not, Or, Range, Slice, columns_of
+from engine.types import ColumnType
+
+Types = Mapping[str, ColumnType]
+
+
+@dataclass(frozen=True)
+class Criteria:
+    sets: dict[str, ValueSet]
+
+    @classmethod
+    def of(cls, predicate: Slice, types: Types) -> Self:
+        """From conditions that are joined by AND, each on one column."""
+        conditions: dict[str, list[Slice]] = {}
+        for condition in _conditions(predicate):
+            columns = columns_of(condition)
+            if len(columns) != 1 or columns[0] not in types:
+                raise LoadError(f"Each condition must be on one of the columns {', '.join(types)}.")
+            conditions.setdefault(columns[0], []).append(condition)
+        return cls({column: ValueSet.of(And(tuple(parts)), types[column]) for column, parts in conditions.items()})
+
+    @property
+    def is_empty(self) -> bool:
+        return not all(self.sets.values())
+
+    @property
+    def slice(self) -> Slice:
+        return And(tuple(values.slice(column) for column, values in self.sets.items()))
+
+    @property
+    def check(self) -> Slice:
+        return And(tuple(values.check(column) for column, values in self.sets.items()))
+
+    @property
+    def words(self) -> str:
+        return ", and ".join(
+            f"{column} is {' or '.join(map(_in_words, values.pieces(column)))}" for column, values in self.sets.items()
+        )
+
+    def meets(self, other: Self) -> bool:
+        return all(values.meets(other.sets[column]) for column, values in self.sets.items() if column in other.sets)
+
+    def __and__(self, other: Self) -> Self:
+        shared = {column: values & other.sets[column] for column, values in self.sets.items() if column in other.sets}
+        return type(self)(self.sets | other.sets | shared)
+
+    def joined(self, other: Self) -> Self | None:
+        """The rows of both, if criteria can say that: the two may differ in one column only."""
+        columns = self.sets | other.sets
+        differing = [column for column in columns if self.sets.get(column) != other.sets.get(column)]
+        if len(differing) != 1 or self.sets.keys() != other.sets.keys():
+            return None
+        [column] = differing
+        both = ValueSet.union([self.sets[column], other.sets[column]], columns[column].type)
+        return type(self)(self.sets | {column: both})
+
+
+def refuse_overlaps(named: Mapping[str, Criteria]) -> None:
+    for (name, criteria), (other_name, other) in combinations(named.items(), 2):
+        if criteria.meets(other):
+            raise LoadError(
+                f'The partitions "{name}" and "{other_name}" overlap: both take rows where {(criteria & other).words}.'
+            )
+
+
+def with_rest(partitions: Sequence[Partition]) -> tuple[Partition, ...]:
+    return *partitions, Partition(REST, Not(Or(tuple(each.slice for each in partitions))), REST)
+
+
+def checks(slices: Sequence[Slice], types: Types) -> list[Slice]:
+    """The constraint of each partition. Rest comes last, and its own slice is not read."""
+    named = [Criteria.of(each, types) for each in slices[:-1]]
+    # PostgreSQL cannot see that adjacent ranges leave Rest nothing between them, so they are joined here.
+    simple: dict[str, list[ValueSet]] = {}
+    for criteria in named:
+        if len(criteria.sets) == 1:
+            [(column, values)] = criteria.sets.items()
+            simple.setdefault(column, []).append(values)
+    rest = [(~ValueSet.union(sets, types[column])).check(column) for column, sets in simple.items()]
+    rest += [Not(criteria.check) for criteria in named if len(criteria.sets) != 1]
+    return [*(criteria.check for criteria in named), And(tuple(rest))]
+
+
+def _conditions(predicate: Slice) -> Iterator[Slice]:
+    if isinstance(predicate, And):
+        for part in predicate.parts:
+            yield from _conditions(part)
+    else:
+        yield predicate
+
+
+def _in_words(piece: Members | Range) -> str:
+    if isinstance(piece, Members):
+        return " or ".join("missing" if value is None else value or "empty" for value in piece.values)
+    low = piece.low is not None and f"{'at least' if piece.includes_low else 'more than'} {piece.low}"
+    high = piece.high is not None and f"{'at most' if piece.includes_high else 'less than'} {piece.high}"
+    if low and high and piece.includes_low and piece.includes_high:
+        return f"{piece.low} to {piece.high}"
+    return " but ".join(filter(None, (low, high))) or "not missing"
