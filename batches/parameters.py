@@ -181,6 +181,6 @@ def _rates_for(job: Integration) -> str | None:
     names = [each.name for each in loaders if not definitions.read(INTEGRATION, each).source.files]
     if len(names) != 1:
         found = f"{', '.join(names)} all do" if names else "none does"
-        reason = f'For "{job.name}", one integration must load the rates "{job.currency.rates}" from a database, and {found}.'
-        raise RefusedError(f"{reason} Choose one in the job's integration.", "extract_exchange_rate")
+        reason = f'One integration must load the rates "{job.currency.rates}" from a database, and {found}.'
+        raise RefusedError(f'{reason} Choose one in "{job.name}".', "extract_exchange_rate")
     return names[0]
