@@ -98,6 +98,7 @@ class FileSource(Struct, frozen=True, tag="file"):
     skip: Slice | None = None
     unpivot: Unpivot | None = None
     counts_from_1904: bool = False  # found in a workbook, whose days usually count from 1900
+    record: str | None = None  # the repeating element, if the file is XML
 
 
 StreamedSource: TypeAlias = FileSource | StreamedTable  # read in one pass, by one worker
