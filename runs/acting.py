@@ -11,16 +11,21 @@ from engine.postgres.session import Session, connect
 from engine.splitting import Child
 from engine.tally import Tally
 from runs import outcomes
-from runs.actions import Action
+from runs.actions import Action, NotYetError
 from runs.children import mark_staged, replace_children
 from runs.leases import Lease
 from runs.steps import plan_again
-from runs.tasks import end_task
+from runs.tasks import end_task, postpone
 
 
 def act(lease: Lease) -> None:
     action = lease.task.load.planned_action
-    outcome = action.perform(_Doing(lease, action))
+    try:
+        outcome = action.perform(_Doing(lease, action))
+    except NotYetError as reason:
+        with lease.held() as (_, task):
+            postpone(task, str(reason))
+        return
     with lease.held() as (run, task):
         if outcome.variables:
             plan_again(run, task.load.step, outcome.variables)

@@ -14,6 +14,10 @@ from engine.sources import Database
 from engine.tally import Tally
 
 
+class NotYetError(Exception):
+    """An action must wait, for as long as it takes. It gives up its worker, and is performed again a little later."""
+
+
 class Doing(Protocol):
     """What an action can ask of the attempt that performs it."""
 
@@ -43,6 +47,7 @@ class Action(Struct, frozen=True, kw_only=True):
     reads_results: ClassVar[bool] = False  # then a retry repeats it, if it ran after a job that had failed
     sets_variables: ClassVar[bool] = False  # through its outcome; the jobs after it are then planned again
     has_preview: ClassVar[bool] = False
+    finds_steps: ClassVar[bool] = False  # and adds them to the run; a retry of one of those repeats it instead
 
     integration: str = ""  # if it runs one
 

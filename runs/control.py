@@ -13,7 +13,7 @@ from runs.models import ChildLoad, Load, Run
 from runs.notifications.variables import check_mail
 from runs.partly_published import with_published
 from runs.resuming import Resumption
-from runs.runnables import CHILD, StepPlan, check_startable, circumstances, runnable
+from runs.runnables import CHILD, FOUND, StepPlan, check_startable, circumstances, runnable
 from runs.steps import store_steps
 from runs.tree import advance
 
@@ -88,6 +88,7 @@ def retry(run_id: int, by: str, child: ChildLoad | None = None) -> None:
             for key, step in known.items()
             if step.status == Status.SKIPPED or (step.can_retry and (not child or child.load.step_id == step.pk))
         }
+        redo |= {key.partition(FOUND)[0] for key in redo if known[key].can_retry}
         redo |= {step.key for step in root.walk() if step.redone_with in redo and step.key in known}
         check_startable(step for step in root.walk() if step.key in redo or step.key not in known)
         resumption = Resumption(root, known, redo)

@@ -136,6 +136,7 @@ class Step(Tracked):
 
     class Meta:
         ordering = ("position",)
+        indexes = (models.Index(fields=("parent", "position"), name="steps_in_turn"),)
 
     def __str__(self) -> str:
         return self.title

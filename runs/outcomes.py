@@ -1,5 +1,6 @@
 """What becomes of a load when one of its tasks ends. Callers hold the run's lock."""
 
+from collections.abc import Callable
 from datetime import timedelta
 
 import msgspec
@@ -12,12 +13,15 @@ from runs import signals
 from runs.children import end_unfinished, mark_published
 from runs.models import Load, Run, Task
 from runs.partly_published import KEEP_PARTS, with_published
+from runs.runnables import FOUND
 from runs.tasks import add_task, cancel_tasks, end_attempt, end_task, release
-from runs.tree import advance, advance_after, advance_after_late_success
+from runs.tree import advance_after, advance_after_late_success
 
 MAX_ATTEMPTS = 8
 MAX_RESTARTS = 5
 KEEP_REJECTS_DAYS = 30  # the invalid rows of a Quick load, and the account of a load that failed
+# Each hears that a job which another has added has ended, and may change the steps after it before they start.
+AFTER_FOUND_JOB: list[Callable[[Run, Load], None]] = []
 _STATE = (
     "epoch",
     "restarts",
@@ -57,6 +61,7 @@ def published(run: Run, load: Load, outcome: Outcome) -> None:
         run.log(f"Check passed: {passed}", load)
     load.step.move_to(Status.WARNING if rejected or outcome.warnings else Status.SUCCEEDED, message)
     if was_active:
+        _job_ended(run, load)
         advance_after(run, load.step)
     else:
         advance_after_late_success(run, load.step)
@@ -145,7 +150,13 @@ def stop(run: Run, load: Load, status: Status, reason: str) -> None:
     reason = with_published(load, reason)
     load.step.move_to(status, reason)
     run.log(reason, load, is_error=status == Status.FAILED)
-    advance(run)
+    _job_ended(run, load)
+    advance_after(run, load.step)
+
+
+def _job_ended(run: Run, load: Load) -> None:
+    for react in AFTER_FOUND_JOB if FOUND in load.step.key else ():
+        react(run, load)
 
 
 def shut_out(load: Load, reason: str) -> None:

@@ -16,6 +16,8 @@ from runs.actions import Action
 CONTINUE, STOP = "continue", "stop"
 HIDDEN = "."  # starts the names of the variables that no one types
 CHILD = f"{HIDDEN}child"  # the name of the child integration that a run of its base is limited to
+FOUND = " found "  # joins the key of a job to those of the steps that it adds at its turn
+SUMMARY = " summary"  # ends the key of a job whose message speaks for its whole group
 ONLY = f"{HIDDEN}only"  # the id of the stage or job that a run is limited to
 
 

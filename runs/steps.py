@@ -1,6 +1,7 @@
 """Stores a plan's steps in a run's tree. Callers hold the run's lock."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from itertools import count
 
 from django.db.models import F, Q
 
@@ -15,20 +16,22 @@ from engine.sources import Database, TableSource
 from runs.actions import Action
 from runs.models import Load, Run, Step
 from runs.partly_published import refuse_unfit_retry
-from runs.runnables import StepPlan, check_startable, runnable
+from runs.runnables import FOUND, StepPlan, check_startable, runnable
 from runs.sealed_plans import freeze
 
 
-def store_steps(run: Run, root: StepPlan, known: dict[str, Step], redo: Collection[str]) -> None:
+def store_steps(
+    run: Run, root: StepPlan, known: dict[str, Step], redo: Collection[str], under: Step | None = None, first: int = 0
+) -> None:
     """Makes the stored tree match the plan. A load that has been published stays as it is."""
     parents: dict[str, Step] = {}
     new_jobs: list[tuple[Step, LoadPlan | Action]] = []
-    position = 0
-    for position, planned in enumerate(root.walk()):
+    positions = count(first)
+    for planned in root.walk():
         _set_aside_if_reshaped(planned, known)
         step = known.pop(planned.key, None) or Step(run=run, key=planned.key)
         is_due = not step.pk or planned.key in redo
-        step.parent, step.position = parents.get(planned.key), position
+        step.parent, step.position = parents.get(planned.key, under), next(positions)
         step.parallel, step.limit = planned.parallel, planned.limit
         step.on_success, step.on_failure = planned.on_success, planned.on_failure
         step.timeout, step.detached, step.indivisible = planned.timeout, planned.detached, planned.indivisible
@@ -43,9 +46,28 @@ def store_steps(run: Run, root: StepPlan, known: dict[str, Step], redo: Collecti
         parents.update((part.key, step) for part in planned.steps)
         if work and is_due:
             _load_for(run, step.load, work).save()
+        if planned.action and planned.action.finds_steps:
+            _keep_found(step, known, positions, is_due)
     Step.objects.bulk_create(step for step, _ in new_jobs)
     Load.objects.bulk_create((_load_for(run, Load(step=step), work) for step, work in new_jobs), 500)
-    _retire(list(known.values()), position + 1)
+    _retire(list(known.values()), next(positions))
+
+
+def _keep_found(finder: Step, known: dict[str, Step], positions: Iterator[int], finds_again: bool) -> None:
+    """No plan holds the steps that a job has added. When it is redone, it finds their unfinished work anew."""
+    for step in [known.pop(key) for key in list(known) if key.startswith(finder.key + FOUND)]:
+        if step.position != (position := next(positions)):
+            step.position = position
+            step.save(update_fields=["position"])
+        if finds_again and step.can_retry and hasattr(step, "load"):
+            supersede(step.load, "Left to the retry.")
+
+
+def supersede(load: Load, reason: str) -> None:
+    """Other steps take over its work, so it must neither fail the run nor count its rows."""
+    load.step.move_to(Status.SKIPPED, f"{reason} Its message was: {load.step.message}")
+    if not load.may_have_published:
+        load.children.all().delete()
 
 
 def _set_aside_if_reshaped(planned: StepPlan, known: dict[str, Step]) -> None:

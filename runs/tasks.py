@@ -11,6 +11,7 @@ from runs.models import Attempt, Load, Step, Task
 from runs.queue import enqueue_on_commit
 
 WAITING_FOR_WORKER = "Waiting for a free worker."
+_LATER = timedelta(seconds=1)
 _END_ATTEMPT = """
     update runs_attempt set status = %(status)s, message = %(message)s, finished_at = statement_timestamp()
     where task_id = %(task)s and status = 'running'
@@ -37,6 +38,15 @@ def add_plan_tasks(steps: Sequence[int]) -> None:
 def release(tasks: Sequence[Task]) -> None:
     Task.objects.filter(pk__in=[task.pk for task in tasks]).update(due_at=Now())
     enqueue_on_commit(tasks)
+
+
+def postpone(task: Task, reason: str) -> None:
+    """Waiting is no attempt, so it uses none up."""
+    task.attempts.filter(number=task.attempt).delete()
+    Task.objects.filter(pk=task.pk).update(
+        status=Status.WAITING, attempt=task.attempt - 1, lease_until=None, queued_at=None, due_at=Now() + _LATER
+    )
+    task.load.step.move_to(Status.RUNNING, reason)
 
 
 def end_attempt(task: Task, status: Status, message: str = "") -> None:

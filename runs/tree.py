@@ -10,7 +10,7 @@ from console.statuses import ACTIVE, PUBLISHED, RETRYABLE, Status, derived
 from runs import signals
 from runs.models import Run, Step, Task, stored
 from runs.notifications.outbox import notify
-from runs.runnables import CONTINUE, STOP
+from runs.runnables import CONTINUE, STOP, SUMMARY
 from runs.tasks import WAITING_FOR_WORKER, add_plan_tasks
 
 _MAX_NOTICES = 5
@@ -19,7 +19,9 @@ _MAX_NOTICES = 5
 _FOLLOWING = """
     select s.id, p.parallel and p."limit" is null
     from runs_step p join runs_step s on s.parent_id = p.id join runs_load l on l.step_id = s.id
-    where p.id = %(parent)s and s.status = 'waiting' and (p.parallel or s.position = %(position)s)
+    where p.id = %(parent)s and s.status = 'waiting' and (p.parallel or s.position = (
+        select min(position) from runs_step
+        where parent_id = %(parent)s and position >= %(position)s and status <> 'skipped'))
       and (p.parallel and p."limit" is null
            or not exists (select from runs_task where load_id = l.id and status in ('waiting', 'running')))
     order by s.position limit 1
@@ -66,8 +68,9 @@ def begin(run: Run, step: Step) -> None:
 
 
 def advance_after(run: Run, step: Step) -> None:
-    """For a step that has succeeded. Where the next job beside it simply follows, the tree is not read."""
-    if step.parent_id and step.on_success == CONTINUE:
+    """For a step that has ended. Where the next job beside it simply follows, the tree is not read."""
+    route = step.on_failure if step.status == Status.FAILED else STOP if step.can_retry else step.on_success
+    if step.parent_id and route == CONTINUE:
         with connection.cursor() as cursor:
             cursor.execute(_FOLLOWING, {"parent": step.parent_id, "position": step.position + 1})
             if found := cursor.fetchone():
@@ -168,7 +171,8 @@ class _Tree:
     def _derive(self, step: Step) -> None:
         parts = self.parts[step.pk]
         status = derived(part.status for part in parts)
-        cause = next((part for part in parts if part.status == status), None)
+        causes = [part for part in parts if part.status == status]
+        cause = min(causes, key=lambda part: not part.key.endswith(SUMMARY), default=None)
         ended = max((part.finished_at for part in parts if part.finished_at), default=None)
         if status == Status.SUCCEEDED and step.deadline and ended and ended > step.deadline:
             step.move_to(Status.WARNING, f"Every job succeeded, but not within the timeout of {step.timeout_in_words}.")
