@@ -30,6 +30,7 @@ def _choice(label: str, choices: dict[str, str]) -> forms.Field:
 
 
 class BatchForm(OpenFields, DefinitionForm[Batch]):
+    edited_elsewhere = ("expected",)
     use_required_attribute = False  # a browser cannot point at a field on another tab
 
     name = forms.CharField(max_length=200, help_text="Letters, digits and the underscore.")

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from config.home import Home, NotRunningError
+from console.authors import changed_by
 from console.errors import RefusedError
 
 COMMANDS = {
@@ -64,9 +65,12 @@ def _dispatch(words: Sequence[str]) -> int:
 
     from django.db import OperationalError
 
+    from config.following import operator
+
     _connect()
     try:
-        return int(command.run(options))
+        with changed_by(operator):
+            return int(command.run(options))
     except OperationalError as error:
         # Not a refusal: a run may have started, and it goes on when the database is back.
         print(f"The console's database stopped answering: {error}", file=sys.stderr)

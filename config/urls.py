@@ -2,6 +2,8 @@ from django.urls import include, path
 
 urlpatterns = [
     path("", include("console.urls")),
+    path("changes/", include("console.history.urls")),
+    path("promotion/", include("console.promotion.urls")),
     path("", include("runs.urls")),
     path("schedules/", include("runs.schedules.urls")),
     path("notifications/", include("runs.notifications.urls")),

@@ -90,4 +90,6 @@ def _exported(connection: Connection) -> Connection | None:
     return None if connection.is_built_in else structs.replace(connection, sealed_password="")
 
 
-CONNECTION = register(Kind("connection", "connections", Connection, prepare=prepared, exported=_exported))
+CONNECTION = register(
+    Kind("connection", "connections", Connection, prepare=prepared, exported=_exported, is_local=True)
+)

@@ -11,8 +11,9 @@ from django.db import connection, transaction
 from django.db.models import PROTECT, ForeignObjectRel, QuerySet
 
 from console.errors import RefusedError
+from console.history.recording import touch
 from console.kinds import KINDS, Kind, S
-from console.models import Definition
+from console.models import Definition, Version
 from console.references import Rename, rewritten
 
 Memory = dict[str, dict[str, Any]]
@@ -66,16 +67,31 @@ def names(kind: Kind[Any]) -> list[str]:
 def save(kind: Kind[S], spec: S, replacing: Definition | None = None) -> Definition:
     """Creates a definition, or changes `replacing`. A new name is passed on to all that refer to it."""
     with editing():
-        name = kind.name_of(spec)
-        if Definition.objects.filter(kind=kind.name, name=name).exclude(pk=replacing.pk if replacing else 0).exists():
-            raise RefusedError(f'Another {kind.name} is already named "{name}".', kind.identity)
-        stored = _store(kind, spec, replacing and Definition.objects.get(pk=replacing.pk))
-        if replacing and replacing.name != name:
-            _pass_on_name(stored, replacing.name)
-            kind.on_rename(replacing.name, name)
-        _link(stored)
-        _check_users([stored])
-        return stored
+        before = Definition.objects.get(pk=replacing.pk) if replacing else Definition(kind=kind.name)
+        return _save(kind, spec, before, is_whole=False)
+
+
+def save_whole(kind: Kind[S], spec: S, definition: Definition) -> Definition:
+    """As a definitions file would, but under any name. The definition may be one that is not stored yet."""
+    with editing():
+        return _save(kind, spec, definition, is_whole=True)
+
+
+def _save(kind: Kind[S], spec: S, definition: Definition, *, is_whole: bool) -> Definition:
+    name, old_name = kind.name_of(spec), definition.name
+    if Definition.objects.filter(kind=kind.name, name=name).exclude(pk=definition.pk or 0).exists():
+        raise RefusedError(f'Another {kind.name} is already named "{name}".', kind.identity)
+    is_renamed = bool(definition.pk) and old_name != name
+    for user in definition.used_by.values_list("pk", flat=True) if is_renamed else ():
+        touch(user)
+    earlier = _store(kind, spec, definition, is_whole=is_whole)
+    if is_renamed:
+        _pass_on_name(definition, old_name)
+        kind.on_rename(old_name, name)
+    _follow(definition, earlier, is_from_file=is_whole)
+    _link(definition)
+    _check_users([definition])
+    return definition
 
 
 def change(kind: Kind[S], definition: Definition, edit: Callable[[S], S]) -> Definition:
@@ -88,29 +104,28 @@ def change(kind: Kind[S], definition: Definition, edit: Callable[[S], S]) -> Def
 def save_all(specs: Sequence[tuple[Kind[Any], Any]]) -> None:
     """Creates or replaces each by name: all of them, or none."""
     with editing():
-        stored = []
+        stored, earlier = [], []
         for kind, spec in specs:
             name = kind.name_of(spec)
             with about(f'{kind.name} "{name}"'):
-                stored.append(_store(kind, spec, Definition.objects.filter(kind=kind.name, name=name).first()))
-                if kind.bulk:
-                    kind.bulk.store(stored[-1].pk, spec)
+                stored.append(
+                    Definition.objects.filter(kind=kind.name, name=name).first() or Definition(kind=kind.name)
+                )
+                earlier.append(_store(kind, spec, stored[-1], is_whole=True))
+        for definition, spec in zip(stored, earlier, strict=True):
+            with about(str(definition)):
+                _follow(definition, spec, is_from_file=True)
         for definition in stored:
             with about(str(definition)):
                 _link(definition)
         _check_users(stored)
 
 
-def read_whole(kind: Kind[S], definition: Definition) -> S:
-    """With the part that is kept in a table of its own."""
-    spec = read(kind, definition)
-    return msgspec.structs.replace(spec, **{kind.bulk.field: kind.bulk.read(definition.pk)}) if kind.bulk else spec
-
-
 def delete(definition: Definition) -> None:
     with editing():
         if users := [*map(str, definition.used_by.all()), *held_by(definition)]:
             raise RefusedError(f"The {definition} is used by {', '.join(users)}.")
+        touch(definition.pk, Version.Event.DELETED)
         definition.delete()
 
 
@@ -136,6 +151,15 @@ def about(subject: str) -> Iterator[None]:
 
 
 @contextmanager
+def within(path: str) -> Iterator[None]:
+    """Makes a refusal about a part of a spec name its key from the top."""
+    try:
+        yield
+    except RefusedError as refusal:
+        raise RefusedError(str(refusal), f"{path}.{refusal.field}" if refusal.field else path) from None
+
+
+@contextmanager
 def editing() -> Iterator[None]:
     # One editor at a time, so that a reference cannot be added while what it names is being deleted.
     with transaction.atomic(), connection.cursor() as cursor:
@@ -151,17 +175,40 @@ def unchanging() -> Iterator[None]:
         yield
 
 
-def _store(kind: Kind[S], spec: S, definition: Definition | None) -> Definition:
+def _store(kind: Kind[S], spec: S, definition: Definition, *, is_whole: bool) -> S | None:
+    """Returns the spec that it has replaced."""
     name = kind.name_of(spec)
     if name != name.strip() or not name.isprintable():
         raise RefusedError("A name cannot hold line breaks, or start or end with a space.", kind.identity)
-    prepared = kind.prepare(spec, read(kind, definition) if definition else None)
-    definition = definition or Definition(kind=kind.name)
+    earlier = read(kind, definition) if definition.pk else None
+    prepared = kind.prepare(spec, earlier)
+    if earlier:
+        touch(definition.pk)
     definition.name, definition.body = name, msgspec.to_builtins(prepared)
     if kind.bulk:
         definition.body.pop(kind.bulk.field, None)
     definition.save()
-    return definition
+    if not earlier:
+        touch(definition.pk, Version.Event.CREATED)
+    if kind.bulk and is_whole:
+        kind.bulk.store(definition.pk, spec)
+    return earlier
+
+
+def _follow(definition: Definition, earlier: object, *, is_from_file: bool) -> None:
+    kind = KINDS[definition.kind]
+    for attachment in kind.attachments:
+        kept = attachment.follow(definition.pk, earlier, read(kind, definition), is_from_file)
+        definition.body = msgspec.to_builtins(kept)
+        definition.save()
+
+
+def _check(definition: Definition) -> None:
+    kind = KINDS[definition.kind]
+    spec = read(kind, definition)
+    kind.check(spec)
+    for attachment in kind.attachments:
+        attachment.check(definition.pk, spec)
 
 
 def _link(definition: Definition) -> None:
@@ -173,29 +220,28 @@ def _link(definition: Definition) -> None:
         found[used, name] = None
         return name
 
-    _renamed(kind, spec, note)
+    renamed(kind, spec, note)
     definition.uses.set([find(KINDS[used], name) for used, name in found])
-    kind.check(spec)
+    _check(definition)
 
 
 def _check_users(changed: list[Definition]) -> None:
     for user in Definition.objects.filter(uses__in=changed).distinct():
-        kind = KINDS[user.kind]
         with about(str(user)):
-            kind.check(read(kind, user))
+            _check(user)
 
 
-def _pass_on_name(renamed: Definition, old_name: str) -> None:
+def _pass_on_name(used: Definition, old_name: str) -> None:
     def rename(kind: str, name: str) -> str:
         is_same = name.lower() == old_name.lower() if KINDS[kind].any_case else name == old_name
-        return renamed.name if kind == renamed.kind and is_same else name
+        return used.name if kind == used.kind and is_same else name
 
-    for user in renamed.used_by.all():
-        user.body = msgspec.to_builtins(_renamed(KINDS[user.kind], read(KINDS[user.kind], user), rename))
+    for user in used.used_by.all():
+        user.body = msgspec.to_builtins(renamed(KINDS[user.kind], read(KINDS[user.kind], user), rename))
         user.save()
 
 
-def _renamed(kind: Kind[S], spec: S, rename: Rename) -> S:
+def renamed(kind: Kind[S], spec: S, rename: Rename) -> S:
     return kind.relinked(rewritten(spec, rename), rename)
 
 

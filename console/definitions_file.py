@@ -1,9 +1,9 @@
 """Definitions as YAML."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-import msgspec
 import yaml
 
 from console import definitions
@@ -11,6 +11,7 @@ from console.errors import RefusedError
 from console.kinds import KINDS, Kind
 from console.models import Definition
 
+Specs = dict[str, tuple[Kind[Any], Any]]  # by subject, such as `pipeline "CLOSE"`
 MAX_BYTES = 50 * 2**20
 MAX_VALUES = 2_000_000
 MAX_DEPTH = 40
@@ -28,8 +29,14 @@ class _TextLoader(yaml.CSafeLoader):
 
 def apply(text: bytes) -> list[str]:
     """Creates or replaces every definition in the file, or none. Returns what it stored."""
+    specs = read(text)
+    definitions.save_all(list(specs.values()))
+    return list(specs)
+
+
+def read(text: bytes) -> Specs:
     by_section = {kind.section: kind for kind in KINDS.values()}
-    specs: dict[str, tuple[Kind[Any], Any]] = {}
+    specs: Specs = {}
     for section, entries in _sections(text).items():
         if section not in by_section:
             raise RefusedError(f'"{section}" is not a known section. Use {", ".join(sorted(by_section))}.')
@@ -43,16 +50,14 @@ def apply(text: bytes) -> list[str]:
                 raise RefusedError(f"The file defines the {subject} twice.")
             with definitions.about(subject):
                 specs[subject] = kind, definitions.parse(kind, entry)
-    definitions.save_all(list(specs.values()))
-    return list(specs)
+    return specs
 
 
-def export() -> str:
+def export(chosen: Iterable[Definition] | None = None) -> str:
     sections: dict[str, list[object]] = {}
-    for definition in Definition.objects.all():
-        kind = KINDS[definition.kind]
-        if shown := kind.exported(definitions.read_whole(kind, definition)):
-            sections.setdefault(kind.section, []).append(msgspec.to_builtins(shown))
+    for definition in Definition.objects.all() if chosen is None else chosen:
+        if shown := definition.exported():
+            sections.setdefault(KINDS[definition.kind].section, []).append(shown)
     return yaml.dump(sections, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, width=120)
 
 

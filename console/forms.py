@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Generic
 
 from django import forms
+from msgspec import structs
 
 from console.errors import RefusedError
 from console.kinds import S
@@ -50,6 +51,8 @@ class Day(forms.DateField):
 
 
 class DefinitionForm(forms.Form, Generic[S]):
+    edited_elsewhere: tuple[str, ...] = ()  # keys that saving keeps as they are by then
+
     def __init__(self, data: Any = None, *, stored: S | None = None, initial: dict[str, Any] | None = None) -> None:
         super().__init__(data, initial=(self.initial_from(stored) if stored else {}) | (initial or {}))
         self.stored = stored
@@ -60,6 +63,10 @@ class DefinitionForm(forms.Form, Generic[S]):
     def definition_data(self, stored: S | None) -> dict[str, Any]:
         """What a definitions file would say. `stored` is the latest version, for keys that the form does not show."""
         raise NotImplementedError
+
+    def subject(self, stored: S | None) -> object:
+        """The part of a stored definition that saving would overwrite."""
+        return stored and {key: it for key, it in structs.asdict(stored).items() if key not in self.edited_elsewhere}
 
     def refuse(self, refusal: RefusedError) -> None:
         show_refusal(self, refusal)

@@ -1,7 +1,7 @@
 """The kinds of definition. Each app registers its own, and storage, YAML and references work for all of them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Generic, TypeVar
 
 from msgspec import Meta, Struct
@@ -38,6 +38,17 @@ class Bulk(Generic[S]):
 
 
 @dataclass(frozen=True)
+class Attachment(Generic[S]):
+    """Rows that belong to a definition and have a life of their own. Each function gets the definition's id first."""
+
+    # Gets the spec before, the spec now, and whether a definitions file gave it. Returns what to keep of the spec.
+    # All definitions of that file are stored by then.
+    follow: Callable[[int, S | None, S, bool], S]
+    check: Callable[[int, S], None] = lambda *_: None
+    exported: Callable[[int, S], S] = lambda _, spec: spec
+
+
+@dataclass(frozen=True)
 class Kind(Generic[S]):
     name: str
     section: str  # its key in a definitions file, and the namespace of its pages
@@ -50,11 +61,13 @@ class Kind(Generic[S]):
     # What a definitions file shows of it, or None to leave it out.
     exported: Callable[[S], S | None] = _unchanged
     bulk: Bulk[S] | None = None
+    is_local: bool = False  # whether it belongs to one console's surroundings, so that an import leaves it alone
     any_case: bool = False  # whether its names match in any letter case
     # Passes on the names that `refers_to` cannot mark, because their field also holds other things.
     relinked: Callable[[S, Rename], S] = _unchanged
     # Gets its old name and its new one, for rows that name it and are no definitions.
     on_rename: Callable[[str, str], None] = lambda *_: None
+    attachments: list[Attachment[S]] = field(default_factory=list)
 
     def name_of(self, spec: S) -> str:
         return str(getattr(spec, self.identity))

@@ -1,9 +1,14 @@
 import uuid
+from typing import Any
 
+import msgspec
 from django.db import models
 from django.urls import reverse
 
+from console.history.models import Version
 from console.kinds import KINDS
+
+__all__ = ["Definition", "Version"]
 
 
 class Definition(models.Model):
@@ -25,3 +30,13 @@ class Definition(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse(f"{KINDS[self.kind].section}:detail", args=[self.pk])
+
+    def exported(self) -> dict[str, Any] | None:
+        """As a definitions file says it: with the parts that are kept in tables of their own, and without secrets."""
+        kind = KINDS[self.kind]
+        spec = msgspec.convert(self.body, kind.spec)
+        for attachment in kind.attachments:
+            spec = attachment.exported(self.pk, spec)
+        if kind.bulk:
+            spec = msgspec.structs.replace(spec, **{kind.bulk.field: kind.bulk.read(self.pk)})
+        return msgspec.json.decode(msgspec.json.encode(kind.exported(spec)))  # type: ignore[no-any-return]

@@ -16,6 +16,7 @@ from console.errors import RefusedError
 from console.forms import DefinitionForm
 from console.kinds import Kind, S
 from console.models import Definition
+from console.overwriting import refuse_if_changed, watch
 from console.responses import go_to
 from console.tables import PAGE_SIZE, DefinitionFilters, DefinitionTable, SearchFilters, Table
 
@@ -68,7 +69,10 @@ class DefinitionEdit(View, Generic[S]):
 
     def form(self, data: Any = None) -> DefinitionForm[S]:
         stored = definitions.read(self.kind, self.original) if self.original else None
-        return self.form_class(data, stored=stored, initial=self.initial())
+        form = self.form_class(data, stored=stored, initial=self.initial())
+        if self.definition:
+            watch(form, form.subject(stored))
+        return form
 
     def show(self, form: DefinitionForm[S]) -> HttpResponse:
         return render(self.request, self.template_name, {"form": form, "definition": self.definition})
@@ -93,6 +97,8 @@ class DefinitionEdit(View, Generic[S]):
 
     def _save(self, form: DefinitionForm[S]) -> Definition:
         def edited(stored: S | None) -> S:
+            if self.definition:
+                refuse_if_changed(form, form.subject(stored), self.definition)
             return definitions.parse(self.kind, form.definition_data(stored))
 
         if self.definition:

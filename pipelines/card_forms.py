@@ -43,6 +43,10 @@ class CardForm(MoveForm):
     def opening_values(self) -> dict[str, Any]:
         raise NotImplementedError
 
+    def subject(self, pipeline: Pipeline) -> object:
+        """What saving would overwrite."""
+        raise NotImplementedError
+
     def edited(self, pipeline: Pipeline) -> Pipeline:
         """`pipeline` is the latest version."""
         raise NotImplementedError
@@ -79,6 +83,9 @@ class StageForm(CardForm):
         sequence = cards.stage_sequence(self.pipeline, stored) if stored else len(self.pipeline.stages) + 1
         chosen = {key: f"to {cards.find_stage(self.pipeline, name).id}" for key, name in skips(stage)}
         return structs.asdict(stage) | chosen | {"sequence": sequence}
+
+    def subject(self, pipeline: Pipeline) -> object:
+        return (stored := self._stored(pipeline)) and structs.replace(stored, jobs=())
 
     def edited(self, pipeline: Pipeline) -> Pipeline:
         stored = self._stored(pipeline)

@@ -12,6 +12,7 @@ from console import definitions
 from console.errors import RefusedError
 from console.forms import show_refusal
 from console.models import Definition
+from console.overwriting import refuse_if_changed, watch
 from console.responses import dismissing
 from console.views import definition_or_404
 from pipelines import cards
@@ -64,13 +65,21 @@ class CardEdit(CardView, Generic[F]):
         raise NotImplementedError
 
     def get(self, request: HttpRequest, pk: int) -> HttpResponse:
-        return self._show(self.form())
+        form = self.form()
+        watch(form, form.subject(self.pipeline))
+        return self._show(form)
 
     def post(self, request: HttpRequest, pk: int) -> HttpResponse:
         form = self.form(request.POST)
+        watch(form, None)
+
+        def edited(pipeline: Pipeline) -> Pipeline:
+            refuse_if_changed(form, form.subject(pipeline), self.definition)
+            return form.edited(pipeline)
+
         if form.is_valid():
             try:
-                return dismissing(self.saved(form, self.change(form.edited)))
+                return dismissing(self.saved(form, self.change(edited)))
             except RefusedError as refusal:
                 show_refusal(form, refusal)
         return reload_board(self._show(form))  # the cause may be someone else's edit

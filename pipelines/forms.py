@@ -21,6 +21,8 @@ _UNSET = {
 
 
 class PipelineForm(DefinitionForm[Pipeline]):
+    edited_elsewhere = ("stages",)
+
     code = forms.CharField(
         max_length=200,
         widget=forms.TextInput({"autofocus": True, "placeholder": "MONTH_END"}),

@@ -8,6 +8,7 @@ from django.db import InterfaceError, OperationalError, connection
 from django.utils import timezone
 from redis import RedisError
 
+from console.history.recording import has_open_versions, seal_open_versions
 from runs import heartbeat, signals
 from runs.errands import DUTIES, Errands
 from runs.health import forget_the_dead
@@ -41,6 +42,8 @@ def coordinate() -> None:
                 enforce_timeouts()
                 fire_due(starters, timezone.now())
                 deliver_due(senders, timezone.now())
+                if has_open_versions():
+                    cleaners.start("the history", seal_open_versions)
                 for duty, errands in duties:
                     duty(errands)
                 with suppress(RedisError):  # the dashboard shows that the queue is down

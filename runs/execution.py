@@ -7,6 +7,7 @@ from contextlib import suppress
 import msgspec
 from django.db import InterfaceError, OperationalError, close_old_connections
 
+from console.authors import changed_by
 from console.errors import RefusedError
 from engine.errors import FencedError, LoadError, StartOverError, TransientError
 from engine.layout import Field
@@ -31,7 +32,7 @@ logger = logging.getLogger(__name__)
 def perform(task_id: int) -> None:
     close_old_connections()
     if lease := claim(task_id, heartbeat.process_name()):
-        with heartbeat.renewing(lease), suppress(FencedError):
+        with heartbeat.renewing(lease), suppress(FencedError), changed_by(f"run {lease.run_id}"):
             _attempt(lease)
 
 

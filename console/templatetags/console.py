@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import zip_longest
 
+import yaml
 from django import forms, template
 from django.conf import settings
 from django.http import HttpRequest
 from django.utils.safestring import SafeString, mark_safe
+from django.utils.text import Truncator
 
 from console import navigation
 from console.statuses import Status
@@ -30,6 +32,17 @@ def navigation_entries(request: HttpRequest) -> list[tuple[navigation.Entry, boo
 def icon_shapes(name: str) -> SafeString:
     svg = (settings.ASSETS / "static" / "vendor" / "tabler-icons" / f"{name}.svg").read_text()
     return mark_safe(re.sub(r"</?svg[^>]*>|\n *", "", svg))
+
+
+@register.filter
+def as_setting(value: object) -> str:
+    """As a definitions file writes it."""
+    text = (
+        value
+        if isinstance(value, str)
+        else yaml.safe_dump(value, default_flow_style=True, allow_unicode=True, sort_keys=False, width=10**6)
+    )
+    return Truncator(text.removesuffix("\n").removesuffix("\n...")).chars(2000)
 
 
 @register.filter

@@ -9,6 +9,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from console.errors import RefusedError
 from console.models import Definition
+from console.overwriting import refuse_if_changed, watch
 from console.views import DefinitionDelete, DefinitionEdit, DefinitionList, definition_or_404, paged
 from integrations.currency import store
 from integrations.currency.forms import RateForm
@@ -57,12 +58,14 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def edit_rate(request: HttpRequest, pk: int, rate_id: int | None = None) -> HttpResponse:
-    definition_or_404(RATE_TABLE, pk)
+    table = definition_or_404(RATE_TABLE, pk)
     rate = get_object_or_404(ExchangeRate, table_id=pk, pk=rate_id) if rate_id else None
     shown = {name: f"{store.trimmed(it):f}" for name in ("average", "ending") if (it := getattr(rate, name, None))}
     form = RateForm(request.POST if request.method == "POST" else None, model_to_dict(rate) | shown if rate else None)
+    watch(form, stored := rate and form.initial)
     if form.is_valid():
         try:
+            refuse_if_changed(form, stored, table)
             store.save_rate(pk, form.rate(), rate_id)
         except RefusedError as refusal:
             form.add_error(None, str(refusal))
@@ -76,6 +79,6 @@ def delete_rate(request: HttpRequest, pk: int, rate_id: int) -> HttpResponse:
     rate = get_object_or_404(ExchangeRate, table_id=pk, pk=rate_id)
     if request.method != "POST":
         return render(request, "currency/_delete_rate.html", {"rate": rate})
-    rate.delete()
+    store.delete_rate(rate)
     messages.success(request, f"Deleted the rates from {rate}.")
     return HttpResponseClientRefresh()

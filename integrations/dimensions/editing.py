@@ -4,17 +4,18 @@ from django.db import transaction
 from msgspec import structs
 
 from console.errors import RefusedError
+from console.history.recording import touch
 from engine.errors import EntryError
 from engine.hierarchy import Hierarchy, Member
 from engine.hierarchy_checks import check_members
-from integrations.dimensions.store import lock_for_change, read_members
+from integrations.dimensions.store import read_members
 from integrations.models import DimensionMember
 
 
 @transaction.atomic
 def save_member(dimension_id: int, member: Member, replacing: DimensionMember | None = None) -> DimensionMember:
     """A new name is passed on to the member's children, and to the places that share it."""
-    lock_for_change(dimension_id)
+    touch(dimension_id)
     rows = DimensionMember.objects.filter(dimension_id=dimension_id)
     old = _as_it_is_now(replacing) if replacing else None
     renamed = {old.name: member.name} if old and not old.shared else {}
@@ -52,7 +53,7 @@ def going_with(member: DimensionMember) -> dict[int, bool]:
 
 @transaction.atomic
 def delete_member(member: DimensionMember) -> None:
-    lock_for_change(member.dimension_id)
+    touch(member.dimension_id)
     DimensionMember.objects.filter(pk__in=[member.pk, *going_with(_as_it_is_now(member))]).delete()
 
 

@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, render
 from django_htmx.http import trigger_client_event
 
 from console.errors import RefusedError
+from console.overwriting import refuse_if_changed, watch
 from console.responses import dismissing
 from console.views import definition_or_404
 from integrations.dimensions import editing, tree
@@ -30,12 +31,14 @@ def show(request: HttpRequest, pk: int, member_id: int) -> HttpResponse:
 
 
 def edit(request: HttpRequest, pk: int, member_id: int | None = None) -> HttpResponse:
-    definition_or_404(DIMENSION, pk)
+    dimension = definition_or_404(DIMENSION, pk)
     member = get_object_or_404(DimensionMember, dimension_id=pk, pk=member_id) if member_id else None
     initial = model_to_dict(member) if member else {"parent": request.GET.get("parent", "")}
     form = MemberForm(pk, request.POST if request.method == "POST" else None, initial)
+    watch(form, stored := member and initial)
     if form.is_valid():
         try:
+            refuse_if_changed(form, stored, dimension)
             return _changed(editing.save_member(pk, form.member(), member))
         except RefusedError as refusal:
             form.add_error(None, str(refusal))

@@ -5,10 +5,10 @@ from datetime import date, datetime
 from functools import lru_cache
 
 from django.db import connection
-from django.utils import timezone
 from msgspec import structs
 
 from console.errors import RefusedError
+from console.history.recording import touch
 from console.models import Definition
 from engine.hierarchy import Hierarchy, Member
 from integrations.models import DimensionMember
@@ -41,7 +41,7 @@ def read_members(dimension_id: int) -> tuple[Member, ...]:
 
 def replace_members(dimension_id: int, members: Sequence[Member]) -> None:
     """The caller has checked them, and holds a transaction."""
-    lock_for_change(dimension_id)
+    touch(dimension_id)
     DimensionMember.objects.filter(dimension_id=dimension_id).delete()
     statement = f"copy integrations_dimensionmember (dimension_id, {', '.join(_COLUMNS)}) from stdin"
     with connection.cursor() as cursor:
@@ -50,11 +50,6 @@ def replace_members(dimension_id: int, members: Sequence[Member]) -> None:
                 copy.write_row((dimension_id, each.name, each.parent or "", *structs.astuple(each)[2:]))
         # Until autovacuum gets to it, the tree's queries would be planned for a table of the old size.
         cursor.execute("analyze (skip_locked) integrations_dimensionmember")
-
-
-def lock_for_change(definition_id: int) -> None:
-    """Makes other writers wait for this transaction, and tells readers that what they remember is out of date."""
-    Definition.objects.filter(pk=definition_id).update(updated_at=timezone.now())
 
 
 @lru_cache(maxsize=4)

@@ -9,6 +9,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from console.errors import EXPLAINED, RefusedError
 from console.forms import show_refusal
+from console.overwriting import refuse_if_changed, watch
 from console.views import definition_or_404
 from engine.spreadsheets import FORMATS
 from integrations.locations import rule_files, store
@@ -20,12 +21,14 @@ from integrations.locations.uploads import lines_of
 
 
 def edit_rule(request: HttpRequest, pk: int, rule_id: int | None = None) -> HttpResponse:
-    definition_or_404(LOCATION, pk)
+    location = definition_or_404(LOCATION, pk)
     rule = get_object_or_404(store.rules_of(pk), pk=rule_id) if rule_id else None
     initial = model_to_dict(rule) | {"type": rule.type} if rule else _proposal(pk, request.GET.get("column"))
     form = RuleForm(pk, request.POST if request.method == "POST" else None, initial=initial)
+    watch(form, stored := rule and initial)
     if form.is_valid():
         try:
+            refuse_if_changed(form, stored, location)
             store.save_rule(pk, form.entry(), rule)
         except RefusedError as refusal:
             show_refusal(form, refusal)

@@ -6,11 +6,11 @@ from typing import Any
 
 from django.db import connection, transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 from msgspec import structs
 from psycopg import sql
 
 from console.errors import RefusedError
+from console.history.recording import touch
 from console.models import Definition
 from engine.mappings import BLANK, PRECEDENCE, RULE_TYPES, Rule
 from integrations.locations.checks import Entry, check_count, check_together, checked
@@ -98,7 +98,7 @@ def spelled_alike(new: Iterable[Entry], columns: Iterable[str] = ()) -> list[Ent
 def editing(location_id: int) -> Iterator[None]:
     """One editor at a time, so that two cannot each add a rule for the same value."""
     with transaction.atomic():
-        if not Definition.objects.filter(pk=location_id).update(updated_at=timezone.now()):
+        if not touch(location_id):
             raise RefusedError("The location has been deleted.")
         yield
 

@@ -6,12 +6,13 @@ from datetime import date
 from msgspec import structs
 
 from console import definitions
+from console.history.recording import touch
 from engine.entries import Entries, Shape
 from engine.errors import EntryError
 from engine.hierarchy import Member
 from engine.hierarchy_checks import MAX_MEMBERS, check_members
 from integrations.dimensions.spec import DIMENSION
-from integrations.dimensions.store import lock_for_change, read_members, replace_members
+from integrations.dimensions.store import read_members, replace_members
 from integrations.metadata.entry_load import Change, EntryLoad
 from runs.actions import register
 
@@ -51,7 +52,7 @@ class LoadMembers(EntryLoad, frozen=True, kw_only=True):
     def change(self, entries: Entries, *, is_stored: bool) -> Change:
         dimension = definitions.find(DIMENSION, self.load.target.table)
         if is_stored:
-            lock_for_change(dimension.pk)
+            touch(dimension.pk)
         stored = read_members(dimension.pk)
         before = {_key(each): each for each in stored}
         loaded = [_member(row, at) for at, row in enumerate(entries.rows)]

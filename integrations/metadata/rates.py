@@ -5,13 +5,13 @@ from decimal import Decimal
 from functools import cache
 
 from console import definitions
+from console.history.recording import touch
 from engine.currency import Rate
 from engine.entries import Entries, Shape
 from engine.errors import EntryError, LoadError
 from engine.rate_checks import MAX_RATES, checked_rates
 from integrations.currency.spec import RATE_TABLE
 from integrations.currency.store import read_rates, replace_rates
-from integrations.dimensions.store import lock_for_change
 from integrations.metadata.entry_load import Change, EntryLoad
 from integrations.pov.calendar import Calendar
 from runs.actions import register
@@ -42,7 +42,7 @@ class LoadRates(EntryLoad, frozen=True, kw_only=True):
         table = definitions.find(RATE_TABLE, self.load.target.table)
         loaded = checked_rates(_rates(entries))
         if is_stored:
-            lock_for_change(table.pk)
+            touch(table.pk)
         before = {rate.key: rate for rate in read_rates(table.pk)}
         cleared = {rate.period for rate in loaded} if self.load.mode == "replace" else set()
         after = {key: rate for key, rate in before.items() if rate.period not in cleared}

@@ -84,7 +84,7 @@ def _missing_specs() -> Iterator[tuple[Kind[Any], Any]]:
         stored = Definition.objects.filter(kind=kind.name, name=kind.name_of(spec)).first()
         if not stored:
             yield kind, spec
-        elif kind.exported(definitions.read_whole(kind, stored)) != spec:
+        elif definitions.parse(kind, stored.exported()) != spec:
             raise _taken(str(stored))
 
 

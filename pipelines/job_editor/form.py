@@ -62,6 +62,9 @@ class JobForm(CardForm):
                 values |= {key: value for key, value in section.opening_values(job).items() if value is not None}
         return values | {"stage": stage.name, "first_stage": stage.name}
 
+    def subject(self, pipeline: Pipeline) -> object:
+        return None if self.is_new else cards.find_job(pipeline, self.address["job"])[1]
+
     def clean(self) -> None:
         for section, _, applies in self.sections():
             for key in () if applies else self.keys[section]:

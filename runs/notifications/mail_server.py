@@ -76,5 +76,13 @@ def _exported(server: MailServer) -> MailServer:
 
 
 MAIL_SERVER: Kind[MailServer] = register(
-    Kind("mail server", "mail_servers", MailServer, prepare=prepared, check=_check_alone, exported=_exported)
+    Kind(
+        "mail server",
+        "mail_servers",
+        MailServer,
+        prepare=prepared,
+        check=_check_alone,
+        exported=_exported,
+        is_local=True,
+    )
 )

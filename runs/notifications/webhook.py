@@ -49,4 +49,6 @@ def _exported(webhook: Webhook) -> Webhook:
     return structs.replace(webhook, sealed_url="", sealed_secret="")
 
 
-WEBHOOK = register(Kind("webhook", "webhooks", Webhook, prepare=prepared, exported=_exported, relinked=_relinked))
+WEBHOOK = register(
+    Kind("webhook", "webhooks", Webhook, prepare=prepared, exported=_exported, relinked=_relinked, is_local=True)
+)

@@ -1,0 +1,31 @@
+"""Keeps one administrator from saving over another's change without knowing it."""
+
+import hashlib
+
+import msgspec
+from django import forms
+
+from console.errors import RefusedError
+from console.history.models import Version
+from console.models import Definition
+
+
+def watch(form: forms.BaseForm, subject: object) -> None:
+    """`subject` is what is stored of that which the form edits. <c-form-errors> carries its digest in the page."""
+    form.seen = form.data.get("seen", "") if form.is_bound else digest(subject)  # type: ignore[attr-defined]
+
+
+def refuse_if_changed(form: forms.BaseForm, subject: object, definition: Definition) -> None:
+    """Refuses once. The form that is then shown can be saved."""
+    if form.data.get("seen", "") in ("", now := digest(subject)):
+        return
+    form.seen = now  # type: ignore[attr-defined]
+    author = Version.objects.filter(key=definition.key).values_list("author", flat=True).first()
+    raise RefusedError(
+        f"This was changed after you opened it, so nothing was saved. The last to change the {definition} was "
+        f"{author or 'someone else'}. Open it again to start from their version, or save again to replace it with yours."
+    )
+
+
+def digest(subject: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(subject, enc_hook=str, order="deterministic")).hexdigest()[:24]

@@ -1,0 +1,73 @@
+"""Moves chosen definitions from one console to another, saying first what would change."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+
+from console import definitions
+from console.definitions_file import Specs
+from console.errors import RefusedError
+from console.models import Definition
+
+Content = dict[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """One definition of a file, as it is here and as it would be."""
+
+    subject: str
+    before: Content
+    after: Content
+    is_chosen: bool
+    is_compared: bool
+
+    @property
+    def is_same(self) -> bool:
+        return self.is_compared and self.before == self.after
+
+
+def with_dependencies(chosen: Iterable[Definition]) -> list[Definition]:
+    found = {each.pk: each for each in chosen}
+    added = list(found.values())
+    while added := list(Definition.objects.filter(used_by__in=added).exclude(pk__in=found).distinct()):
+        found |= {each.pk: each for each in added}
+    return sorted(found.values(), key=lambda each: (each.kind, each.name))
+
+
+def usual_choice(specs: Specs) -> set[str]:
+    """All but those of this console's own surroundings that it has already, such as production's connections."""
+    own = {str(each) for each in _stored(specs) if specs[str(each)][0].is_local}
+    return specs.keys() - own
+
+
+def rehearse(specs: Specs, chosen: Collection[str]) -> tuple[list[Arrival], str]:
+    """Changes nothing. Also gives the reason why the chosen ones would be refused, if they would."""
+    before = _contents(specs)
+    after, problem = _tried({subject: specs[subject] for subject in specs if subject in chosen})
+    if len(after) < len(specs):
+        after = _tried(specs)[0] | after
+    arrivals = [Arrival(each, before.get(each), after.get(each), each in chosen, each in after) for each in specs]
+    return arrivals, problem
+
+
+def _tried(specs: Specs) -> tuple[dict[str, Content], str]:
+    try:
+        with transaction.atomic():
+            definitions.save_all(list(specs.values()))
+            after = _contents(specs)
+            transaction.set_rollback(True)
+    except RefusedError as refusal:
+        return {}, str(refusal)
+    return after, ""
+
+
+def _contents(specs: Specs) -> dict[str, Content]:
+    return {str(each): each.exported() for each in _stored(specs)}
+
+
+def _stored(specs: Specs) -> list[Definition]:
+    names = {kind.name_of(spec) for kind, spec in specs.values()}
+    return [each for each in Definition.objects.filter(name__in=names) if str(each) in specs]
