@@ -17,7 +17,7 @@ from runs.pages.last_runs import LastRunColumn
 
 class BatchTable(DefinitionTable):
     application = tables.Column("Target application", accessor="body__application", default="")
-    type = tables.Column(accessor="body__type")
+    type = tables.Column("Type", accessor="body__type")
     group = tables.Column("Batch group", accessor="body__group", default="")
     execution = tables.Column(empty_values=(), orderable=False)
     last_run = LastRunColumn()

@@ -23,7 +23,7 @@ def refuse_if_changed(form: forms.BaseForm, subject: object, definition: Definit
     author = Version.objects.filter(key=definition.key).values_list("author", flat=True).first()
     raise RefusedError(
         f"This was changed after you opened it, so nothing was saved. The last to change the {definition} was "
-        f"{author or 'someone else'}. Open it again to start from their version, or save again to replace it with yours."
+        f"{author or 'someone else'}. Open it again to see their version, or save again to replace it."
     )
 
 

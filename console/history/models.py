@@ -22,7 +22,7 @@ class Version(models.Model):
     event = models.CharField(max_length=10, choices=Event)
     author = models.TextField()
     at = models.DateTimeField(default=timezone.now)
-    # Until it is sealed, the definition itself holds the version's content. So an edit of one rule in 50,000 stays quick.
+    # Until it is sealed, the definition itself holds its content, so an edit of one rule in 50,000 stays quick.
     open_in = models.BigIntegerField(null=True)  # the transaction that made it
     packed = models.BinaryField(null=True)
     secrets = models.TextField(default="")  # a digest, which shows only that they were set again
