@@ -1,9 +1,9 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from batches import views
 from console import navigation
 
-_batches = [
+_batches: list[URLPattern | URLResolver] = [
     path("", views.BatchList.as_view(), name="list"),
     path("add/", views.BatchEdit.as_view(), name="add"),
     path("choices/jobs/", views.job_choices, name="job_choices"),

@@ -60,7 +60,7 @@ class BatchEdit(DefinitionEdit[Batch]):
             "batch": form.stored if self.definition else None,
             "filter_form": search.form,
             "table": table,
-            "jobs": _jobs(form["type"].value(), form["jobs"].value() or ()),
+            "jobs": _jobs(form["type"].value(), form["jobs"].value() or []),
             "tab": form.open_tab or self._tab(form.stored),
         }
         return render(self.request, self.template_name, context)
