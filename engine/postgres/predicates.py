@@ -9,32 +9,35 @@ from engine.postgres.session import compose
 from engine.slices import And, Codes, Days, Members, Not, Or, Pattern, Range, Slice
 
 
-def where(predicate: Slice) -> sql.Composable:
+def where(predicate: Slice, *of: str) -> sql.Composable:
+    """`of` qualifies the columns, as with a trigger's "new"."""
     match predicate:
         case Members(column, values, as_text=True):
             return compose(
-                '({}::text collate "default" = any({}::text[]))', sql.Identifier(column), sql.Literal([*values])
+                '({}::text collate "default" = any({}::text[]))', sql.Identifier(*of, column), sql.Literal([*values])
             )
         case Members(column, values):
-            return one_of(sql.Identifier(column), values)
+            return one_of(sql.Identifier(*of, column), values)
         case Range(column, low, high, includes_low, includes_high, as_text):
             bounds = [(">=" if includes_low else ">", low), ("<=" if includes_high else "<", high)]
-            name = compose('{}::text collate "C"' if as_text else "{}", sql.Identifier(column))
+            name = compose('{}::text collate "C"' if as_text else "{}", sql.Identifier(*of, column))
             tests = [compose("{} {} {}", name, sql.SQL(op), sql.Literal(to)) for op, to in bounds if to is not None]
             return _joined(" and ", tests or [compose("{} is not null", name)])
         case Pattern(column):
-            return compose('{}::text collate "C" like {}', sql.Identifier(column), sql.Literal(_like(predicate)))
+            return compose('{}::text collate "C" like {}', sql.Identifier(*of, column), sql.Literal(_like(predicate)))
         case Days(column, first, last):
-            return where(Range(column, str(first), str(last + timedelta(days=1)), includes_high=False))
+            return where(Range(column, str(first), str(last + timedelta(days=1)), includes_high=False), *of)
         case Codes(column, codes):
-            plain = compose("""ltrim(lower(nullif(btrim({}::text), '')), '0') collate "C\"""", sql.Identifier(column))
+            plain = compose(
+                """ltrim(lower(nullif(btrim({}::text), '')), '0') collate "C\"""", sql.Identifier(*of, column)
+            )
             return one_of(plain, codes)
         case And(parts):
-            return _joined(" and ", [*map(where, parts)] or [sql.SQL("true")])
+            return _joined(" and ", [where(part, *of) for part in parts] or [sql.SQL("true")])
         case Or(parts):
-            return _joined(" or ", [*map(where, parts)] or [sql.SQL("false")])
+            return _joined(" or ", [where(part, *of) for part in parts] or [sql.SQL("false")])
         case Not(part):
-            return compose("(({}) is not true)", where(part))
+            return compose("(({}) is not true)", where(part, *of))
 
 
 def one_of(expression: sql.Composable, values: Iterable[str | None]) -> sql.Composable:

@@ -7,13 +7,21 @@ from psycopg import sql
 
 from engine.plan import LoadPlan, Split
 from engine.postgres.catalog import unique_keys
-from engine.postgres.session import compose
+from engine.postgres.session import Session, compose
 from engine.postgres.source import Snapshot
 from engine.slices import And, Slice
 from engine.split_methods.method import Member
 from engine.splitting import TooManyMembersError
 
 _FINENESS = ("timestamptz", "timestamp", "integer", "decimal", "date", "text")
+
+
+def are_rising(session: Session, sample: sql.Composed, bounds: Sequence[str]) -> bool:
+    """`sample` selects the column. In a list with it, the bounds take its type and its collation."""
+    listed = sql.SQL(", ").join(compose("({}, {})", *map(sql.Literal, pair)) for pair in enumerate(bounds))
+    query = """select bool_and(is_above) from (select value > lag(value) over (order by place) as is_above
+               from (values (-1, ({} limit 0)), {}) bounds(place, value)) compared"""
+    return session.value(compose(query, sample, listed)) is not False
 
 
 @dataclass(frozen=True)
@@ -31,12 +39,7 @@ class TableProbe:
         return [bound for (bound,) in self.source.session.execute(compose(query, found))][:-1]
 
     def are_rising(self, column: str, bounds: Sequence[str]) -> bool:
-        # In a list with the column itself, the bounds take its type and its collation.
-        listed = sql.SQL(", ").join(compose("({}, {})", *map(sql.Literal, pair)) for pair in enumerate(bounds))
-        sample = self.source.select(sql.Identifier(column), And(), None, ())
-        query = """select bool_and(is_above) from (select value > lag(value) over (order by place) as is_above
-                   from (values (-1, ({} limit 0)), {}) bounds(place, value)) compared"""
-        return self.source.session.value(compose(query, sample, listed)) is not False
+        return are_rising(self.source.session, self.source.select(sql.Identifier(column), And(), None, ()), bounds)
 
     def rows(self, split: Split) -> dict[Member, int] | None:
         try:

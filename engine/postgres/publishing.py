@@ -18,10 +18,11 @@ from engine.parts import prove
 from engine.plan import LoadPlan
 from engine.postgres.catalog import Table, find_table, sequences, split_name
 from engine.postgres.clears import clear_first, refuse_empty_source, rows_in
-from engine.postgres.fence import Fence, ensure_schema
+from engine.postgres.fence import Fence
 from engine.postgres.folding import Rows, folded
 from engine.postgres.guards import guarded
 from engine.postgres.modes import apply_mode
+from engine.postgres.new_tables import can_become_target, place_for
 from engine.postgres.refusals import refusals_explained
 from engine.postgres.regions import NO_ROW
 from engine.postgres.session import Session, compose, each
@@ -193,15 +194,10 @@ def verified_totals(rows: Rows, expected: Tally) -> dict[str, Decimal]:
 
 def _create_target(staging: Staging, plan: LoadPlan, rows: Rows) -> Outcome:
     session = rows.session
-    schema, name = split_name(plan.target.table)
-    schema = schema or session.value("select current_schema()")
-    if not schema:
-        raise LoadError(f'"{session.name}" has no default schema. Name the target table as schema.table.')
-    if not session.value("select true from pg_namespace where nspname = %s", [schema]):
-        ensure_schema(session, schema)
+    schema, name = place_for(session, plan.target.table)
     table = sql.Identifier(schema, name)
     add_key = compose("alter table {} add primary key ({})", table, each("{0}", rows.key))
-    if plan.mode != "subtract" and rows.table == staging.table and _can_become_target(staging, schema):
+    if plan.mode != "subtract" and rows.table == staging.table and can_become_target(session, staging.table, schema):
         try:
             with session.transaction():
                 moved = sql.Identifier(schema, staging.name)
@@ -224,17 +220,3 @@ def _create_target(staging: Staging, plan: LoadPlan, rows: Rows) -> Outcome:
     if rows.key:
         session.execute(add_key)
     return structs.replace(outcome, created=True)
-
-
-def _can_become_target(staging: Staging, schema: str) -> bool:
-    """A table that is moved into a schema misses the default privileges that one created there would get."""
-    return bool(
-        staging.session.value(
-            """
-            select relpersistence = 'p' and not exists (
-                select from pg_default_acl join pg_namespace n on n.oid = defaclnamespace where nspname = %s)
-            from pg_class where oid = %s::regclass
-            """,
-            [schema, staging.table.as_string(staging.session)],
-        )
-    )
