@@ -3,7 +3,10 @@ from importlib import import_module
 from django.apps import AppConfig
 
 # Each registers something: a kind of definition, what runs, or a job.
-_REGISTERING = ("dtp.objects.spec",)
+_REGISTERING = (
+    "dtp.objects.spec",
+    "dtp.generation.attachment",
+)
 
 
 class DtpConfig(AppConfig):

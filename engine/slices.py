@@ -5,11 +5,11 @@ unknown, so a slice and its `Not` always cover the source.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 
 class _Predicate(Struct, frozen=True, omit_defaults=True, tag=str.lower):
@@ -82,6 +82,17 @@ class Not(_Predicate, frozen=True):
 Slice: TypeAlias = Members | Range | Pattern | Days | Codes | And | Or | Not
 
 EVERYTHING = And()
+
+
+def with_columns(predicate: Slice, names: Mapping[str, str]) -> Slice:
+    """The same, said of columns that have other names."""
+    match predicate:
+        case And(parts) | Or(parts):
+            return structs.replace(predicate, parts=tuple(with_columns(part, names) for part in parts))
+        case Not(part):
+            return Not(with_columns(part, names))
+        case _:
+            return structs.replace(predicate, column=names[predicate.column])
 
 
 def columns_of(predicate: Slice) -> list[str]:

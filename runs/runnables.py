@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any
+from typing import Any, Literal
 
 from django.utils import timezone
+from msgspec import structs
 
 from console.errors import RefusedError
 from console.kinds import Kind
@@ -94,6 +95,9 @@ COMMON_VARIABLES: dict[str, Variable] = {}  # those that everything that runs ta
 # Those whose value may name a definition, each with how it takes that definition's new name.
 NAMING_VARIABLES: dict[str, Callable[[str, Rename], str | None]] = {}
 
+# By kind: the job that gives the waiting requests of a definition their overall status, also technically red ones if so.
+OVERALL_STATUS: dict[str, Callable[[str, Literal["green", "red"], bool], Action]] = {}
+
 
 def register(runnable: Runnable) -> None:
     RUNNABLES[runnable.kind.name] = runnable
@@ -131,4 +135,6 @@ def completed(plan: LoadPlan, *moments: Sequence[Callable[[LoadPlan], LoadPlan]]
     for moment in moments:
         for complete in moment:
             plan = complete(plan)
+    if plan.related:
+        plan = structs.replace(plan, related=tuple(completed(each, *moments) for each in plan.related))
     return plan

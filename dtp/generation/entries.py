@@ -35,8 +35,8 @@ class DtpEntry(Spec, frozen=True, kw_only=True):
     settings: dict[str, Setting] = {}  # those that differ from the template's
     filters: tuple[Filter, ...] = ()  # user-defined
     generated: bool = True
-    id: int = 0  # of a stored source, within its object
+    id: str = ""  # of the source within its object; given when stored and never exported
 
     @property
     def without_dtps(self) -> "DtpEntry":
-        return structs.replace(self, template=STANDARD, partitions=None, settings={}, filters=(), generated=True)
+        return structs.replace(self, template=STANDARD, partitions=None, settings={}, filters=(), generated=True, id="")

@@ -40,6 +40,8 @@ def target_tables(request: HttpRequest) -> list[str]:
 
 @lists_choices()
 def target_columns(request: HttpRequest) -> list[str]:
+    if fixed := request.POST.getlist("fixed_columns"):
+        return fixed
     draft = Draft.posted(request.POST)
     if shape := draft.form.reference.destination.shape:
         return list(shape.spellings)

@@ -55,6 +55,10 @@ def column_rows(request: HttpRequest) -> HttpResponse:
         except EXPLAINED as error:
             context["problem"] = str(error)
     proposed = "chosen" if rows and (source.is_file or "afresh" in data) else "all"
+    if (fixed := data.getlist("fixed_columns")) and rows and not edited:  # the target takes these, and no others
+        for row in rows:
+            row.initial |= {"included": row.target_name in fixed, "type": ""}
+        proposed = "all" if "afresh" not in data and {row.target_name for row in rows} >= {*fixed} else "chosen"
     loads = draft.form["loads"].value() if edited else proposed
     form = IntegrationForm(initial={"loads": loads, "columns_edited": edited})
     return render(request, "integrations/editor/_columns.html", context | {"form": form, "rows": rows})

@@ -2,5 +2,16 @@
 
 from importlib import import_module
 
-for _name in ("integration", "smart_split", "clear", "sql", "check", "set_variable", "file_operation", "export", "run"):
+for _name in (
+    "integration",
+    "smart_split",
+    "clear",
+    "sql",
+    "check",
+    "set_variable",
+    "file_operation",
+    "export",
+    "run",
+    "request_status",
+):
     import_module(f"{__name__}.{_name}")

@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING
 
 from pipelines.jobs.job import JOBS, Job
 
-for _name in ("integration", "smart_split", "clear", "sql", "check", "set_variable", "file_operation", "export", "run"):
+for _name in (
+    "integration",
+    "smart_split",
+    "clear",
+    "sql",
+    "check",
+    "set_variable",
+    "file_operation",
+    "export",
+    "run",
+    "request_status",
+):
     import_module(f"{__name__}.{_name}")
 
 if TYPE_CHECKING:

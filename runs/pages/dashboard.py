@@ -1,5 +1,6 @@
 """The first page: what runs, what needs attention, and whether the console can run loads."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Sum
@@ -18,6 +19,7 @@ from runs.runnables import RUNNABLES
 SHOWN = 10
 
 _OFFERS: set[str] = set()
+_COUNTS: dict[str, tuple[str, Callable[[], int | None]]] = {}
 
 
 @dataclass
@@ -33,6 +35,11 @@ def offer_when_empty(template_name: str) -> None:
     _OFFERS.add(template_name)
 
 
+def count_on_dashboard(label: str, url_name: str, count: Callable[[], int | None]) -> None:
+    """Lets another app show how many things need attention. With a count of None, it has no tile."""
+    _COUNTS[label] = url_name, count
+
+
 def dashboard(request: HttpRequest) -> HttpResponse:
     active, failed = listed_runs().filter(status__in=ACTIVE), unresolved_failures()
     state = health()
@@ -45,6 +52,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         "failed": list(failed[:SHOWN]),
         "recent": list(listed_runs().exclude(status__in=ACTIVE)[:SHOWN]),
         "runnable": Definition.objects.filter(kind__in=RUNNABLES).order_by("-updated_at")[:SHOWN],
+        "counts": [(label, url, it) for label, (url, count) in _COUNTS.items() if (it := count()) is not None],
         "offers": sorted(_OFFERS),
     }
     return render_live(request, "runs/dashboard.html", "runs/_dashboard.html", context)

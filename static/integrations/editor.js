@@ -1,6 +1,6 @@
 // Keeps the editor's fragments in step with its fields. The fields themselves are not replaced under the typist.
 const byId = (id) => document.getElementById(id);
-const reread = (...ids) => ids.forEach((id) => byId(id).dispatchEvent(new Event("reread")));
+const reread = (...ids) => ids.forEach((id) => byId(id)?.dispatchEvent(new Event("reread")));
 const includedBoxes = () => [...document.querySelectorAll("#columns .included")];
 
 function showEveryColumn() {

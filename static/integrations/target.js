@@ -1,6 +1,6 @@
 // The editor's marks, clear region and checks.
 const byId = (id) => document.getElementById(id);
-const reread = (id) => byId(id).dispatchEvent(new Event("reread"));
+const reread = (id) => byId(id)?.dispatchEvent(new Event("reread"));
 const changed = (field) => field.dispatchEvent(new Event("change", { bubbles: true }));
 
 function useReplace() {

@@ -1,0 +1,27 @@
+"""Keeps an object's DTPs in step with its definition."""
+
+from msgspec import structs
+
+from console.kinds import Attachment
+from dtp.generation.checks import check_dtps
+from dtp.generation.entries_in_files import apply_entries, exported, with_ids
+from dtp.generation.repartitioning import follow_partitions
+from dtp.models import Dtp
+from dtp.objects.spec import OBJECT, PartitionedObject
+
+
+def _follow(
+    target_id: int, before: PartitionedObject | None, target: PartitionedObject, is_from_file: bool
+) -> PartitionedObject:
+    if before:
+        follow_partitions(target_id, before, target)
+    entries = target.dtps
+    if is_from_file:
+        entries = tuple(with_ids(entries, before.dtps if before else ()))
+        apply_entries(target_id, structs.replace(target, dtps=entries))
+    sources = {entry.id: structs.replace(entry.without_dtps, id=entry.id) for entry in entries}
+    Dtp.objects.filter(target=target_id).exclude(source__in=sources).delete()
+    return structs.replace(target, dtps=tuple(sources.values()))
+
+
+OBJECT.attachments.append(Attachment(_follow, check_dtps, exported))

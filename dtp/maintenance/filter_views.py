@@ -1,0 +1,88 @@
+"""A DTP's filter: the generated one to view, and the user-defined one to edit."""
+
+import re
+
+from django import forms
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from console import definitions
+from console.choices import lists_choices
+from console.errors import RefusedError
+from console.kinds import Kind
+from console.overwriting import refuse_if_changed, watch
+from dtp.generation import changing
+from dtp.generation.checks import own_filter
+from dtp.maintenance.dtp_views import listed_or_404, saved_words
+from dtp.maintenance.editing import changed, editing_dtps, id_in
+from dtp.maintenance.forms import DtpFilterForm
+from engine import preview
+from engine.postgres.predicates import where
+from engine.slices import EVERYTHING, And
+from engine.sources import Source
+from integrations.filters import Filter
+from integrations.members import LABELS, option_of
+from integrations.source_spec import source_plan
+
+_FILTER = Kind("filter", "", Filter)
+
+
+def dtp_filter(request: HttpRequest, pk: int, dtp_id: int) -> HttpResponse:
+    listed = listed_or_404(pk, dtp_id)
+    present, data = listed.dtp.present, request.POST if request.method == "POST" else None
+    form, rows = forms.Form(data), DtpFilterForm.rows(data, DtpFilterForm.rows_name, present.filters)
+    watch(form, listed.dtp.filters)
+    if form.is_valid() and all(row.is_valid() for row in rows):
+        try:
+            with editing_dtps(request, pk):
+                dtp = listed_or_404(pk, dtp_id).dtp
+                refuse_if_changed(form, dtp.filters, dtp.target)
+                changing.change_filters(dtp, [definitions.parse(_FILTER, row.definition_data()) for row in rows])
+                dtp.save()
+            return changed(request, saved_words(listed.name, dtp))
+        except RefusedError as refusal:
+            if row := re.match(r"filters\[(\d+)\]", refusal.field):
+                rows[int(row[1])].add_error(None, str(refusal))
+            else:
+                form.add_error(None, str(refusal))
+    generated, own = listed.generated_filter(present.settings), own_filter(listed.feed, present.filters)
+    selection = generated if generated and own == EVERYTHING else And((own, generated or EVERYTHING))
+    context = {
+        "listed": listed,
+        "rows": rows,
+        "form": form,
+        "is_generated": generated is not None,
+        "is_editable": generated is None or bool(present.filters),
+        "obstacle": listed.obstacle(present.settings),
+        "sql": where(selection).as_string(),
+    }
+    return render(request, "dtp/maintenance/_filter.html", context)
+
+
+def new_filter(request: HttpRequest) -> HttpResponse:
+    return render(request, "integrations/editor/_filter.html", {"filter": DtpFilterForm.new_row("filter")})
+
+
+def new_condition(request: HttpRequest) -> HttpResponse:
+    condition = DtpFilterForm.new_condition(request.GET.get("filter", ""))
+    return render(request, "integrations/editor/_condition.html", {"condition": condition})
+
+
+@lists_choices()
+def source_columns(request: HttpRequest) -> list[str]:
+    return list(preview.source_columns(_source(request), settings.INBOX))
+
+
+@lists_choices(LABELS)
+def members(request: HttpRequest) -> list[str]:
+    """The URL's `column` names the field that holds the column."""
+    if not (column := request.POST.get(request.GET.get("column", ""))):
+        raise RefusedError("Choose the column first.")
+    found = preview.members(_source(request), settings.INBOX, column, request.POST.get("search", ""))
+    return [option_of(member) for member in found]
+
+
+def _source(request: HttpRequest) -> Source:
+    listed = listed_or_404(id_in(request.POST.get("object")) or 0, id_in(request.POST.get("dtp")))
+    return source_plan(listed.feed.integration.source)

@@ -1,0 +1,3 @@
+from dtp.models.dtps import Dtp, Generation, TemplateChanges
+
+__all__ = ["Dtp", "Generation", "TemplateChanges"]
