@@ -24,19 +24,23 @@ def are_rising(session: Session, sample: sql.Composed, bounds: Sequence[str]) ->
     return session.value(compose(query, sample, listed)) is not False
 
 
+def quantiles(source: Snapshot, column: str, count: int, within: Slice) -> list[str]:
+    source.types([column])
+    fractions = sql.Literal([number / count for number in range(1, count + 1)])
+    values = compose("percentile_disc({}::float8[]) within group (order by {})", fractions, sql.Identifier(column))
+    found = source.select(values, within, None, ())
+    # The last is the highest value, above which there is nothing to cut off.
+    query = "select value::text from (select distinct value from unnest(({})) value) bounds order by bounds.value"
+    return [bound for (bound,) in source.session.execute(compose(query, found))][:-1]
+
+
 @dataclass(frozen=True)
 class TableProbe:
     plan: LoadPlan
     source: Snapshot
 
     def quantiles(self, column: str, count: int, within: Slice) -> list[str]:
-        self.source.types([column])
-        fractions = sql.Literal([number / count for number in range(1, count + 1)])
-        values = compose("percentile_disc({}::float8[]) within group (order by {})", fractions, sql.Identifier(column))
-        found = self.source.select(values, And((self.plan.filter, within)), None, ())
-        # The last is the highest value, above which there is nothing to cut off.
-        query = "select value::text from (select distinct value from unnest(({})) value) bounds order by bounds.value"
-        return [bound for (bound,) in self.source.session.execute(compose(query, found))][:-1]
+        return quantiles(self.source, column, count, And((self.plan.filter, within)))
 
     def are_rising(self, column: str, bounds: Sequence[str]) -> bool:
         return are_rising(self.source.session, self.source.select(sql.Identifier(column), And(), None, ()), bounds)
