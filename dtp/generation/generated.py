@@ -83,7 +83,7 @@ def generated_dtps(name: str, variables: Mapping[str, str]) -> Planned:
 
 
 def _generated(listed: Listed, identity: str, variables: Mapping[str, str], plans: dict[str, LoadPlan]) -> GeneratedDtp:
-    feed, dtp, criteria = listed.feed, listed.dtp, listed.partition.criteria
+    feed, dtp, criteria = listed.feed, listed.dtp, listed.partition.slice
     version = dtp.running
     assert version
     settings = version.settings

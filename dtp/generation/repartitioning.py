@@ -26,7 +26,9 @@ def follow_partitions(target_id: int, before: PartitionedObject, target: Partiti
                 continue
             for given in of_partition[giver]:
                 if heir := next((each for each in dtps if _work(each) == _work(given)), None):
-                    heir.predecessors = list(dict.fromkeys([*heir.predecessors, *_line(given)]))
+                    heir.predecessors = [
+                        it for it in dict.fromkeys(heir.predecessors + _line(given)) if it != str(heir.key)
+                    ]
                 elif taker not in old or giver not in new:  # two that both stay keep the DTPs that they were given
                     heir = copy.copy(given)
                     heir.pk, heir.key, heir.partition, heir.predecessors = None, uuid.uuid4(), taker, _line(given)
