@@ -11,6 +11,7 @@ class Status(models.TextChoices):
     STAGED = "staged"  # a child whose rows wait for the whole load to publish
     SUCCEEDED = "succeeded"
     WARNING = "warning"  # published, without some rejected rows
+    HELD = "held"  # loaded, but invisible to reports until it is released
     FAILED = "failed"
     CANCELLED = "cancelled"
     SKIPPED = "skipped"
@@ -30,13 +31,14 @@ _LOOKS = {
     Status.STAGED: ("cyan", "stack-2"),
     Status.SUCCEEDED: ("green", "circle-check"),
     Status.WARNING: ("yellow", "alert-triangle"),
+    Status.HELD: ("purple", "player-pause"),
     Status.FAILED: ("red", "circle-x"),
     Status.CANCELLED: ("orange", "ban"),
     Status.SKIPPED: ("secondary", "player-skip-forward"),
 }
 
 ACTIVE = (Status.WAITING, Status.RUNNING)
-PUBLISHED = (Status.SUCCEEDED, Status.WARNING)
+PUBLISHED = (Status.SUCCEEDED, Status.WARNING, Status.HELD)
 RETRYABLE = (Status.FAILED, Status.CANCELLED)
 
 
@@ -49,4 +51,5 @@ def derived(statuses: Iterable[str]) -> Status:
         return Status.RUNNING
     if present == {Status.SKIPPED}:
         return Status.SKIPPED
-    return next((status for status in (*RETRYABLE, Status.WARNING) if status in present), Status.SUCCEEDED)
+    gravest_first = (*RETRYABLE, Status.HELD, Status.WARNING)
+    return next((status for status in gravest_first if status in present), Status.SUCCEEDED)

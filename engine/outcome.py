@@ -4,6 +4,34 @@ from decimal import Decimal
 
 from msgspec import Struct, field
 
+from engine.tally import Tally
+
+
+class FileCounts(Struct, frozen=True):
+    """What became of a pool's files."""
+
+    loaded: int = 0
+    rejected: int = 0
+    skipped: int = 0  # those that were loaded before, and those that wait for a later run
+    waiting: int = 0
+    reasons: dict[str, str] = field(default_factory=dict)  # by path: the first rejected ones, or all those of a list
+
+    def __str__(self) -> str:
+        counts = {"rejected": self.rejected, "skipped": self.skipped - self.waiting, "waiting": self.waiting}
+        others = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
+        return f"Files: {self.loaded:,} loaded{others}."
+
+
+class ChildOutcome(Struct, frozen=True):
+    """Of a child that ends by itself, whatever becomes of the others."""
+
+    id: str
+    name: str
+    status: str
+    message: str
+    tally: Tally
+    requests: tuple[int, ...] = ()  # that it has made, in this and earlier tries
+
 
 class Outcome(Struct, frozen=True):
     rows: int = 0  # before equal keys are summed
@@ -20,6 +48,10 @@ class Outcome(Struct, frozen=True):
     variables: dict[str, str] = field(default_factory=dict)  # that the job has set for the rest of the run
     passed_checks: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()  # such as from a check that does not stop the load
+    files: FileCounts | None = None
+    # By child, where publishing has turned files away after their rows were staged.
+    tallies: dict[str, Tally] = field(default_factory=dict)
+    children: tuple[ChildOutcome, ...] = ()
 
     @property
     def folded(self) -> int:

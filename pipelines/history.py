@@ -92,7 +92,7 @@ def _groups(pipeline: Pipeline, columns: Sequence[Column], steps: Sequence[Step]
         if not step:
             return None
         took = duration(step.seconds) if step.started_at else ""
-        message = step.message[:300] if step.status in (Status.FAILED, Status.WARNING) else ""
+        message = step.message[:300] if step.status in (Status.FAILED, Status.HELD, Status.WARNING) else ""
         return Cell(f"{column.url}#step-{step.pk}", step.status, *looks[step.status], took, message)
 
     def row(title: str, card_id: str, is_disabled: bool = False) -> Row:

@@ -1,6 +1,6 @@
 """Performs an action under a lease."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from engine.postgres.fence import Fence
 from engine.postgres.session import Session, connect
 from engine.splitting import Child
 from engine.tally import Tally
-from runs import outcomes
+from runs import outcomes, separate_children
 from runs.actions import Action, NotYetError
 from runs.children import mark_staged, replace_children
 from runs.leases import Lease
@@ -41,6 +41,13 @@ class _Doing:
 
     def __post_init__(self) -> None:
         self.claim, self.label = self.lease.claim, self.lease.claim.label
+        load = self.lease.task.load
+        self.run_id, self.earlier = self.lease.run_id, load.published_part
+        self.left_out: Sequence[str] = load.left_out
+
+    def expect(self, children: Sequence[str]) -> None:
+        with self.lease.held() as (_, task):
+            separate_children.expect(task.load, children)
 
     def log(self, text: str) -> None:
         self.lease.log(text)

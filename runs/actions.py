@@ -1,6 +1,6 @@
 """Jobs that are not loads into a warehouse table, such as a check or the loading of a hierarchy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import ClassVar, Protocol, TypeVar
 
@@ -24,7 +24,14 @@ class Doing(Protocol):
     claim: Claim  # its key is the same in every attempt and retry
     label: str  # for the sessions that it opens, so that a cancel can end them
 
+    run_id: int
+    earlier: Outcome | None  # of the try before this retry, if its children ended by themselves
+    left_out: Sequence[str]  # those of its failed children that this retry did not ask for
+
     def log(self, text: str) -> None: ...
+
+    def expect(self, children: Sequence[str]) -> None:
+        """Shows these children as running. Its outcome must say what became of each."""
 
     def progress(self, rows: int, expected: int | None = None) -> None:
         """Raises if the attempt should stop."""

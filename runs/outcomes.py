@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import timedelta
+from uuid import uuid4
 
 import msgspec
 from django.db.models.functions import Now
@@ -9,7 +10,7 @@ from django.utils import timezone
 
 from console.statuses import ACTIVE, PUBLISHED, Status
 from engine.outcome import Outcome
-from runs import signals
+from runs import separate_children, signals
 from runs.children import end_unfinished, mark_published
 from runs.models import Load, Run, Task
 from runs.partly_published import KEEP_PARTS, with_published
@@ -23,6 +24,7 @@ KEEP_REJECTS_DAYS = 30  # the invalid rows of a Quick load, and the account of a
 # Each hears that a job which another has added has ended, and may change the steps after it before they start.
 AFTER_FOUND_JOB: list[Callable[[Run, Load], None]] = []
 _STATE = (
+    "key",
     "epoch",
     "restarts",
     "offered_snapshot",
@@ -44,7 +46,8 @@ def published(run: Run, load: Load, outcome: Outcome) -> None:
     """Also for a publish that only the marker in the target still knew about. The load has no open task."""
     was_active = load.step.is_active
     message = " ".join([str(outcome), *outcome.warnings, *load.notices])
-    if rejected := mark_published(load):
+    of_children = separate_children.show(load, outcome.children) if outcome.children else None
+    if rejected := 0 if of_children else mark_published(load):
         message += f" Rows rejected: {rejected:,}."
     load.outcome, load.published_at = msgspec.to_builtins(outcome), timezone.now()
     load.may_have_published, load.settle_at = False, None
@@ -54,12 +57,14 @@ def published(run: Run, load: Load, outcome: Outcome) -> None:
     load.expires_at = load.published_at + timedelta(days) if days and not load.action else None
     run.loaded += outcome.rows - (load.published_part or Outcome()).rows
     load.partial = None
+    if of_children == Status.FAILED:  # the target has its marker under this key, so a retry needs another
+        load.key, load.partial, load.outcome, load.published_at = uuid4(), load.outcome, None, None
     _release_snapshot(load)
     run.save(update_fields=["loaded"])
-    run.log(message if outcome.summary else f"Published. {message}", load)
+    run.log(message if outcome.summary else f"Published. {message}", load, is_error=bool(load.partial))
     for passed in outcome.passed_checks:
         run.log(f"Check passed: {passed}", load)
-    load.step.move_to(Status.WARNING if rejected or outcome.warnings else Status.SUCCEEDED, message)
+    load.step.move_to(of_children or (Status.WARNING if rejected or outcome.warnings else Status.SUCCEEDED), message)
     if was_active:
         _job_ended(run, load)
         advance_after(run, load.step)

@@ -178,7 +178,7 @@ class _Tree:
             step.move_to(Status.WARNING, f"Every job succeeded, but not within the timeout of {step.timeout_in_words}.")
         elif cause is None or status in (Status.RUNNING, Status.SUCCEEDED):
             step.move_to(status)
-        elif status in (Status.FAILED, Status.WARNING) and not self.parts[cause.pk]:
+        elif status in (Status.FAILED, Status.HELD, Status.WARNING) and not self.parts[cause.pk]:
             step.move_to(status, f"{cause.title}: {cause.message}")
         else:
             step.move_to(status, cause.message)

@@ -11,6 +11,7 @@ MAX_CHILD_BARS = 200
 _ORDER = (
     Status.SUCCEEDED,
     Status.WARNING,
+    Status.HELD,
     Status.STAGED,
     Status.RUNNING,
     Status.FAILED,

@@ -13,7 +13,7 @@ from runs.pages.overview import Overview
 
 MAX_SEGMENTS = 200
 # A stretch takes the first of these that any of its children has, so a failure is never hidden.
-_URGENCY = (Status.FAILED, Status.RUNNING, Status.CANCELLED, Status.WAITING, Status.WARNING)
+_URGENCY = (Status.FAILED, Status.RUNNING, Status.CANCELLED, Status.WAITING, Status.HELD, Status.WARNING)
 
 
 @dataclass(frozen=True)
