@@ -10,6 +10,10 @@ from django.views.decorators.http import require_POST
 from console.errors import EXPLAINED
 
 
+class Labelled(dict[str, str]):
+    """Values with labels that only the view knows."""
+
+
 def lists_choices(
     labels: Mapping[str, str] | None = None,
 ) -> Callable[[Callable[..., Iterable[str]]], Callable[..., HttpResponse]]:
@@ -20,7 +24,9 @@ def lists_choices(
         @wraps(values)
         def view(request: HttpRequest, **route: Any) -> HttpResponse:
             try:
-                found = [{"value": each, "text": (labels or {}).get(each, each)} for each in values(request, **route)]
+                listed = values(request, **route)
+                texts = listed if isinstance(listed, Labelled) else labels or {}
+                found = [{"value": each, "text": texts.get(each, each)} for each in listed]
             except EXPLAINED as error:
                 return JsonResponse({"choices": [], "problem": str(error)})
             return JsonResponse({"choices": found})

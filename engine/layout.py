@@ -12,6 +12,7 @@ from engine.mappings import column_named
 from engine.plan import Column, LoadPlan
 from engine.pov import check_date_column
 from engine.regions import region_columns
+from engine.sources import FileSource
 from engine.types import DECIMAL, TEXT, ColumnType
 
 MAX_NAME_BYTES = 63  # PostgreSQL cuts longer names short without a word
@@ -24,6 +25,9 @@ PERIOD = f"{RESERVED_PREFIX}period"
 STATUS = f"{RESERVED_PREFIX}status"
 PROBLEM = f"{RESERVED_PREFIX}problem"
 UNMAPPED = f"{RESERVED_PREFIX}unmapped"
+
+XML_NEEDS_COLUMNS = "An XML source needs chosen columns, since one file may have elements that the next lacks."
+LINES_PER_FILE = 1 << 32  # where files are pooled, LINE is the line plus this times the file's position, from 1
 
 MOMENT = ColumnType.declared("timestamptz")  # holds any date, however much of a time comes with it
 _CENTS = ColumnType.declared("decimal(19,2)")  # PostgreSQL's money would round 1.005, and read 1,5 as 15
@@ -107,6 +111,8 @@ def lay_out(
 ) -> tuple[Field, ...]:
     """`source` holds every column that the plan reads, under the plan's spelling. No `target` means a new table."""
     check_date_column(plan.pov, source)
+    if not plan.columns and isinstance(plan.source, FileSource) and plan.source.record:
+        raise LoadError(XML_NEEDS_COLUMNS)
     columns = plan.columns or tuple(
         Column(name, name) for name in source if not (target and name in target and target[name].generated)
     )

@@ -75,6 +75,8 @@ def prove(plan: LoadPlan, fields: Sequence[Field], target: Table | None) -> None
 
 
 def _against_the_load(plan: LoadPlan, split: Split) -> str:
+    if plan.related:
+        return "Related tables are published together, as a whole."
     if plan.standard:
         return (
             "Standard mode keeps, replaces and undoes a point of view's rows as a whole. "

@@ -66,7 +66,8 @@ def source_columns(source: Source, inbox: Path, wanted: Sequence[str] = ()) -> d
     """A table's columns with their types, or a file's with the types that they seem to have."""
     if isinstance(source, FileSource):
         with open_file(source, inbox, wanted) as reader:
-            return proposed_types(reader)
+            # XML may offer hundreds of paths, so each gets its type when it is picked.
+            return dict.fromkeys(reader.columns, "text") if source.record else proposed_types(reader)
     if isinstance(source, StreamedTable):
         with _first_rows(source, inbox, wanted) as stream:
             return {name: type_.sql for name, type_ in stream.types.items() if type_}

@@ -6,6 +6,7 @@ from msgspec import structs
 
 from console import definitions
 from engine import plan
+from engine.pool.plans import source_of
 from integrations.check_spec import check_plans, refuse_missing_totals
 from integrations.children.slices import FILES, SLICE, ChildSlice, refuse_unsafe_parts
 from integrations.column_spec import calendar_for, column_plans
@@ -18,6 +19,7 @@ from integrations.metadata.steps import after_rates, as_action, check_splittable
 from integrations.pov.defaults import POV_VARIABLE, hidden_variables
 from integrations.pov.plans import modes_of, settle
 from integrations.pov.variables import EXPORTMODE, IMPORTMODE, LABELS, applicable, asked_for, check_variables
+from integrations.related_spec import check_related_modes, related_integrations
 from integrations.source_spec import source_plan
 from integrations.spec import INTEGRATION, Integration
 from integrations.splits import fitted, with_function_members
@@ -54,6 +56,8 @@ def step_plan(
     load = load_plan(name, applied, split)
     if files:
         load = structs.replace(load, source=source_plan(structs.replace(integration.source, files=files)))
+        related = (structs.replace(each, source=structs.replace(source_of(each), path=files)) for each in load.related)
+        load = structs.replace(load, related=tuple(related))
     if split:
         kept = {name: applied[name] for name in (*LABELS, POV_VARIABLE) if name in applied}
         load = structs.replace(load, variables=kept | ({FILES: files} if files else {}))
@@ -76,6 +80,7 @@ def planned(
     integration, split = fitted(settled.integration, split)
     target = integration.target
     standard, chosen = modes_of(integration, variables)
+    check_related_modes(integration, chosen)
     return plan.LoadPlan(
         integration.name,
         source_plan(integration.source),
@@ -95,6 +100,7 @@ def planned(
         validations=integration.target.dimensions,
         allow_parents=integration.target.allow_parents,
         currency=conversion_plan(integration.currency, integration.target.amounts),
+        related=tuple(planned(each, identity, variables) for each in related_integrations(integration)),
     )
 
 

@@ -10,10 +10,12 @@ from console.errors import RefusedError
 from console.kinds import Name, Positive, Spec
 from engine import inbox, sources
 from engine.errors import LoadError
+from engine.files.xml_paths import record_path, value_path
 from engine.hierarchy import Extract
-from engine.layout import check_name
-from engine.slices import Or, Slice
+from engine.layout import XML_NEEDS_COLUMNS, check_name
+from engine.slices import Or, Slice, columns_of
 from engine.sources import DateOrder, DecimalMark
+from integrations.column_spec import Column, column_plans
 from integrations.dimensions.spec import DimensionName
 from integrations.filters import Filter, check_bound, predicate
 
@@ -42,6 +44,7 @@ class Source(Spec, frozen=True, kw_only=True):
     query: Annotated[str, Meta(min_length=1, max_length=100_000)] | None = None
     max_rows_per_query: Positive | None = None
     files: str | None = None
+    record: str | None = None  # the repeating element of XML files
     sheet: Name | None = None
     fixed_width: tuple[FixedField, ...] = ()
     separator: str | None = None
@@ -58,22 +61,46 @@ class Source(Spec, frozen=True, kw_only=True):
     dimensions: dict[str, DimensionName] = {}  # by column
     extract: Extract = "level0"
 
+    @property
+    def reads_files(self) -> bool:
+        """An empty name leaves the choice of the file to an open batch or a job."""
+        return bool(self.files) or (self.files == "" and not self.connection)
+
 
 def check_source(source: Source) -> None:
     predicate(source.filters)
     check_bound(source.filters, source.dimensions)
     if source.unpivot:
         _check_unpivot(source.unpivot)
-    if source.files:
-        _check_file(source, source.files)
+    if source.reads_files:
+        _check_file(source, source.files or "")
         return
     if not (source.connection and (source.table or source.query)):
         raise RefusedError("A source needs either a connection and a table or query, or files.", "source")
     if source.table and source.query:
         raise RefusedError("A source reads either a table or a query.", "source.query")
-    misplaced = [key for key in (*FILE_KEYS, "fixed_width", "skip") if getattr(source, key)]
+    misplaced = [key for key in (*FILE_KEYS, "record", "fixed_width", "skip") if getattr(source, key)]
     if misplaced := misplaced + ["total_rows"] * (not source.total_rows):
         raise RefusedError("This applies only to files.", f"source.{misplaced[0]}")
+
+
+def check_paths(source: Source, columns: tuple[Column, ...]) -> None:
+    """Those by which an XML source's columns are named."""
+    if not source.record:
+        return
+    if not columns:
+        raise RefusedError(XML_NEEDS_COLUMNS, "columns")
+    named = {f"columns[{position}]": column.sources for position, column in enumerate(column_plans(columns))}
+    for key, rules in {"filters": source.filters, "skip": source.skip}.items():
+        named |= {f"source.{key}[{position}]": columns_of(predicate([rule])) for position, rule in enumerate(rules)}
+    made = (source.unpivot.name, source.unpivot.value) if source.unpivot else ()
+    for field, paths in named.items():
+        try:
+            for path in paths:
+                if path not in made:
+                    value_path(path)
+        except LoadError as error:
+            raise RefusedError(str(error), field) from None
 
 
 def check_source_connection(source: Source) -> None:
@@ -95,6 +122,7 @@ def source_plan(source: Source) -> sources.Source:
             tuple(sources.FixedField(each.name, each.start, each.width) for each in source.fixed_width),
             _skipped(source.skip) if source.skip else None,
             unpivot,
+            record=source.record,
         )
     check_source_connection(source)
     read = database(source.connection)
@@ -108,17 +136,29 @@ def _check_file(source: Source, files: str) -> None:
         raise RefusedError("This applies only to a database, and the source is a file.", f"source.{misplaced[0]}")
     if source.fixed_width and (misplaced := [key for key in ("sheet", "separator") if getattr(source, key)]):
         raise RefusedError("This does not apply to a file of fixed widths.", f"source.{misplaced[0]}")
+    if source.record is not None:
+        _check_xml(source, source.record)
     _check_names([each.name for each in source.fixed_width], "source.fixed_width")
     _skipped(source.skip)
     if source.separator is not None and (len(source.separator.encode()) != 1 or source.separator in '"\r\n'):
         raise RefusedError("The separator must be one character, such as , or ;", "source.separator")
     try:
-        inbox.check_path(files)
+        if files:
+            inbox.check_path(files)
         "".encode(source.encoding or "utf-8")
     except LoadError as error:
         raise RefusedError(str(error), "source.files") from None
     except LookupError:
         raise RefusedError(f'"{source.encoding}" is not a known encoding.', "source.encoding") from None
+
+
+def _check_xml(source: Source, record: str) -> None:
+    if misplaced := [key for key in ("sheet", "separator", "fixed_width") if getattr(source, key)]:
+        raise RefusedError("This does not apply to an XML file.", f"source.{misplaced[0]}")
+    try:
+        record_path(record)
+    except LoadError as error:
+        raise RefusedError(str(error), "source.record") from None
 
 
 def _skipped(rules: tuple[Filter, ...]) -> Slice:

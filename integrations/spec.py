@@ -16,7 +16,8 @@ from integrations.metadata.checks import check_extracted_rates, check_metadata
 from integrations.modes import check_combination, export_mode, import_mode, load_mode
 from integrations.pov.applications import APPLICATION
 from integrations.pov.source_periods import check_period_columns
-from integrations.source_spec import Source, check_source, check_source_connection
+from integrations.related_spec import MAX_RELATED, Related, check_related, check_related_modes
+from integrations.source_spec import Source, check_paths, check_source, check_source_connection
 from integrations.target_spec import Target, check_mode, check_target
 
 
@@ -30,6 +31,7 @@ class Integration(Spec, frozen=True, kw_only=True):
     source: Source
     columns: tuple[Column, ...] = ()
     target: Target
+    related: Annotated[tuple[Related, ...], Meta(max_length=MAX_RELATED)] = ()
     import_mode: str | None = None
     export_mode: str
     on_error: OnError = "fail"
@@ -53,10 +55,13 @@ def _prepared(integration: Integration, _: Integration | None) -> Integration:
     check_source(integration.source)
     check_period_columns(integration.source)
     check_columns(integration.columns)
-    check_constants(integration.columns, has_file=bool(integration.source.files))
+    check_constants(integration.columns, has_file=integration.source.reads_files)
+    check_paths(integration.source, integration.columns)
     check_metadata(integration)
     check_target(integration.target, integration.columns)
     check_mode(integration.target, integration.columns, mode)
+    check_related(integration)
+    check_related_modes(integration, mode)
     target, loaded = integration.target, [column.name for column in integration.columns]
     check_checks(integration.checks, target.amounts, target.marks.get("entity"), loaded)
     return structs.replace(integration, import_mode=importing, export_mode=mode)

@@ -3,7 +3,7 @@ from django.urls import include, path
 from console import navigation
 from integrations import row_views, views
 from integrations.children import views as child_views
-from integrations.editor import choices, column_views, pov_views, reference_views, source_views, target_views
+from integrations.editor import choices, column_views, pov_views, reference_views, source_views, target_views, xml_views
 from integrations.editor import views as editor
 
 app_name = "integrations"
@@ -29,6 +29,7 @@ urlpatterns = [
     *reference_views.urlpatterns,
     *target_views.urlpatterns,
     *source_views.urlpatterns,
+    *xml_views.urlpatterns,
     *child_views.urlpatterns,
     path("choices/source-tables/", choices.source_tables, name="source_tables"),
     path("choices/source-columns/", choices.source_columns, name="source_columns"),

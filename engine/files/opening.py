@@ -11,6 +11,8 @@ from engine.files.excel import ExcelReader
 from engine.files.fixed_width import FixedWidthReader
 from engine.files.grid import GridReader
 from engine.files.parquet import ParquetReader
+from engine.files.xml import XmlReader
+from engine.files.xml_tree import looks_like_xml
 from engine.inbox import SQLITE_START, find_file
 from engine.rows.reader import FileReader
 from engine.rows.sifting import SkippingFile
@@ -28,13 +30,23 @@ def open_file(source: FileSource, inbox: Path, wanted: Sequence[str] = ()) -> It
         if content.read(0, len(SQLITE_START)) == SQLITE_START:
             raise LoadError(f"{content.label} is an SQLite database. Add it as a connection to read its tables.")
         named = [*wide_columns(source.unpivot, wanted), *(columns_of(source.skip) if source.skip else ())]
-        kind = next(each for each in READERS if each.reads(content, source))
-        reader: FileReader = kind(content, source, list(dict.fromkeys(named)))
+        reader = _reader(content, source, list(dict.fromkeys(named)))
         if source.skip:
             reader = SkippingFile(reader, source.skip)
         yield UnpivotedFile(reader, source.unpivot) if source.unpivot else reader
 
 
+def _reader(content: Content, source: FileSource, wanted: Sequence[str]) -> FileReader:
+    if source.record:
+        return XmlReader(content, source, wanted)
+    kind = next(each for each in READERS if each.reads(content, source))
+    if kind is DelimitedReader and not source.separator and looks_like_xml(content):
+        raise LoadError(f"{content.label} is XML. Choose the source's repeating element (record).")
+    return kind(content, source, wanted)
+
+
 def open_content(source: FileSource, inbox: Path) -> AbstractContextManager[Content]:
+    if not source.path:
+        raise LoadError("The source has no file name. Choose a file, or load it through an open batch.")
     path = find_file(inbox, source.path)
-    return content_of(path, str(path.relative_to(inbox)))
+    return content_of(path, source.label or str(path.relative_to(inbox)))

@@ -25,12 +25,22 @@ def proposed_types(reader: FileReader) -> dict[str, str]:
     samples, count = [], 0
     for package in reader.packages(reader.columns):
         samples.append(package[reader.columns].head(SAMPLE_ROWS - count))
-        if (count := count + package.height) >= SAMPLE_ROWS:
+        # Further on, an XML file may repeat an element that its start has only once.
+        if (count := count + package.height) >= SAMPLE_ROWS or reader.source.record:
             break
     if not samples:
         return dict.fromkeys(reader.columns, "text") | reader.stated_types
     found = {column.name: _proposed(column.name, column.drop_nulls().unique()) for column in pl.concat(samples)}
+    if reader.source.record:
+        found = {path: _for_other_files(path, type_) for path, type_ in found.items()}
     return found | reader.stated_types
+
+
+def _for_other_files(path: str, type_: str) -> str:
+    """One XML file stands for many, in which an ID may have letters and a quantity decimals."""
+    if type_ not in ("integer", "decimal"):
+        return type_
+    return "text" if re.search(r"(?:I[Dd]|(?<![a-z])id|Code|Number)(?:\[1\])?$", path) else "decimal"
 
 
 def _proposed(name: str, texts: pl.Series) -> str:

@@ -8,7 +8,6 @@ from msgspec import structs
 
 from engine.files.content import Content
 from engine.files.grid import MAX_PACKAGE_CELLS
-from engine.files.xml_paths import value_path
 from engine.files.xml_records import Records, XmlRecords
 from engine.files.xml_tree import Chunks, sample_tree
 from engine.layout import LINE
@@ -19,8 +18,8 @@ _PACKAGE_BYTES = 8 << 20  # of the file
 
 
 def with_xml_conventions(source: FileSource) -> FileSource:
-    """Programs write XML: 1.234 has a decimal point, and no element is a total of those before it."""
-    return structs.replace(source, decimal_mark=source.decimal_mark or "point", total_rows=False)
+    """No element is a total of those before it. `Formats` knows how XML writes numbers and dates."""
+    return structs.replace(source, total_rows=False)
 
 
 class XmlReader:
@@ -30,22 +29,9 @@ class XmlReader:
         self.notes = [f"Each {quoted(source.record or '')} element of this XML file is a row."]
         self.progress = 0.0
         self.stated_types: dict[str, str] = {}
-        for path in wanted:
-            value_path(path)
-        self._wanted = wanted
-        self._columns: list[str] | None = None
-
-    @property
-    def columns(self) -> list[str]:
-        """Those that the file's start shows, and any other that is wanted: an element may come late, or never."""
-        if self._columns is None:
-            found = sample_tree(self._content, self.source.encoding).paths(self.source.record or "")
-            self._columns = list(dict.fromkeys([*(each.path for each in found), *self._wanted]))
-        return self._columns
-
-    @columns.setter
-    def columns(self, columns: list[str]) -> None:
-        self._columns = columns
+        # Any path may be wanted, since an element may come late in the file, or never.
+        offered = sample_tree(content, source.encoding).paths(source.record or "")
+        self.columns = list(dict.fromkeys([*(each.path for each in offered), *wanted]))
 
     def packages(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         blank = list(columns)

@@ -1,7 +1,7 @@
 """Parses XML with entities and external references off, and refuses a document that would lose text by that."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from typing import Any, TypeAlias
@@ -39,9 +39,9 @@ class Parser:
     def whole(self, raw: bytes, label: str) -> Element:
         try:
             root = _lxml.fromstring(raw, self._whole)
-        except etree.XMLSyntaxError as error:
-            raise _malformed(label, error, self._whole.error_log) from None
-        _check_complete(root, self._whole, label)
+        except etree.XMLSyntaxError:
+            raise _malformed(label, self._whole.error_log) from None
+        _check_complete(root, label, lambda: self._whole.error_log)
         return root
 
     def growing(self, chunks: Iterable[bytes], label: str) -> Iterator[tuple[Element, list[Element]]]:
@@ -58,18 +58,18 @@ class Parser:
                 parser.feed(chunk)
                 for _, element in parser.read_events():
                     root = element if root is None else root
-                _check_log(parser.feed_error_log, label)
+                if errors := parser.feed_error_log.filter_from_fatals():  # which lxml does not always raise
+                    raise _malformed(label, errors)
                 if root is not None:
-                    _check_complete(root, None, label)
+                    _check_complete(root, label, lambda: parser.feed_error_log)
                     unfinished = [root]
                     while len(last := unfinished[-1]):
                         unfinished.append(last[-1])
                     yield root, unfinished
             root = parser.close()
-        except etree.XMLSyntaxError as error:
-            raise _malformed(label, error, parser.feed_error_log) from None
-        _check_log(parser.feed_error_log, label)
-        _check_complete(root, None, label)
+        except etree.XMLSyntaxError:
+            raise _malformed(label, parser.feed_error_log) from None
+        _check_complete(root, label, lambda: parser.feed_error_log)
         yield root, []
 
     def _head(self, chunks: Iterator[bytes], label: str) -> tuple[bytes, str]:
@@ -100,33 +100,31 @@ def line_of(element: Element) -> int:
     return line - str(element.text or element.tail or "").count("\n")
 
 
-def _check_complete(root: Element, parser: Any, label: str) -> None:
+def _check_complete(root: Element, label: str, read_log: Callable[[], Any]) -> None:
     if (doctype := root.getroottree().docinfo.internalDTD) is not None:
         for entity in doctype.iterentities():
             raise LoadError(f'{label} declares the entity "{entity.name}". {_ARE_OFF}.')
-        _check_log(parser.error_log if parser else (), label)
+        _check_entities(log := read_log(), label)
+        if len(log) >= _MOST_WARNINGS:
+            raise LoadError(f"{label}, line {log[0].line}: too much is amiss to tell what it leaves to its DTD.")
     for element in root.iter(_INCLUDE):
         raise LoadError(f"{label}, line {line_of(element)}: it includes another file. {_ARE_OFF}.")
 
 
-def _check_log(log: Any, label: str) -> None:
+def _check_entities(log: Any, label: str) -> None:
     """An entity that an external DTD might declare is no error to libxml2, which just leaves it out."""
     for entry in log:
         if "UNDECLARED_ENTITY" in entry.type_name:
             name = re.search("'(.*)'", entry.message)
             raise LoadError(f'{label}, line {entry.line}: it uses the entity "{name and name[1]}". {_ARE_OFF}.')
-    if len(log) >= _MOST_WARNINGS and not all(entry.domain_name == "NAMESPACE" for entry in log):
-        raise LoadError(f"{label}, line {log[0].line}: this is not sound XML: {log[0].message}.")
 
 
-def _malformed(label: str, error: Any, log: Any) -> LoadError:
-    _check_log(log, label)
+def _malformed(label: str, log: Any) -> LoadError:
+    _check_entities(log, label)
     first = next(iter(log.filter_from_errors()), None)
-    line, message = (first.line, first.message) if first else (error.lineno, error.msg)
-    kind = first.type_name if first else "ERR_DOCUMENT_EMPTY"
-    message = " ".join(message.split()).rstrip(".")[:200]
-    if kind == "ERR_DOCUMENT_EMPTY":
+    if first is None or (kind := first.type_name) == "ERR_DOCUMENT_EMPTY":
         return LoadError(f"{label} is not XML: it is empty, or does not start with an element.")
+    line, message = first.line, " ".join(first.message.split()).rstrip(".")[:200]
     if "depth" in message and "entity" not in message:
         reason = f"elements are nested more than {MAX_DEPTH} deep, the most that a load reads"
     elif "entity" in message.lower() and kind in ("ERR_RESOURCE_LIMIT", "ERR_ENTITY_LOOP", "ERR_ENTITY_IS_EXTERNAL"):

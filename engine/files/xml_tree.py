@@ -1,5 +1,6 @@
 """The tree of a sample XML file, from which the repeating element and the paths are picked."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -51,6 +52,11 @@ class Branch:
     def name(self) -> str:
         return self.names[-1]
 
+    @property
+    def value_names(self) -> list[str]:
+        values = (name for name, child in self.children.items() if not child.children)
+        return [*(f"@{name}" for name in self.attributes), *values]
+
     def walk(self) -> Iterator["Branch"]:
         yield self
         for child in self.children.values():
@@ -59,7 +65,7 @@ class Branch:
     def offers(self, start: str, without: "Branch | None" = None) -> Iterator[Offered]:
         """`start` leads to this branch. An element that repeats is offered by its first."""
         is_first = "[1]" in start
-        if self.text or not (self.children or self.attributes):
+        if not self.children and (self.text or not self.attributes):
             yield Offered(start.rstrip("/") or ".", self.text, is_first)
         for name, example in self.attributes.items():
             yield Offered(f"{start}@{name}", example, is_first)
@@ -117,8 +123,8 @@ class Tree:
 
 def looks_like_xml(content: Content) -> bool:
     """UTF-16 has a NUL beside each letter, and any encoding may start with a byte order mark."""
-    start = content.read(0, 256).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff \t\r\n")
-    return start[:1] == b"<" and not start.lower().startswith((b"<html", b"<!doctype html", b"<table"))
+    start = content.read(0, 4096).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff \t\r\n")
+    return bool(re.match(rb"<\?xml|<!--|<!DOCTYPE|<[^\s<>,;]+(?:\s[^<>]*)?>\s*<", start))
 
 
 def sample_tree(content: Content, encoding: str | None) -> Tree:

@@ -51,6 +51,8 @@ def folded(rows: Rows) -> Rows:
         return rows
     if not rows.file:
         raise _disagreement(rows, key)
+    if tied := _key_without_last_line(rows):
+        raise _disagreement(rows, tied)
     columns = [
         each("{0}", [*rows.key, *(field.name for field in rows.others), LINE]),
         *_sums(rows, "sum({0}) over same_key"),
@@ -76,6 +78,15 @@ def key_text(names: Sequence[str], values: Sequence[object]) -> str:
         f'{name} = "{value}"' if value is not None else f"{name} = NULL"
         for name, value in zip(names, values, strict=True)
     )
+
+
+def _key_without_last_line(rows: Rows) -> tuple[str, ...] | None:
+    """One line can hold many rows, as in XML without line breaks, and then none of them is the later."""
+    query = """select {0} from (select *, max({line}) over (partition by {key}) = {line} as {last} from {1}) s
+               where {last} group by {2} having count(*) > 1 limit 1"""
+    names = {"key": each("{0}", rows.key), "line": sql.Identifier(LINE), "last": sql.Identifier(f"{LINE}_is_last")}
+    parts = each("s.{0}::text", rows.key), rows.table, each("s.{0}", rows.key)
+    return rows.session.execute(compose(query, *parts, **names)).fetchone()
 
 
 def _typed(value: sql.Composable, field: Field) -> sql.Composed:

@@ -46,6 +46,11 @@ _CLOCK = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?:\s?[AP]\.?M\.?)?"
 _TIME_PART = rf"(?i)(?:T|,?\s+){_CLOCK}\s?{_ZONE}?$"
 
 
+def with_zoned_days_at_midnight(texts: pl.Series) -> pl.Series:
+    """XML may give a day a zone, as in 2026-03-31+02:00."""
+    return texts.str.replace(rf"^([0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}})(Z|{_ISO_ZONE})$", "${1}T00:00:00${2}")
+
+
 def day_part(texts: pl.Series) -> pl.Series:
     return texts.str.strip_chars().str.replace(_TIME_PART, "")
 

@@ -3,21 +3,33 @@
 The first value in the file that can be read just one way decides, so the size of the packages makes no difference.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import polars as pl
 from msgspec import structs
 
 from engine.errors import LoadError
-from engine.layout import LINE
+from engine.layout import LINE, LINES_PER_FILE
 from engine.rows import dates
 from engine.rows.day_numbers import as_dates
 from engine.rows.numbers import plain_numbers
 from engine.rows.reader import LACKS, NATURE, NOT_CALCULATED, FileReader, Reader, quoted
-from engine.rows.values import DATE_KINDS, NUMBER_KINDS, PLAIN, TEXT_KINDS, Format, Values, need_no_work, read_values
+from engine.rows.values import (
+    DATE_KINDS,
+    NUMBER_KINDS,
+    PLAIN,
+    TEXT_KINDS,
+    XML,
+    Format,
+    Values,
+    need_no_work,
+    read_values,
+)
 from engine.sources import DateOrder, DecimalMark, FileSource
 from engine.types import DECIMAL, ColumnType
+
+EITHER, LIKELY = "either", "likely "  # what a value shows, if not one format for certain
 
 
 class Sighting(NamedTuple):
@@ -27,7 +39,8 @@ class Sighting(NamedTuple):
 
     @property
     def reason(self) -> str:
-        return f", as {quoted(self.text)} on line {self.line} is"
+        where = f" on line {self.line}" if self.line < LINES_PER_FILE else ""
+        return f", as {quoted(self.text)}{where} is"
 
 
 class Formats:
@@ -38,19 +51,33 @@ class Formats:
         self._amounts = amounts
         self._numbers: Format | None = None
         self._dates: dict[str, Format] = {}
+        self._marked: list[str] = []  # the columns in which the decimal mark was looked for
 
     @property
     def decimal_mark(self) -> DecimalMark | None:
         """None until it is settled."""
         if not self._file:
             return "point"
+        if self._file.source.record:
+            return self._file.source.decimal_mark or "point"
         return self._numbers.decimal_mark if self._numbers else self._file.source.decimal_mark
 
     def settled(self, source: FileSource) -> FileSource:
         """With what has been found as its settings, so that any part of its rows can be read alike by itself."""
+        if source.record:
+            return source
         orders = {each.date_order for each in self._dates.values()}
         order = orders.pop() if len(orders) == 1 else source.date_order
         return structs.replace(source, decimal_mark=self.decimal_mark, date_order=order)
+
+    def signs(self) -> Iterator[tuple[str, pl.Series, pl.Series]]:
+        """For each format that had to be settled: the column of dates or else "", lines, and what each one shows."""
+        if self._file and (columns := [*self._marked, *self._dates]):
+            for package in self._file.look_ahead(list(dict.fromkeys(columns))):
+                for column in self._marked:
+                    yield "", package[LINE], self._mark_signs(self._file, _typed(package, column), column)
+                for column in self._dates:
+                    yield column, package[LINE], _orders(package.get_column(column))
 
     def read(self, package: pl.DataFrame, column: str, column_type: ColumnType) -> Values:
         values = (self._mixed_values if NATURE + column in package else self._values)(package, column, column_type)
@@ -88,12 +115,15 @@ class Formats:
     def _number_format(self, file: FileReader, package: pl.DataFrame, column: str) -> Format:
         if file.source.decimal_mark:
             return Format(file.source.decimal_mark, reason=", which the source's decimal mark setting asks for")
+        if file.source.record:
+            return XML
         if self._numbers:
             return self._numbers
         needing = _first(package, column, _marks(package.get_column(column)).is_not_null())
         if not needing:
             return PLAIN
-        found = self._find_mark(file, list(dict.fromkeys([*self._number_columns, column])))
+        self._marked = list(dict.fromkeys([*self._number_columns, column]))
+        found = self._find_mark(file, self._marked)
         if not found:
             raise _two_ways(file, needing, "a whole number or as one with decimals", "decimal mark", "point or comma")
         sighting, mark = found
@@ -102,23 +132,28 @@ class Formats:
         return self._numbers
 
     def _find_mark(self, file: FileReader, columns: list[str]) -> tuple[Sighting, DecimalMark] | None:
-        has_commas = file.source.separator == ","
         likely: list[tuple[Sighting, DecimalMark]] = []
         for package in file.look_ahead(columns):
             certain: list[tuple[Sighting, DecimalMark]] = []
             for column in columns:
-                texts = _typed(package, column)
-                marks = _marks(texts)
-                if has_commas:
-                    marks = marks.set(texts.str.contains(r"^[^,]*\.[0-9]{3}[^,]*$") & (marks == "either"), "point")
+                signs = self._mark_signs(file, _typed(package, column), column)
                 for mark in ("point", "comma"):
-                    if sighting := _first(package, column, marks == mark):
+                    if sighting := _first(package, column, signs == mark):
                         certain.append((sighting, mark))
-                if self._has_thousands(column, has_commas) and (sighting := _first(package, column, marks == "either")):
-                    likely = [min([*likely, (sighting, "point" if "," in sighting.text else "comma")])]
+                    if sighting := _first(package, column, signs == LIKELY + mark):
+                        likely = [min([*likely, (sighting, mark)])]
             if certain:
                 return min(certain)
         return likely[0] if likely else None
+
+    def _mark_signs(self, file: FileReader, texts: pl.Series, column: str) -> pl.Series:
+        marks, has_commas = _marks(texts), file.source.separator == ","
+        if has_commas:
+            marks = marks.set(texts.str.contains(r"^[^,]*\.[0-9]{3}[^,]*$") & (marks == EITHER), "point")
+        if self._has_thousands(column, has_commas) and (is_open := marks == EITHER).any():
+            has_comma = texts.str.contains(",", literal=True)
+            marks = marks.set(is_open & has_comma, f"{LIKELY}point").set(is_open & ~has_comma, f"{LIKELY}comma")
+        return marks
 
     def _has_thousands(self, column: str, has_commas: bool) -> bool:
         """Whether `1,234` in this column can hardly have three decimals."""
@@ -127,7 +162,7 @@ class Formats:
         return is_coarse or (has_commas and column in self._amounts)
 
     def _without_day_numbers(self, file: FileReader, texts: pl.Series, column: str) -> pl.Series:
-        if (spelled := as_dates(texts, file.source.counts_from_1904)) is None:
+        if file.source.record or (spelled := as_dates(texts, file.source.counts_from_1904)) is None:
             return texts
         year = 1904 if file.source.counts_from_1904 else 1900
         if (
@@ -139,6 +174,8 @@ class Formats:
     def _date_format(self, file: FileReader, package: pl.DataFrame, column: str) -> Format:
         if file.source.date_order:
             return Format(date_order=file.source.date_order, reason=", which the source's date order setting asks for")
+        if file.source.record:
+            return XML
         if column in self._dates:
             return self._dates[column]
         needing = _first(package, column, _orders(package.get_column(column)).is_not_null())
@@ -146,7 +183,7 @@ class Formats:
             return PLAIN
         for ahead in file.look_ahead([column]):
             orders = _orders(ahead.get_column(column))
-            orders = orders.set(orders == "either", None)
+            orders = orders.set(orders == EITHER, None)
             if sighting := _first(ahead, column, orders.is_not_null()):
                 order: DateOrder = orders.drop_nulls()[0]
                 file.notes.append(
@@ -188,12 +225,12 @@ def _orders(texts: pl.Series) -> pl.Series:
         dates.iso_days(days, "day_first"), "day_first", dates.iso_days(days, "month_first"), "month_first"
     )
     unsure = [day for day in days.unique().drop_nulls() if dates.may_start_with_year(day) and any(dates.readings(day))]
-    return orders.set(days.is_in(unsure), "either")
+    return orders.set(days.is_in(unsure), EITHER)
 
 
 def _telling(one: pl.Series, one_way: str, other: pl.Series, other_way: str) -> pl.Series:
     way = pl.when(other.is_null()).then(pl.lit(one_way)).when(one.is_null()).then(pl.lit(other_way))
-    return pl.select(pl.when(one.ne_missing(other)).then(way.otherwise(pl.lit("either")))).to_series()
+    return pl.select(pl.when(one.ne_missing(other)).then(way.otherwise(pl.lit(EITHER)))).to_series()
 
 
 def _first(package: pl.DataFrame, column: str, where: pl.Series) -> Sighting | None:

@@ -15,6 +15,7 @@ DATE_KINDS = ("date", "timestamp", "timestamptz")
 
 # Spreadsheets count from 1900 or from 1904, and some ledgers write year and day in five digits.
 _DAY_NUMBER = "is not a date; if it is a spreadsheet's day number, format the column as dates and save it again"
+_COMMA_IN_XML = "has a comma, which XML's numbers do not; set the source's decimal mark (decimal_mark)"
 _BOOLEANS = {
     **dict.fromkeys(("true", "t", "yes", "y", "on", "1", "wahr", "ja", "vrai", "oui"), "true"),
     **dict.fromkeys(("false", "f", "no", "n", "off", "0", "falsch", "nein", "faux", "non"), "false"),
@@ -26,6 +27,7 @@ class Format:
     decimal_mark: DecimalMark = "point"
     date_order: DateOrder | None = None
     reason: str = ""  # what settled it, for a value that contradicts it
+    has_thousands: bool = True
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class Values:
 
 
 PLAIN = Format()
+XML = Format(has_thousands=False)
 
 
 def need_no_work(texts: pl.Series, column_type: ColumnType, mark: DecimalMark | None) -> bool:
@@ -88,6 +91,8 @@ def read_values(texts: pl.Series, column_type: ColumnType, written: Format = PLA
 def _numbers(texts: pl.Series, column_type: ColumnType, written: Format) -> Values:
     plain = numbers.plain_numbers(texts, written.decimal_mark)
     values = Values(numbers.without_fraction(plain) if column_type.kind == "integer" else plain)
+    if not written.has_thousands:
+        values = values.refusing([(texts.str.contains(",", literal=True), _COMMA_IN_XML)])
     if plain.null_count() > texts.null_count():
         unread = _lost(texts, plain)
         otherwise = numbers.plain_numbers(texts, "comma" if written.decimal_mark == "point" else "point")
@@ -97,6 +102,7 @@ def _numbers(texts: pl.Series, column_type: ColumnType, written: Format) -> Valu
 
 
 def _dates(texts: pl.Series, column_type: ColumnType, written: Format) -> Values:
+    texts = dates.with_zoned_days_at_midnight(texts)
     day_texts = dates.day_part(texts)
     days = dates.iso_days(day_texts, written.date_order)
     clocks, zones = dates.time_part(texts)
@@ -104,6 +110,8 @@ def _dates(texts: pl.Series, column_type: ColumnType, written: Format) -> Values
     if (unread := _lost(texts, days)).any():
         otherwise = dates.iso_days(day_texts, "day_first").fill_null(dates.iso_days(day_texts, "month_first"))
         contradiction = "can be read as more than one date; write it year first, as in 2026-03-31"
+        if written == XML:
+            contradiction = "can be read as more than one date; set the source's date order (date_order)"
         if written.date_order:
             contradiction = f"is not a date with the {written.date_order.replace('_', ' ')}{written.reason}"
         checks += [

@@ -17,7 +17,7 @@ def source_tables(request: HttpRequest) -> list[str]:
 
 @lists_choices()
 def source_columns(request: HttpRequest) -> list[str]:
-    return list(Draft.posted(request.POST).source_columns())
+    return list(Draft.asked(request).source_columns())
 
 
 @lists_choices(LABELS)
@@ -30,7 +30,7 @@ def members(request: HttpRequest) -> list[str]:
 
 @lists_choices()
 def loaded_columns(request: HttpRequest) -> list[str]:
-    return Draft.posted(request.POST).loaded_columns()
+    return Draft.asked(request).loaded_columns()
 
 
 @lists_choices()
@@ -42,7 +42,7 @@ def target_tables(request: HttpRequest) -> list[str]:
 def target_columns(request: HttpRequest) -> list[str]:
     if fixed := request.POST.getlist("fixed_columns"):
         return fixed
-    draft = Draft.posted(request.POST)
+    draft = Draft.asked(request)
     if shape := draft.form.reference.destination.shape:
         return list(shape.spellings)
     target = draft.form.target.entered("table") and draft.target()

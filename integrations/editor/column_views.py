@@ -3,7 +3,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from integrations.editor.columns import BALANCE, ROWS, TYPES, ColumnForm
+from integrations.editor.columns import BALANCE, TYPES, ColumnForm, rows_of
 from integrations.editor.expressions import ExpressionForm
 
 
@@ -14,7 +14,7 @@ def new_column(request: HttpRequest) -> HttpResponse:
         given |= {"name": "amount", "type": "decimal"}
     elif given["source"]:
         given["name"] = f"{given['source']}_2"
-    rows = [ColumnForm.new_row(ROWS, included=True, **given)]
+    rows = [ColumnForm.new_row(rows_of(request.GET.get("related", "")), included=True, **given)]
     return render(request, "integrations/editor/_column_rows.html", {"rows": rows, "types": TYPES})
 
 

@@ -3,7 +3,7 @@ from typing import Any
 
 from django import forms
 from django.http import QueryDict
-from django.urls import reverse_lazy
+from django.urls import reverse
 
 from console.forms import Picker
 from engine.types import DECLARED_TYPES
@@ -15,6 +15,11 @@ ROWS = "column"
 TYPES = (*DECLARED_TYPES, "decimal(18,2)")
 ON_ERROR = {"fail": "Fail the load", "reject_rows": "Reject them, and load the rest"}
 CONSTANT, BALANCE = "constant", "balance"
+
+
+def rows_of(related: str) -> str:
+    """What the rows of a related table's columns are sent as, or without one the integration's own."""
+    return f"{related}-{ROWS}" if related else ROWS
 
 
 class ColumnForm(Part[Column]):
@@ -37,7 +42,17 @@ class ColumnForm(Part[Column]):
             self.fields["value"] = Text(widget=forms.TextInput({"list": "column-variables", "placeholder": "Constant"}))
         elif self.entered("origin") == BALANCE:
             for side in ("debit", "credit"):
-                self.fields[side] = Text(widget=Picker(side.title(), url=reverse_lazy("integrations:source_columns")))
+                url = reverse("integrations:source_columns", query={"related": self.related})
+                self.fields[side] = Text(widget=Picker(side.title(), url=url))
+
+    @property
+    def related(self) -> str:
+        """The prefix of the related table that it belongs to, if any."""
+        return str(self.prefix).rpartition(f"-{ROWS}-")[0]
+
+    @property
+    def rows_name(self) -> str:
+        return rows_of(self.related)
 
     @property
     def values(self) -> dict[str, Any]:
@@ -92,6 +107,13 @@ class ColumnForm(Part[Column]):
             self.add_error(None, "Finish the expression, or remove it.")
 
 
+def unbound(row: ColumnForm, source_type: str = "") -> ColumnForm:
+    """The row as it was entered, without errors."""
+    again = ColumnForm(None, str(row.prefix), initial=row.values | {"source_type": source_type})
+    again.expressions = row.expressions
+    return again
+
+
 def refreshed(rows: Sequence[ColumnForm], found: Mapping[str, str], is_file: bool) -> list[ColumnForm]:
     """The rows for a source that has the columns `found`. One that is loaded stays, even if the source lacks it."""
     if not any(row.entered("included") for row in rows):
@@ -103,8 +125,8 @@ def refreshed(rows: Sequence[ColumnForm], found: Mapping[str, str], is_file: boo
         if row.entered("included") or (source in found and source not in listed):
             listed.add(source)
             shown_type = "" if is_file else found.get(source, "")
-            again = ColumnForm(None, str(row.prefix), initial=row.values | {"source_type": shown_type})
-            again.expressions, again.is_missing = row.expressions, any(name not in found for name in row.sources)
+            again = unbound(row, shown_type)
+            again.is_missing = any(name not in found for name in row.sources)
             kept_rows.append(again)
     # A file's types are proposals to be declared; a table's are its own.
     typed = "type" if is_file else "source_type"

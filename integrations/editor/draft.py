@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from django.conf import settings
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 
 from connections.spec import database
 from console import definitions
@@ -12,10 +12,13 @@ from console.errors import RefusedError
 from console.kinds import Kind
 from engine import preview
 from engine.errors import LoadError
+from engine.files.xml_columns import proposed_columns
 from engine.sample import Sample
 from engine.sources import Database, FileSource
+from integrations.editor.columns import ColumnForm, rows_of
 from integrations.editor.form import IntegrationForm
 from integrations.editor.reference_preview import with_reference_data
+from integrations.editor.related import as_own_integration
 from integrations.editor.transform import preview_plan
 from integrations.source_spec import Source, check_source, source_plan
 
@@ -30,6 +33,23 @@ class Draft:
     @classmethod
     def posted(cls, data: QueryDict) -> "Draft":
         return cls(IntegrationForm(data))
+
+    @classmethod
+    def asked(cls, request: HttpRequest) -> "Draft":
+        """Of the related table that the URL names, or else of the integration."""
+        related = request.GET.get("related")
+        return cls.posted(as_own_integration(request.POST, related) if related else request.POST)
+
+    def xml_columns(self, related: str = "", path: str | None = None) -> list[ColumnForm]:
+        """New rows: one for a path, or those that suit the repeating element."""
+        source = source_plan(self._source(**_UNSHAPED))
+        if not (isinstance(source, FileSource) and source.record):
+            raise RefusedError("Choose the repeating element first.")
+        taken = [row.target_name for row in self.form.loaded_columns] if path else []
+        return [
+            ColumnForm.new_row(rows_of(related), included=True, source=each.path, name=each.name, type=each.type)
+            for each in proposed_columns(source, settings.INBOX, [path] if path else [], taken)
+        ]
 
     def source_database(self) -> Database:
         return _database(self.form.source.entered("connection"))

@@ -7,7 +7,7 @@ from connections.spec import CONNECTION
 from console import definitions
 from console.errors import RefusedError
 from console.forms import DefinitionForm, show_refusal
-from integrations.editor import checks, columns
+from integrations.editor import checks, columns, related
 from integrations.editor.filters import FilterForm
 from integrations.editor.parts import Text, looks_same
 from integrations.editor.pov import PovForm
@@ -45,6 +45,7 @@ class IntegrationForm(DefinitionForm[Integration]):
         self.filters = FilterForm.rows(data, FILTER_ROWS, stored.source.filters if stored else ())
         self.columns = columns.ColumnForm.rows(data, columns.ROWS, stored.columns if stored else ())
         self.target = TargetForm(data, "target", stored.target if stored else None)
+        self.related = related.RelatedForm.rows(data, related.ROWS, stored.related if stored else ())
         entity = stored.target.marks.get("entity") if stored else None
         self.checks = [
             it.with_entity(entity) for it in checks.CheckForm.rows(data, checks.ROWS, stored.checks if stored else ())
@@ -60,6 +61,10 @@ class IntegrationForm(DefinitionForm[Integration]):
     def loaded_columns(self) -> list[columns.ColumnForm]:
         """None where all of the source's pass through."""
         return [row for row in self.columns if row.entered("included")] if self["loads"].value() == "chosen" else []
+
+    @property
+    def loaded_related(self) -> list[related.RelatedForm]:
+        return self.related if self.source.is_xml and self.reference.destination.is_table else []
 
     def initial_from(self, stored: Integration) -> dict[str, Any]:
         return {
@@ -81,6 +86,7 @@ class IntegrationForm(DefinitionForm[Integration]):
             "source": self.source.definition_data() | {"filters": [row.definition_data() for row in self.filters]},
             "columns": [row.definition_data() for row in self.loaded_columns],
             "target": self.target.definition_data(),
+            "related": [each.definition_data() for each in self.loaded_related],
             "export_mode": self.cleaned_data["export_mode"],
             "on_error": self.cleaned_data["on_error"] or "fail",
             "checks": [row.definition_data() for row in self.checks],
@@ -92,7 +98,7 @@ class IntegrationForm(DefinitionForm[Integration]):
             self.add_error("loads", "Tick at least one column, or load all of them.")
 
     def is_valid(self) -> bool:
-        parts: list[forms.Form] = [self.source, self.pov, *self.filters, *self.loaded_columns]
+        parts: list[forms.Form] = [self.source, self.pov, *self.filters, *self.loaded_columns, *self.loaded_related]
         if self.reference.destination.is_table:
             parts += [self.target, *self.checks]
         return super().is_valid() and self.reference.is_valid() and all(part.is_valid() for part in parts)
@@ -103,6 +109,8 @@ class IntegrationForm(DefinitionForm[Integration]):
         if row := re.match(r"(source\.filters|columns)\[(\d+)\]", refusal.field):
             rows = self.loaded_columns if row[1] == "columns" else self.filters
             rows[int(row[2])].add_error(None, str(refusal))
+        elif row := re.match(r"related\[(\d+)\]", refusal.field):
+            self.related[int(row[1])].refuse(refusal)
         elif row := re.match(r"checks\[(\d+)\]", refusal.field):
             self.checks[int(row[1])].add_error(None, str(refusal))
         elif refusal.field.partition(".")[0] == "source":

@@ -48,6 +48,7 @@ class SourceForm(Part[Source]):
         help_text="A file in the inbox, or a pattern such as ledger_*.csv that matches one file.",
         widget=Picker("Choose a file", new="Use", url=reverse_lazy("inbox:choices")),
     )
+    record = Text()  # the tree's radio buttons
     sheet = Text(widget=Picker("The first visible one", url=reverse_lazy("integrations:sheets")))
     layout = Text(widget=forms.RadioSelect(choices=_LAYOUTS.items()))
     separator = Text(widget=Picker(new="Use", choices=SEPARATORS))
@@ -78,6 +79,10 @@ class SourceForm(Part[Source]):
         return bool(self.entered("kind") == "file")
 
     @property
+    def is_xml(self) -> bool:
+        return self.is_file and bool(self.entered("record"))
+
+    @property
     def is_fixed(self) -> bool:
         return self.is_file and self.entered("layout") == "fixed"
 
@@ -90,12 +95,12 @@ class SourceForm(Part[Source]):
         return self.is_fixed and any(row.errors for row in self.fixed_fields)
 
     def initial_from(self, stored: Source) -> dict[str, Any]:
-        shown = {key: getattr(stored, key) for key in (*DATABASE_KEYS, "files", *FILE_KEYS, "total_rows")}
-        if stored.files:
+        shown = {key: getattr(stored, key) for key in (*DATABASE_KEYS, "files", "record", *FILE_KEYS, "total_rows")}
+        if stored.reads_files:
             shown["layout"] = "fixed" if stored.fixed_width else "delimited"
         if stored.unpivot:
             shown |= {f"unpivot_{key}": getattr(stored.unpivot, key) for key in ("columns", "name", "value")}
-        kind = "file" if stored.files else "query" if stored.query else "table"
+        kind = "file" if stored.reads_files else "query" if stored.query else "table"
         return shown | {"kind": kind, "unpivots": bool(stored.unpivot)}
 
     def entered_data(self) -> dict[str, Any]:
@@ -109,11 +114,15 @@ class SourceForm(Part[Source]):
     def _settings(self) -> dict[str, Any]:
         keys = [*self._needed, *(FILE_KEYS if self.is_file else ["max_rows_per_query"])]
         data = {key: self.entered(key) for key in keys if self.entered(key)}
+        if self._stays_unnamed:
+            data["files"] = ""
         if query := data.get("query"):
             data["query"] = query.replace("\r\n", "\n")
         # A browser sends line breaks in its own way.
         data |= {key: kept for key in data if looks_same(data[key], kept := getattr(self.stored, key, None))}
-        if self.is_fixed:
+        if self.is_xml:
+            data |= {"record": self.entered("record"), "sheet": None, "separator": None}
+        elif self.is_fixed:
             data |= {
                 "sheet": None,
                 "separator": None,
@@ -126,7 +135,7 @@ class SourceForm(Part[Source]):
 
     def clean(self) -> None:
         reasons = {"files": "Choose a file.", "connection": "Choose a connection.", "query": "Enter a query."}
-        for name in self._needed:
+        for name in () if self._stays_unnamed else self._needed:
             self.require(name, reasons.get(name, "Choose a table or view."))
         if self.is_fixed and not self.fixed_fields:
             self.add_error(None, "A file of fixed widths needs at least one field.")
@@ -144,6 +153,11 @@ class SourceForm(Part[Source]):
             self.skip_rules[int(rule[1])].add_error(None, str(refusal))
         else:
             show_refusal(self, refusal)
+
+    @property
+    def _stays_unnamed(self) -> bool:
+        """An integration that an open batch has made has no file name, and needs none."""
+        return self.is_file and not self.entered("files") and getattr(self.stored, "files", None) == ""
 
     @property
     def _needed(self) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from engine.sources import FixedField
 from integrations.editor.draft import Draft
 from integrations.editor.source import SourceForm
 from integrations.editor.source_rows import FIELD_ROWS, SKIP_ROWS, FixedFieldForm, SkipForm
+from integrations.editor.xml_views import tree_context
 
 _SHOWN_LINES = 12
 
@@ -41,7 +42,10 @@ def file_layout(request: HttpRequest) -> HttpResponse:
     try:
         found = outline(draft.file(), settings.INBOX)
     except EXPLAINED:  # the preview says what is wrong
-        found = Outline("text")
+        found = Outline("xml" if entered.is_xml else "text")
+    if found.kind == "xml":
+        tree = tree_context(found.tree, entered.entered("record") or "", "file_changed" in request.POST)
+        return render(request, "integrations/editor/_xml_tree.html", tree)
     # Another file gets a proposal of its own, unless there are fields that it may share.
     is_chosen = found.kind == "text" and (entered.is_fixed or "file_changed" not in request.POST)
     layout = entered.entered("layout") if is_chosen else ""
@@ -56,7 +60,7 @@ def file_layout(request: HttpRequest) -> HttpResponse:
     context = {
         "source": source,
         "file_kind": found.kind,
-        "has_changed": fields != before or (layout == "fixed") != entered.is_fixed,
+        "has_changed": fields != before or (layout == "fixed") != entered.is_fixed or entered.is_xml,
         "lines": "\n".join(lines).replace("\t", " "),
         "positions": [(at, at in cuts) for at in range(1, max(map(len, lines), default=0) + 1)],
     }

@@ -48,27 +48,30 @@ def column_rows(request: HttpRequest) -> HttpResponse:
     draft = Draft.posted(data)
     source, edited = draft.form.source, draft.form["columns_edited"].value()
     rows = draft.form.columns if edited else []
-    context: dict[str, object] = {}
+    context: dict[str, object] = {"is_xml": source.is_xml}
     if source.is_chosen:
         try:
-            rows = columns.refreshed(rows, draft.source_columns(), source.is_file)
+            if source.is_xml:
+                rows = [columns.unbound(row) for row in rows if row.entered("included")] or draft.xml_columns()
+            else:
+                rows = columns.refreshed(rows, draft.source_columns(), source.is_file)
         except EXPLAINED as error:
             context["problem"] = str(error)
-    proposed = "chosen" if rows and (source.is_file or "afresh" in data) else "all"
+    proposed = "chosen" if source.is_xml or (rows and (source.is_file or "afresh" in data)) else "all"
     if (fixed := data.getlist("fixed_columns")) and rows and not edited:  # the target takes these, and no others
         for row in rows:
             row.initial |= {"included": row.target_name in fixed, "type": ""}
         proposed = "all" if "afresh" not in data and {row.target_name for row in rows} >= {*fixed} else "chosen"
-    loads = draft.form["loads"].value() if edited else proposed
+    loads = draft.form["loads"].value() if edited and not source.is_xml else proposed
     form = IntegrationForm(initial={"loads": loads, "columns_edited": edited})
     return render(request, "integrations/editor/_columns.html", context | {"form": form, "rows": rows})
 
 
 @require_POST
 def sample(request: HttpRequest) -> HttpResponse:
-    draft = Draft.posted(request.POST)
+    draft = Draft.asked(request)
     context: dict[str, object] = {"unfinished": sum(not row.is_complete for row in draft.form.filters)}
-    if draft.form.source.is_chosen:
+    if draft.form.source.is_chosen and (draft.form.source.is_xml or "related" not in request.GET):
         try:
             context["sample"] = draft.sample()
         except EXPLAINED as error:

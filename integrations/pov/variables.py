@@ -65,7 +65,7 @@ def _inapplicable(integration: Integration) -> dict[str, str]:
 
 def uses_period(integration: Integration) -> bool:
     """Whether a period makes a difference: to a column's value, a rule's validity, a lock or an exchange rate."""
-    takes_it = re.search(rb"\$(PERIOD|YEAR)", msgspec.json.encode(integration.columns))
+    takes_it = re.search(rb"\$(PERIOD|YEAR)", msgspec.json.encode((integration.columns, integration.related)))
     return bool(integration.location or integration.currency or takes_it)
 
 

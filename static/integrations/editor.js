@@ -28,7 +28,7 @@ function usePrimaryKey() {
 
 document.addEventListener("change", ({ target: field }) => {
   if (field.closest(".ts-wrapper")) return; // only the search text of a picker
-  if (!field.closest("#editor")) return;
+  if (!field.closest("#editor") || field.closest(".path-picker")) return;
   if (field.closest("#columns")) columnsEdited(field);
   if (field.closest("#source") && field.name !== "source-max_rows_per_query") reread("columns");
   if (field.closest("#skip-rules, #filters, #columns, #pov, #id_target-amounts")) reread("sample");

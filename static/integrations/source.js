@@ -25,7 +25,7 @@ document.addEventListener("scroll", ({ target }) => target.id === "ruler" && (sc
 
 document.addEventListener("htmx:afterSettle", ({ target }) => {
   if (target.id === "skip-rules") target.lastElementChild.querySelector("select").tomselect.focus();
-  if (target.matches("#file-layout, #ruler-frame")) document.getElementById("ruler").scrollLeft = scrolledTo;
+  if (target.matches("#file-layout, #ruler-frame")) document.getElementById("ruler")?.scrollTo({ left: scrolledTo });
   if (target.id === "file-layout" && target.querySelector("[data-has-changed]")) {
     target.dispatchEvent(new Event("change", { bubbles: true }));
   }
