@@ -7,4 +7,4 @@ class ReplicationConfig(AppConfig):
     name = "replication"
 
     def ready(self) -> None:
-        import_module("replication.spec")  # registers what this app defines
+        import_module("replication.runnable")  # registers what this app defines

@@ -8,6 +8,7 @@ class Phase(models.TextChoices):
     NEW = "new", "Not loaded"
     WAITING = "waiting", "Waiting for its turn"
     LOADING = "loading", "Initial load"
+    STAGED = "staged", "Staged"  # a range whose rows wait for the other ranges
     ALIGNING = "aligning", "Bringing in line"
     FOLLOWING = "following", "Replicating"
 
@@ -25,7 +26,6 @@ class Follower(models.Model):
     added_columns = ArrayField(models.TextField(), default=list)  # in the source, and not adopted
     failures = models.PositiveIntegerField(default=0)  # in a row
     due_at = models.DateTimeField(null=True)  # when to take a turn, even if nothing is logged
-    queued_at = models.DateTimeField(null=True)
     turn = models.BigIntegerField(default=0)  # the target's fence refuses every earlier one
     lease_until = models.DateTimeField(null=True)
     jobs = models.PositiveIntegerField(default=0)  # that the turn takes from its group's maximum

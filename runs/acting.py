@@ -1,6 +1,6 @@
 """Performs an action under a lease."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
@@ -56,8 +56,11 @@ class _Doing:
         self.lease.progress(rows, expected)
 
     def counted(self, tally: Tally) -> None:
+        self.counted_each({self.action.integration or self.lease.task.load.step.title: tally})
+
+    def counted_each(self, tallies: Mapping[str, Tally]) -> None:
         with self.lease.held() as (_, task):
-            children = [Child(self.action.integration or task.load.step.title, (None,), tally)]
+            children = [Child(name, (None,), tally) for name, tally in tallies.items()]
             replace_children(task.load, children)
             mark_staged(task.load, children)
 

@@ -1,6 +1,6 @@
 """Jobs that are not loads into a warehouse table, such as a check or the loading of a hierarchy."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import ClassVar, Protocol, TypeVar
 
@@ -38,6 +38,9 @@ class Doing(Protocol):
 
     def counted(self, tally: Tally) -> None:
         """Shows the rows that it has read as the step's one child load."""
+
+    def counted_each(self, tallies: Mapping[str, Tally]) -> None:
+        """Likewise, as one child load for each name."""
 
     def in_console(self) -> AbstractContextManager[object]:
         """A transaction in the console's database. It starts only if the job is still wanted."""

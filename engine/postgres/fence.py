@@ -68,7 +68,11 @@ def end_earlier_sessions(session: Session, claim: Claim) -> None:
 
 
 def own_schema(session: Session) -> str:
-    name = OWN_SCHEMA_PREFIX + session.info.user
+    return schema_of_role(session.info.user)
+
+
+def schema_of_role(role: str) -> str:
+    name = OWN_SCHEMA_PREFIX + role
     return name if len(name.encode()) <= MAX_NAME_BYTES else OWN_SCHEMA_PREFIX + sha256(name.encode()).hexdigest()[:16]
 
 
@@ -127,20 +131,23 @@ class Fence:
         return None
 
     def _create_tables(self) -> None:
-        try:
-            with self.session.transaction():
-                ensure_schema(self.session, self.schema)
-                self.session.execute(self.sql(f"{_TABLES}; {kept.TABLES}"))
-                self.session.execute(self.sql(records.TABLES))
-        except psycopg.errors.InsufficientPrivilege:
-            role = self.session.info.user
-            raise LoadError(
-                f'Splitdeck stages rows in a schema of its own, and the role {role} may not create it in "'
-                f"{self.session.name}\". Ask the database's owner to run: "
-                + compose(
-                    "create schema {} authorization {}", sql.Identifier(self.schema), sql.Identifier(role)
-                ).as_string()
-            ) from None
+        with self.session.transaction():
+            ensure_own_schema(self.session)
+            self.session.execute(self.sql(f"{_TABLES}; {kept.TABLES}"))
+            self.session.execute(self.sql(records.TABLES))
+
+
+def ensure_own_schema(session: Session) -> None:
+    """Call in a transaction. Until that ends, no one else makes tables there this way."""
+    schema, role = own_schema(session), session.info.user
+    try:
+        ensure_schema(session, schema)
+    except psycopg.errors.InsufficientPrivilege:
+        raise LoadError(
+            f'Splitdeck stages rows in a schema of its own, and the role {role} may not create it in "'
+            f"{session.name}\". Ask the database's owner to run: "
+            + compose("create schema {} authorization {}", sql.Identifier(schema), sql.Identifier(role)).as_string()
+        ) from None
 
 
 def ensure_schema(session: Session, schema: str) -> None:

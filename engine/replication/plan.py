@@ -11,6 +11,12 @@ from engine.sources import Database
 MAX_RANGES = 64
 
 
+def named_ranges(column: str | None, bounds: tuple[str, ...]) -> dict[str, Slice]:
+    if not column:
+        return {"All rows": EVERYTHING}
+    return {name.removeprefix(PIECE): rows for name, rows in range_cuts(column, bounds).pieces.items()}
+
+
 class ReplicationPlan(Struct, frozen=True, kw_only=True):
     key: UUID
     source: Database
@@ -26,10 +32,7 @@ class ReplicationPlan(Struct, frozen=True, kw_only=True):
     @property
     def ranges(self) -> dict[str, Slice]:
         """By name, in order. A range's number is its place here, from 1."""
-        if not self.range_column:
-            return {"All rows": EVERYTHING}
-        pieces = range_cuts(self.range_column, self.bounds).pieces
-        return {name.removeprefix(PIECE): rows for name, rows in pieces.items()}
+        return named_ranges(self.range_column, self.bounds)
 
     @property
     def admitted(self) -> Slice:

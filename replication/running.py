@@ -1,0 +1,138 @@
+"""Takes a turn, in the background or as a run, and records how it went."""
+
+import logging
+import time
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any, ClassVar, cast
+from uuid import UUID
+
+from django.db import InterfaceError, OperationalError, close_old_connections, transaction
+from django.db.models import Case, F, Q, Value, When
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from console.errors import EXPLAINED, RefusedError
+from console.models import Definition
+from engine.errors import FencedError, LoadError, TransientError
+from engine.outcome import Outcome
+from engine.replication import following
+from engine.replication.faults import CaptureError, Remedy
+from engine.replication.plan import ReplicationPlan
+from engine.tally import Tally
+from replication import statistics, turns
+from replication.models import Follower, Phase
+from replication.plans import stored_plan
+from replication.turns import Turn
+from runs import actions
+from runs.actions import Action, Doing, NotYetError
+
+GROUP_PATIENCE = 0.5  # seconds that a background job waits for a job of its group; the watcher queues it again
+RUN_PATIENCE = 2.0
+
+logger = logging.getLogger(__name__)
+
+
+def take_turn(pk: int) -> None:
+    """The RQ job. It may be lost or repeated without harm."""
+    close_old_connections()
+    deadline = time.monotonic() + GROUP_PATIENCE
+    while not (turn := turns.claim(pk, in_background=True)):
+        if time.monotonic() > deadline or not Follower.objects.filter(turns.WANTED, ~turns.HELD, pk=pk).exists():
+            return
+        time.sleep(0.02)
+    with turn.held(), suppress(*EXPLAINED):
+        follow(turn)
+
+
+def follow(turn: Turn, plan: ReplicationPlan | None = None, remedy: Remedy | None = None) -> following.Report:
+    follower = turn.follower
+    remedy = remedy or cast(Remedy, follower.requested) or None
+    try:
+        plan = plan or stored_plan(follower.definition)
+        report = following.follow(plan, turn, remedy)
+    except (OperationalError, InterfaceError):
+        raise  # the console's database is away, so nothing can be recorded
+    except Exception as error:
+        turn.check()
+        if not isinstance(error, EXPLAINED):
+            logger.exception("The %s hit a fault in Splitdeck", follower.definition)
+            error = LoadError(f"A fault in Splitdeck ({type(error).__name__}). The worker's log has more.")
+        _record_failure(turn, error)
+        raise error from None
+    _record_success(turn, plan, report)
+    return report
+
+
+def _record_success(turn: Turn, plan: ReplicationPlan, report: following.Report) -> None:
+    follower = turn.follower
+    facts = {"phase": Phase.FOLLOWING, "added_columns": report.added_columns, "outline": report.outline}
+    facts |= {"problem": "", "remedy": "", "is_passing": False, "failures": 0}
+    with transaction.atomic():
+        if not turn.row.update(
+            **facts,
+            requested=_unless_changed(follower, "requested", ""),
+            due_at=_unless_changed(follower, "due_at", None),
+            followed_version=follower.definition.updated_at,
+            applied_at=Now(),
+        ):
+            return
+        if report.loaded:
+            statistics.note_progress(follower, report.loaded.rows, report.loaded.rows.keys())
+        statistics.record(follower, len(plan.ranges), report.changes, are_applied=True)
+
+
+def _record_failure(turn: Turn, error: Exception) -> None:
+    follower, is_passing = turn.follower, isinstance(error, TransientError | FencedError)
+    doubled = 2.0 ** min(follower.failures, 10)
+    again = timezone.now() + timedelta(seconds=min(doubled / 2, 15) if is_passing else min(doubled * 5, 300))
+    # A replication that is paused is tried again only to finish what was asked of it.
+    retrying = turns.WANTED if is_passing else Q(is_started=True)
+    turn.row.update(
+        problem=str(error).replace("\0", "\\0"),
+        is_passing=is_passing,
+        remedy=error.remedy if isinstance(error, CaptureError) else "" if is_passing else follower.requested,
+        failures=F("failures") + 1,
+        due_at=_unless_changed(follower, "due_at", Case(When(retrying, then=Value(again)), default=None)),
+        followed_version=follower.definition.updated_at,
+    )
+
+
+def _unless_changed(follower: Follower, field: str, value: Any) -> Case:
+    """What an administrator has asked for during the turn is left for the next."""
+    before = getattr(follower, field)
+    is_same = Q(**{f"{field}__isnull": True} if before is None else {field: before})
+    return Case(
+        When(is_same, then=value if isinstance(value, Case) else Value(value)),
+        default=F(field),
+        output_field=Follower._meta.get_field(field),
+    )
+
+
+@actions.register
+class Replicate(Action, frozen=True, kw_only=True):
+    """It follows the definition as it is at its turn: an older one would undo what a newer has brought in line."""
+
+    title: ClassVar[str] = "Replication"
+
+    key: UUID
+    remedy: Remedy | None = None
+
+    @property
+    def description(self) -> str:
+        return "Makes the initial load if there is none, and otherwise applies the changes logged so far."
+
+    def perform(self, doing: Doing) -> Outcome:
+        if not (definition := Definition.objects.filter(key=self.key).first()):
+            raise RefusedError("The replication has been deleted.")
+        deadline = time.monotonic() + RUN_PATIENCE
+
+        def give_way() -> None:
+            if time.monotonic() > deadline:
+                raise NotYetError("Waiting for other work on this replication, or for a free job of its group.")
+
+        with turns.waited_for(definition, meanwhile=give_way) as turn:
+            turn.on_beat = doing.progress
+            report = follow(turn, remedy=self.remedy)
+        doing.counted_each({name: Tally(report.rows[number]) for number, name in enumerate(report.ranges, 1)})
+        return Outcome(report.rows.total(), summary=str(report))
