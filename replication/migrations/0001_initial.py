@@ -10,7 +10,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("console", "0002_history"),
-        ("runs", "0004_alter_attempt_status_alter_childload_status_and_more"),
+        ("runs", "0004_held_status"),
     ]
 
     operations = [
