@@ -31,9 +31,8 @@ class XmlRecords:
     def add(self, raw: bytes, label: str) -> list[int]:
         """How many rows a small file adds to each table. One that is refused adds none to any."""
         root = self._parser.whole(raw, label)
-        found: list[Row] = []
-        for table in self._tables:
-            found.append(cells := [])
+        found: list[Row] = [[] for _ in self._tables]
+        for table, cells in zip(self._tables, found, strict=True):
             try:
                 table.add_rows(root, cells)
             except BadValueError as error:

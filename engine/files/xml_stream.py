@@ -61,7 +61,8 @@ class _Document:
         self._stand_ins = 0
 
     def read(self, root: Element, unfinished: list[Element]) -> None:
-        batch, open_ = _Batch([], cells := [[] for _ in self._tables]), set(unfinished)  # type: ignore[var-annotated]
+        cells: list[Row] = [[] for _ in self._tables]
+        batch, open_ = _Batch([], cells), set(unfinished)
         for number, table in enumerate(self._tables):
             try:
                 table.add_rows(root, cells[number], self._done, open_, partial(self._postpone, batch, number))
@@ -150,8 +151,8 @@ def _keep_only(element: Element, names: set[str]) -> None:
     if len(element) < 2:
         return
     last = element[-1]
-    kept = [child for child in element.iterchildren(*(f"{{*}}{name}" for name in names))] if names else []
-    kept = [child for child in kept if child is not last]
+    named = element.iterchildren(*(f"{{*}}{name}" for name in names)) if names else ()
+    kept = [child for child in named if child is not last]
     end = element.index(kept[-1]) + 1 if kept else 0
     del element[end:-1]
     for child in set(element[:end]).difference(kept):

@@ -47,7 +47,7 @@ class RelatedForm(Part[Related]):
     @property
     def query(self) -> str:
         """Tells the editor's lists and fragments that they are asked about this table."""
-        return urlencode({"related": self.prefix})
+        return urlencode({"related": str(self.prefix)})
 
     @property
     def loaded_columns(self) -> list[ColumnForm]:

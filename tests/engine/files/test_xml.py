@@ -227,5 +227,5 @@ def test_a_filter_may_use_a_path_that_is_not_loaded_and_a_path_without_values_is
 
 
 def test_xml_is_not_read_as_delimited_text(inbox):
-    with pytest.raises(LoadError, match="is XML. Choose the source's repeating element"):
+    with pytest.raises(LoadError, match=r"is XML\. Choose the source's repeating element"):
         inbox.load(ORDER)

@@ -1,0 +1,113 @@
+import pytest
+
+from console.errors import RefusedError
+
+LINES = {
+    "record": "Line",
+    "columns": [
+        {"name": "invoice", "from": "../ID"},
+        {"name": "item", "from": "@item"},
+        {"name": "amount", "from": ".", "type": "decimal"},
+    ],
+    "target": {"table": "lines", "key": ["invoice", "item"], "amounts": ["amount"], "clear_region": "all"},
+}
+KEYLESS = LINES | {"target": {"table": "lines"}}
+
+
+def invoice(number, *amounts):
+    lines = "".join(f'<Line item="{at}">{amount}</Line>\n' for at, amount in enumerate(amounts))
+    return f'<Invoice xmlns="urn:{number}">\n{lines}<ID>{number}</ID></Invoice>'
+
+
+@pytest.fixture
+def define(deck):
+    def save(files="in/*.xml", mode="append", related=(KEYLESS,), source=None, split=None, **more):
+        target = {"table": "invoices", "clear_region": "all", "key": ["invoice"] if mode != "append" else []}
+        source = {"files": files, "record": "Invoice"} | (source or {})
+        columns = [{"name": "invoice", "from": "ID"}]
+        deck.define(source, target, mode, split, columns=columns, related=list(related), **more)
+
+    return save
+
+
+def tables(dw):
+    invoices = [number for (number,) in dw.sql("select invoice from invoices order by 1")]
+    return invoices, dict(dw.sql("select invoice, sum(amount) from lines group by 1"))
+
+
+def test_one_pass_fills_every_table_and_a_rejected_file_reaches_none(deck, dw, define):
+    define(on_error="reject_files")
+    for name, amounts in {"A": [1], "B": [2, 3], "C": [], "D": [4, "five"]}.items():
+        deck.write(f"in/{name}.xml", invoice(name, *amounts))
+    assert deck.run().status == "warning"
+    assert tables(dw) == (["A", "B", "C"], {"A": 1, "B": 5})
+    assert dw.sql("select count(*) from lines join invoices using (invoice, source_file_id)") == [(3,)]
+    deck.write("in/D.xml", invoice("D", 4, 5))
+    assert deck.run().status == "succeeded"
+    assert tables(dw) == (["A", "B", "C", "D"], {"A": 1, "B": 5, "D": 9})
+
+
+def test_a_corrected_file_replaces_its_rows_in_every_table(deck, dw, define):
+    define(on_changed_file="replace")
+    deck.write("in/1.xml", invoice("A", 1, 2))
+    deck.write("in/2.xml", invoice("B", 4))
+    deck.run()
+    deck.write("in/1.xml", invoice("AA"))
+    assert deck.run().status == "succeeded"
+    assert tables(dw) == (["AA", "B"], {"B": 4})
+
+
+def test_nothing_is_published_if_a_related_table_refuses_its_rows(deck, dw, define):
+    dw.sql("create table invoices (invoice text primary key)")
+    dw.sql("create table lines (invoice text references invoices, item text, amount numeric check (amount > 0))")
+    define("one.xml")
+    deck.write("one.xml", invoice("A", 1, -2))
+    assert deck.run().status == "failed"
+    assert tables(dw) == ([], {})
+    deck.write("one.xml", invoice("A", 1, 2))
+    assert deck.run().status == "succeeded"
+    assert tables(dw) == (["A"], {"A": 3})
+
+
+@pytest.mark.parametrize(
+    ("mode", "expected"), [("merge", (["A", "B"], {"A": 1, "B": 7})), ("replace", (["B"], {"B": 7}))]
+)
+def test_the_export_mode_applies_to_every_table(deck, dw, define, mode, expected):
+    define("one.xml", mode, [LINES])
+    for content in invoice("A", 1), invoice("B", 2), invoice("B", 7):
+        deck.write("one.xml", content)
+        assert deck.run().status == "succeeded"
+    assert tables(dw) == expected
+
+
+def test_a_large_file_fills_every_table_too(deck, dw, define):
+    define(split={"dimension": "ID"})
+    deck.write("in/large.xml", f"<All>{invoice('A', *[1] * 3000)}{' ' * (3 << 20)}{invoice('B', 2)}</All>")
+    run = deck.run()
+    assert run.status == "succeeded", run.message
+    assert tables(dw) == (["A", "B"], {"A": 3000, "B": 2})
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"source": {"record": None}}, "need an XML source"),
+        ({"source": {"filters": [{"column": "ID", "op": "=", "value": "A"}]}}, "cannot be used with related tables"),
+        ({"related": [KEYLESS, KEYLESS]}, r"related\[1\].target.table: This integration already loads lines"),
+        ({"related": [KEYLESS | {"columns": []}]}, r"related\[0\].columns: .* needs chosen columns"),
+        ({"related": [KEYLESS | {"record": ""}]}, "needs a repeating element"),
+        ({"mode": "merge"}, "For the related table lines, Merge needs a key"),
+    ],
+)
+def test_unsound_related_tables_are_refused(define, keys, cause):
+    with pytest.raises(RefusedError, match=cause):
+        define(**keys)
+
+
+def test_a_run_cannot_choose_a_mode_or_publish_children_in_a_way_that_a_related_table_cannot_follow(deck, define):
+    define("one.xml")
+    with pytest.raises(RefusedError, match="For the related table lines, Replace needs a clear region"):
+        deck.start("integration", "Load", EXPORTMODE="Replace")
+    with pytest.raises(RefusedError, match="Related tables are published together"):
+        define("one.xml", "merge", [LINES], split={"dimension": "ID", "publish_each": True})
+        deck.start()
