@@ -8,3 +8,4 @@ class ReplicationConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("replication.runnable")  # registers what this app defines
+        import_module("replication.comparisons.running")

@@ -3,6 +3,8 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
+from replication.comparisons.models import Comparison as Comparison
+
 
 class Phase(models.TextChoices):
     NEW = "new", "Not loaded"

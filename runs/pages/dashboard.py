@@ -1,6 +1,7 @@
 """The first page: what runs, what needs attention, and whether the console can run loads."""
 
 from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Sum
@@ -19,6 +20,7 @@ from runs.runnables import RUNNABLES
 SHOWN = 10
 
 _OFFERS: set[str] = set()
+_NOTICES: dict[str, Callable[[], Sequence[object]]] = {}
 _COUNTS: dict[str, tuple[str, Callable[[], int | None]]] = {}
 
 
@@ -40,6 +42,11 @@ def count_on_dashboard(label: str, url_name: str, count: Callable[[], int | None
     _COUNTS[label] = url_name, count
 
 
+def show_notices(template_name: str, find: Callable[[], Sequence[object]]) -> None:
+    """Lets another app show trouble that is no run's. The template gets what was found as `notices`, if anything."""
+    _NOTICES[template_name] = find
+
+
 def dashboard(request: HttpRequest) -> HttpResponse:
     active, failed = listed_runs().filter(status__in=ACTIVE), unresolved_failures()
     state = health()
@@ -54,6 +61,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         "runnable": Definition.objects.filter(kind__in=RUNNABLES).order_by("-updated_at")[:SHOWN],
         "counts": [(label, url, it) for label, (url, count) in _COUNTS.items() if (it := count()) is not None],
         "offers": sorted(_OFFERS),
+        "all_notices": [(template, found) for template, find in _NOTICES.items() if (found := find())],
     }
     return render_live(request, "runs/dashboard.html", "runs/_dashboard.html", context)
 

@@ -1,0 +1,32 @@
+"""A replication's filters and ranges as SQL for people to read."""
+
+from engine.postgres.predicates import where
+from engine.replication.plan import ReplicationPlan
+from engine.slices import And, Not, Or, Slice
+
+
+def where_clauses(plan: ReplicationPlan, filter: Slice) -> list[str]:
+    """Of each range. Empty where every row is read."""
+    return [_spelled(And((filter, rows))) for rows in plan.ranges.values()]
+
+
+def conjuncts(predicate: Slice) -> list[Slice]:
+    match predicate:
+        case And(parts) | Or((_,) as parts):
+            return [each for part in parts for each in conjuncts(part)]
+        case _:
+            return [predicate]
+
+
+def _spelled(predicate: Slice) -> str:
+    """With only the brackets that matter."""
+    match conjuncts(predicate):
+        case [Or(parts)]:
+            return " or ".join(f"({it})" if " and " in it else it for it in map(_spelled, parts))
+        case [Not(part)]:
+            return f"({_spelled(part)}) is not true"
+        case [test]:
+            text = where(test).as_string()
+            return text[1:-1] if text.startswith("(") else text
+        case parts:
+            return " and ".join(f"({_spelled(it)})" if isinstance(it, Or) else _spelled(it) for it in parts)
