@@ -15,6 +15,14 @@ class DataError(LoadError):
     """Particular rows are at fault, so other children of the load may still be sound."""
 
 
+class LineError(DataError):
+    """The target refused the row from one line of a file."""
+
+    def __init__(self, file: str, line: int, fault: str) -> None:
+        super().__init__(f"{file}, line {line}: {fault}")
+        self.line, self.fault = line, fault
+
+
 class EntryError(DataError):
     """Some entries of a list, such as a dimension's members, are at fault."""
 

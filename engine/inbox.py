@@ -1,6 +1,9 @@
 """Finds files under the inbox, and nowhere else."""
 
-from fnmatch import fnmatchcase
+import os
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import translate
 from pathlib import Path, PurePosixPath
 
 from engine.errors import LoadError
@@ -20,20 +23,31 @@ def find_file(inbox: Path, path: str) -> Path:
         raise LoadError(f'The inbox has no file "{path}".')
     if len(found) > 1:
         listed = ", ".join(str(entry.relative_to(inbox)) for entry in found[:3])
-        raise LoadError(f'"{path}" matches {len(found)} files in the inbox ({listed}), and a load reads one.')
+        raise LoadError(
+            f'"{path}" matches {len(found)} files in the inbox ({listed}), and this load reads one. Files are pooled '
+            "only from a pattern, into a table, in Quick mode, and when all of the load is published at once."
+        )
     return found[0]
 
 
+def sample_file(inbox: Path, path: str) -> Path:
+    """For a look at a source's columns: of a pattern's files, the first by name."""
+    first = min(find_paths(inbox, path), default=None) if is_pattern(path) else None
+    return inbox / first if first else find_file(inbox, path)
+
+
 def find_files(inbox: Path, path: str) -> list[Path]:
+    return sorted(inbox / each for each in find_paths(inbox, path))
+
+
+def find_paths(inbox: Path, path: str) -> Iterator[str]:
+    """Under the inbox, in no order."""
     check_path(path)
-    found = [inbox]
-    for part in PurePosixPath(path).parts:
-        found = [entry for folder in found if folder.is_dir() for entry in _matching(folder, part)]
-    found = sorted(entry for entry in found if entry.is_file())
-    for entry in found:
-        if not entry.resolve().is_relative_to(inbox.resolve()):
-            raise LoadError(f'"{entry.relative_to(inbox)}" is a link that leads out of the inbox.')
-    return found
+    return _walk(inbox, "", PurePosixPath(path).parts, is_linked=False)
+
+
+def is_pattern(path: str) -> bool:
+    return "*" in path or "?" in path
 
 
 def matches(pattern: str, path: str) -> bool:
@@ -42,12 +56,40 @@ def matches(pattern: str, path: str) -> bool:
     return len(wanted) == len(parts) and all(map(_fits, parts, wanted))
 
 
-def _matching(folder: Path, part: str) -> list[Path]:
-    entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
-    exact = [entry for entry in entries if entry.name == part]
-    return exact or [entry for entry in entries if _fits(entry.name, part)]
+def _walk(inbox: Path, folder: str, parts: Sequence[str], is_linked: bool) -> Iterator[str]:
+    part, *deeper = parts
+    for name, is_link in _matching(inbox / folder, part, are_folders=bool(deeper)):
+        path = folder + name
+        if deeper:
+            yield from _walk(inbox, f"{path}/", deeper, is_linked or is_link)
+        elif (is_linked or is_link) and not (inbox / path).resolve().is_relative_to(inbox.resolve()):
+            raise LoadError(f'"{path}" is a link that leads out of the inbox.')
+        else:
+            yield path
+
+
+def _matching(folder: Path, part: str, are_folders: bool) -> list[tuple[str, bool]]:
+    """Each name, and whether it is a link."""
+    if not folder.is_dir():
+        return []
+    exact = folder / part
+    if not part.startswith(".") and (os.path.isdir if are_folders else os.path.isfile)(exact):
+        return [(part, exact.is_symlink())]
+    fits = _wildcards(part).match
+    with os.scandir(folder) as entries:
+        return [
+            (entry.name, entry.is_symlink())
+            for entry in entries
+            if fits(entry.name.casefold())
+            and not entry.name.startswith(".")
+            and (entry.is_dir() if are_folders else entry.is_file())
+        ]
 
 
 def _fits(name: str, part: str) -> bool:
+    return bool(_wildcards(part).match(name.casefold()))
+
+
+def _wildcards(part: str) -> re.Pattern[str]:
     # Brackets are common in file names, so only * and ? are wildcards.
-    return fnmatchcase(name.casefold(), part.casefold().replace("[", "[[]"))
+    return re.compile(translate(part.casefold().replace("[", "[[]")))

@@ -59,6 +59,9 @@ class Outcome(Struct, frozen=True):
         return (self.rows if self.sent is None else self.sent) - self.inserted - self.updated - self.unchanged
 
     def __str__(self) -> str:
+        return f"{self.files} {self._rows_in_words()}" if self.files else self._rows_in_words()
+
+    def _rows_in_words(self) -> str:
         if self.summary:
             return self.summary
         counts = {

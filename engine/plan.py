@@ -21,7 +21,8 @@ from engine.standard import Standard
 from engine.types import ColumnType
 
 ExportMode = Literal["merge", "replace", "append", "accumulate", "subtract", "no_export"]
-OnError = Literal["fail", "reject_rows"]
+OnError = Literal["fail", "reject_rows", "reject_files"]
+OnChangedFile = Literal["replace", "add"]
 
 
 class Column(Struct, frozen=True):
@@ -86,6 +87,14 @@ class Part(Struct, frozen=True):
     members: tuple[str | None, ...] = ()  # of the split dimension, that are its own even if it has no row of them
 
 
+class Pool(Struct, frozen=True):
+    """Says that many files are one load: those of the source's pattern, which a ledger keeps track of, or a list."""
+
+    listed: tuple[str, ...] = ()  # paths under the inbox
+    stops_at_rejected: bool = False  # the listed files after a rejected one are left
+    on_changed_file: OnChangedFile | None = None
+
+
 class LoadPlan(Struct, frozen=True):
     name: str  # of the integration; children are named after it
     source: Source
@@ -114,6 +123,8 @@ class LoadPlan(Struct, frozen=True):
     dates_rules_by_period: bool = True  # by the last day of each row's period, rather than by the key date
     clears_first: Region = ()  # that of a Clear job, which commits together with the load
     part: Part | None = None
+    pool: Pool | None = None
+    related: tuple["LoadPlan", ...] = ()  # further tables that the same files fill, and that are published with it
     variables: dict[str, str] = {}  # of a split load, for running one of its children alone later
 
     @property

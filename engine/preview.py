@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
+from msgspec import structs
 from psycopg import sql
 
 from engine.files.opening import open_file
 from engine.files.proposal import proposed_types
+from engine.inbox import is_pattern, sample_file
 from engine.layout import LINE, Field, lay_out
 from engine.plan import Column, LoadPlan
 from engine.postgres import catalog
@@ -65,7 +67,7 @@ def source_tables(database: Database, inbox: Path) -> list[str]:
 def source_columns(source: Source, inbox: Path, wanted: Sequence[str] = ()) -> dict[str, str]:
     """A table's columns with their types, or a file's with the types that they seem to have."""
     if isinstance(source, FileSource):
-        with open_file(source, inbox, wanted) as reader:
+        with open_file(_sampled(source, inbox), inbox, wanted) as reader:
             # XML may offer hundreds of paths, so each gets its type when it is picked.
             return dict.fromkeys(reader.columns, "text") if source.record else proposed_types(reader)
     if isinstance(source, StreamedTable):
@@ -157,7 +159,14 @@ def within_limit(source: TableSource, rows: int) -> int:
 def _first_rows(
     source: StreamedSource, inbox: Path, wanted: Sequence[str], filter: Slice = EVERYTHING
 ) -> AbstractContextManager[Stream]:
+    source = _sampled(source, inbox) if isinstance(source, FileSource) else source
     return streaming(source, inbox, wanted, filter, most_rows=SEARCHED_ROWS, seconds=PREVIEW_SECONDS)
+
+
+def _sampled(source: FileSource, inbox: Path) -> FileSource:
+    if not is_pattern(source.path):
+        return source
+    return structs.replace(source, path=str(sample_file(inbox, source.path).relative_to(inbox)))
 
 
 @contextmanager

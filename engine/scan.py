@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -82,26 +83,29 @@ class FileScan:
         return children_of(self.plan, self.tallies)
 
 
+def column_values(
+    plan: LoadPlan, source: StreamedSource, inbox: Path, target: Table | None, seconds: int | None, column: str
+) -> Iterator[pl.Series]:
+    """As the load reads them: within its filter, and typed if it loads the column as it is."""
+    whole = structs.replace(plan, split=plan.split and Split(column))
+    with scanning(whole, source, inbox, target, seconds) as scan:
+        typed = [each.read_as for each in scan.fields if each.source == column and not each.is_computed]
+        read_as = typed[0] if typed else TEXT
+        probed = Field(_PROBED, column, None, read_as, read_as, required=False)
+        for package in loaded(scan.plan, scan.reader, [*scan.fields, probed], filter=scan.plan.filter):
+            yield package.rows[_PROBED]
+
+
 @contextmanager
 def scanning(
     plan: LoadPlan, source: StreamedSource, inbox: Path, target: Table | None, seconds: int | None = None
 ) -> Iterator[FileScan]:
-    def values(column: str) -> Iterator[pl.Series]:
-        """As the load reads them: within its filter, and typed if it loads the column as it is."""
-        whole = structs.replace(plan, split=plan.split and Split(column))
-        with scanning(whole, source, inbox, target, seconds) as scan:
-            typed = [each.read_as for each in scan.fields if each.source == column and not each.is_computed]
-            read_as = typed[0] if typed else TEXT
-            probed = Field(_PROBED, column, None, read_as, read_as, required=False)
-            for package in loaded(scan.plan, scan.reader, [*scan.fields, probed], filter=scan.plan.filter):
-                yield package.rows[_PROBED]
-
     # Another database is read in pieces of its own choosing, unless the children are sets of a column's values.
     split = plan.split
     dimension = None
     if split:
         dimension = ANY_PIECES if split.by_calendar or METHODS[split.method].prepare else split.dimension
-    plan = with_prepared_split(plan, StreamProbe(values))
+    plan = with_prepared_split(plan, StreamProbe(partial(column_values, plan, source, inbox, target, seconds)))
     # Member filters are left to the transform, which tells of the values that their dimensions lack.
     filter = beside_members(plan.filter, plan.bindings, plan.hierarchies)
     with (

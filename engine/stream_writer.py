@@ -14,7 +14,7 @@ import psycopg
 from engine.errors import DataError
 from engine.kept.imports import Import
 from engine.kept.writing import keep
-from engine.layout import LINE, MEMBER
+from engine.layout import LINE, LINES_PER_FILE, MEMBER
 from engine.plan import LoadPlan
 from engine.postgres.catalog import Table
 from engine.postgres.copying import copy_in
@@ -46,7 +46,7 @@ def staging_stream(plan: LoadPlan, fence: Fence, description: Import, target: Ta
             # Publishing flushes the log, and checks that the rows are all there.
             writer.session.execute("set local synchronous_commit = off")
             writer.hold_unpublished()
-            _copy_or_name_line(writer, columns, package, description.label)
+            copy_or_name_line(Staging(writer), columns, package, description.label)
             keep(writer, description, package.trace, origin=origin, was_sent=was_sent)
         return writer
 
@@ -63,18 +63,18 @@ def staging_stream(plan: LoadPlan, fence: Fence, description: Import, target: Ta
             written.result()
 
 
-def _copy_or_name_line(fence: Fence, columns: Sequence[str], package: Package, file: str) -> None:
+def copy_or_name_line(staging: Staging, columns: Sequence[str], package: Package, file: str) -> None:
     """Only the server can check a uuid, an enum or a domain. If it refuses a row, halving the package finds it."""
     try:
-        with fence.session.transaction():
-            copy_in(fence.session, Staging(fence).table, columns, "csv", [package.csv(with_line=True)])
+        with staging.session.transaction():
+            copy_in(staging.session, staging.table, columns, "csv", [package.csv(with_line=True)])
     except (psycopg.DataError, psycopg.IntegrityError) as error:
         if half := package.rows.height // 2:
             for rows in package.rows.head(half), package.rows.slice(half):
-                _copy_or_name_line(fence, columns, replace(package, rows=rows), file)
+                copy_or_name_line(staging, columns, replace(package, rows=rows), file)
             raise
         found = re.search(r', column (.+?): (".*")', error.diag.context or "", re.DOTALL)
         value = f', column "{found[1]}": {found[2]}' if found else ": the row"
         raise DataError(
-            f"{file}, line {package.rows[LINE][0]}{value} was refused: {error.diag.message_primary}."
+            f"{file}, line {package.rows[LINE][0] % LINES_PER_FILE}{value} was refused: {error.diag.message_primary}."
         ) from None

@@ -16,6 +16,7 @@ from integrations.filters import predicate
 from integrations.locations.spec import mapping_plans
 from integrations.locks import refuse_locked, with_locks
 from integrations.metadata.steps import after_rates, as_action, check_splittable
+from integrations.pool.spec import pool_plan
 from integrations.pov.defaults import POV_VARIABLE, hidden_variables
 from integrations.pov.plans import modes_of, settle
 from integrations.pov.variables import EXPORTMODE, IMPORTMODE, LABELS, applicable, asked_for, check_variables
@@ -57,7 +58,7 @@ def step_plan(
     if files:
         load = structs.replace(load, source=source_plan(structs.replace(integration.source, files=files)))
         related = (structs.replace(each, source=structs.replace(source_of(each), path=files)) for each in load.related)
-        load = structs.replace(load, related=tuple(related))
+        load = structs.replace(load, related=tuple(related), pool=pool_plan(integration, files))
     if split:
         kept = {name: applied[name] for name in (*LABELS, POV_VARIABLE) if name in applied}
         load = structs.replace(load, variables=kept | ({FILES: files} if files else {}))
@@ -94,6 +95,7 @@ def planned(
         standard=standard,
         mappings=mapping_plans(integration.location),
         on_error=integration.on_error,
+        pool=pool_plan(integration),
         checks=check_plans(integration.checks, target.amounts, target.marks.get("entity"), variables),
         calendar=calendar_for(integration.columns),
         bindings=bindings(integration.source),

@@ -8,12 +8,13 @@ from connections.spec import check_postgresql
 from console import definitions
 from console.errors import RefusedError
 from console.kinds import Kind, Name, Spec, refers_to, register
-from engine.plan import OnError
+from engine.plan import OnChangedFile, OnError
 from integrations.check_spec import Check, check_checks
 from integrations.column_spec import Column, check_columns, check_constants
 from integrations.currency.conversion import Conversion
 from integrations.metadata.checks import check_extracted_rates, check_metadata
 from integrations.modes import check_combination, export_mode, import_mode, load_mode
+from integrations.pool.spec import check_pool
 from integrations.pov.applications import APPLICATION
 from integrations.pov.source_periods import check_period_columns
 from integrations.related_spec import MAX_RELATED, Related, check_related, check_related_modes
@@ -35,6 +36,7 @@ class Integration(Spec, frozen=True, kw_only=True):
     import_mode: str | None = None
     export_mode: str
     on_error: OnError = "fail"
+    on_changed_file: OnChangedFile | None = None
     checks: Annotated[tuple[Check, ...], Meta(max_length=20)] = ()
     retention_days: Annotated[int, Meta(ge=1, le=36_500)] | None = None
     currency: Conversion | None = None
@@ -60,6 +62,7 @@ def _prepared(integration: Integration, _: Integration | None) -> Integration:
     check_metadata(integration)
     check_target(integration.target, integration.columns)
     check_mode(integration.target, integration.columns, mode)
+    check_pool(integration, mode)
     check_related(integration)
     check_related_modes(integration, mode)
     target, loaded = integration.target, [column.name for column in integration.columns]

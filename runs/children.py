@@ -1,6 +1,6 @@
 """Keeps a load's child loads in step with what the engine plans and stages."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 from django.db import connection
@@ -60,6 +60,18 @@ def mark_staged(load: Load, children: Sequence[Child], message: str = "") -> Non
         tally = tallies[row.name]
         row.rejected, row.ignored, row.totals = tally.rejected, tally.ignored, msgspec.to_builtins(tally.totals)
     ChildLoad.objects.bulk_update(retallied, ["rejected", "ignored", "totals"], 200)
+
+
+def recount(load: Load, tallies: Mapping[str, Tally]) -> None:
+    """For children whose rows could not be counted beforehand."""
+    for name, tally in tallies.items():
+        load.children.filter(name=name).update(
+            planned=tally.read,
+            read=tally.read,
+            rejected=tally.rejected,
+            ignored=tally.ignored,
+            totals=msgspec.to_builtins(tally.totals),
+        )
 
 
 def mark_published(load: Load) -> int:

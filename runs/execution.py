@@ -23,6 +23,7 @@ from runs.children import as_planned
 from runs.leases import Lease, claim
 from runs.models import Run, Task
 from runs.planning import plan_at_turn, plan_load
+from runs.pooling import stage_files
 from runs.publishing import publish_staged
 from runs.publishing_parts import publish_bundle
 
@@ -68,7 +69,9 @@ def _work_on_load(lease: Lease) -> None:
 
 
 def _stage_bundle(lease: Lease, plan: LoadPlan, fence: Fence) -> None:
-    assert isinstance(plan.source, TableSource)
+    if not isinstance(plan.source, TableSource):
+        stage_files(lease, plan, fence)
+        return
     load = lease.task.load
     children = [as_planned(child) for child in load.children.filter(pk__in=lease.task.children)]
     with snapshot(plan.source, lease.claim.label, joining=load.snapshot) as source:

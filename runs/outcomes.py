@@ -11,7 +11,7 @@ from django.utils import timezone
 from console.statuses import ACTIVE, PUBLISHED, Status
 from engine.outcome import Outcome
 from runs import separate_children, signals
-from runs.children import end_unfinished, mark_published
+from runs.children import end_unfinished, mark_published, recount
 from runs.models import Load, Run, Task
 from runs.partly_published import KEEP_PARTS, with_published
 from runs.runnables import FOUND
@@ -46,6 +46,7 @@ def published(run: Run, load: Load, outcome: Outcome) -> None:
     """Also for a publish that only the marker in the target still knew about. The load has no open task."""
     was_active = load.step.is_active
     message = " ".join([str(outcome), *outcome.warnings, *load.notices])
+    recount(load, outcome.tallies)
     of_children = separate_children.show(load, outcome.children) if outcome.children else None
     if rejected := 0 if of_children else mark_published(load):
         message += f" Rows rejected: {rejected:,}."

@@ -4,34 +4,34 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-import msgspec
 from django.conf import settings
 
-from console.statuses import ACTIVE, Status
+from console.statuses import Status
 from engine.bundles import bundles
 from engine.file_load import stage_file
 from engine.kept.loading import reads_kept_rows, stage_kept
 from engine.layout import Field
 from engine.monitor import report
 from engine.plan import LoadPlan
+from engine.pool.plans import is_pooled
 from engine.postgres.fence import Fence
 from engine.postgres.source import Snapshot, snapshot
 from engine.sources import StreamedSource, TableSource
 from engine.split_methods.method import MAX_CHILDREN
 from engine.splitting import Child
 from engine.table_load import TableLoad
-from engine.tally import counted
 from runs import signals
 from runs.child_listings import list_children
-from runs.children import end_unfinished, mark_running, mark_staged, replace_children
+from runs.children import end_unfinished, mark_staged
+from runs.handing_out import carry, fan_out, record_plan
 from runs.health import live_workers
 from runs.leases import Lease
-from runs.models import Load, Task
+from runs.models import Load
+from runs.pooling import load_pool
 from runs.publishing import announce_publishing, publish_staged, record_published
 from runs.publishing_parts import begin_parts, publish_bundle, publish_finished
 from runs.runnables import AT_TURN, BEFORE_PUBLISHING, completed
 from runs.sealed_plans import freeze, thaw
-from runs.tasks import WAITING_FOR_WORKER, end_task, release
 
 HANDOVER_SECONDS = 8
 
@@ -54,6 +54,8 @@ def plan_load(lease: Lease, plan: LoadPlan, fence: Fence) -> None:
         kept = stage_kept(plan, fence, lease)
         _record_read(lease, kept.fields, [kept.child], [])
         publish_staged(lease, plan, fence, kept.parts)
+    elif is_pooled(plan):
+        load_pool(lease, plan, fence)
     elif isinstance(plan.source, StreamedSource):
         _load_file(lease, plan, plan.source, fence)
     elif _load_table(lease, plan, plan.source, fence):
@@ -79,7 +81,7 @@ def _record_read(
 ) -> None:
     """For children that are known only once their rows have been read."""
     with lease.held():
-        _carry(lease, children, _record_plan(lease, fields, children, notices, ignored))
+        carry(lease, children, record_plan(lease, fields, children, notices, ignored))
         report(lease, children)
 
 
@@ -91,11 +93,11 @@ def _load_table(lease: Lease, plan: LoadPlan, source: TableSource, fence: Fence)
         found = mover.survey()
         is_direct = not (found.unchanged or lease.task.load.left_out) and mover.can_write_directly(found)
         with lease.held() as (run, task):
-            ids = _record_plan(lease, found.fields, found.children, found.notices, found.left_out.ignored)
+            ids = record_plan(lease, found.fields, found.children, found.notices, found.left_out.ignored)
             list_children(run, task.load, found.plan)
             wanted = _leave_out_unchosen(lease, found.children)
             if is_direct:
-                _carry(lease, wanted, ids)
+                carry(lease, wanted, ids)
                 announce_publishing(task.load, plan)
         if is_direct:
             if outcome := replace(mover, plan=completed(found.plan, BEFORE_PUBLISHING)).write_directly(found):
@@ -112,28 +114,15 @@ def _load_table(lease: Lease, plan: LoadPlan, source: TableSource, fence: Fence)
         elif names := {child.name for child in kept}:
             packed = bundles(plan, [child for child in wanted if child.name not in names], workers)
         if len(packed) > 1 and table.can_be_shared and _hand_over(lease, table):
-            _fan_out(lease, found.plan, packed, ids)
+            said = f"Packed the children into {len(packed):,} bundles that share one snapshot."
+            fan_out(lease, found.plan, packed, ids, said)
             return False
-        _carry(lease, [child for bundle in packed for child in bundle], ids)
+        carry(lease, [child for bundle in packed for child in bundle], ids)
         for bundle in packed:
             mover.stage(found.fields, bundle)
             if not publish_bundle(lease, plan, fence, bundle):
                 break
     return True
-
-
-def _record_plan(
-    lease: Lease, fields: Sequence[Field], children: Sequence[Child], notices: list[str], ignored: int = 0
-) -> dict[str, int]:
-    with lease.held() as (run, task):
-        load = task.load
-        load.fields, load.notices, load.untaken = msgspec.to_builtins(fields), notices, ignored
-        load.save(update_fields=["fields", "notices", "untaken"])
-        for notice in notices:
-            run.log(notice, load)
-        rows = sum(child.tally.read for child in children)
-        run.log(f"Counted {counted(rows)} in {counted(len(children), 'child load')}.", load)
-        return replace_children(load, children)
 
 
 def _leave_out_unchosen(lease: Lease, children: list[Child]) -> list[Child]:
@@ -163,15 +152,6 @@ def _record_kept(lease: Lease, plan: LoadPlan, kept: Sequence[Child]) -> None:
             )
 
 
-def _carry(lease: Lease, children: Sequence[Child], ids: dict[str, int]) -> None:
-    """Makes the children this task's own work."""
-    lease.rows_expected = sum(child.tally.read for child in children)
-    with lease.held() as (_, task):
-        task.children = [ids[child.name] for child in children]
-        task.save(update_fields=["children"])
-        mark_running(task.load.children.filter(pk__in=task.children))
-
-
 def _hand_over(lease: Lease, table: Snapshot) -> bool:
     """Has the coordinator hold the snapshot, so that no worker is tied up while bundles wait in the queue."""
     offer = table.export()
@@ -186,29 +166,3 @@ def _hand_over(lease: Lease, table: Snapshot) -> bool:
         time.sleep(0.005)
     lease.log("The coordinator did not take over the snapshot, so this worker reads every bundle itself.")
     return False
-
-
-def _fan_out(lease: Lease, plan: LoadPlan, packed: list[list[Child]], ids: dict[str, int]) -> None:
-    lease.rows_done = lease.rows_expected = 0
-    with lease.held() as (run, task):
-        load = task.load
-        if plan.split and (plan.split.cuts or load.completed_plan):  # the bundles need its pieces
-            load.completed_plan = freeze(plan)
-            load.save(update_fields=["completed_plan"])
-        tasks = Task.objects.bulk_create(
-            Task(
-                load=load,
-                kind=Task.Kind.BUNDLE,
-                epoch=task.epoch,
-                children=[ids[child.name] for child in bundle],
-                rows_expected=sum(child.tally.read for child in bundle),
-            )
-            for bundle in packed
-        )
-        is_serial = plan.split and plan.split.serial
-        waiting = "Waiting for the children before it." if is_serial else WAITING_FOR_WORKER
-        load.children.filter(status__in=ACTIVE).update(status=Status.WAITING, message=waiting)
-        load.step.move_to(Status.RUNNING)
-        run.log(f"Packed the children into {len(tasks):,} bundles that share one snapshot.", load)
-        end_task(task, Status.SUCCEEDED)
-        release(tasks[: 1 if is_serial else plan.parallel_limit])

@@ -9,6 +9,9 @@ from engine.kept.versions import Part
 from engine.layout import Field
 from engine.outcome import Outcome
 from engine.plan import LoadPlan
+from engine.pool.plans import is_pooled
+from engine.pool.publishing import publish_pool
+from engine.pool.worklist import Worklist
 from engine.postgres.fence import Fence
 from engine.postgres.publishing import publish
 from engine.postgres.publishing_parts import complete
@@ -30,7 +33,9 @@ def publish_staged(lease: Lease, plan: LoadPlan, fence: Fence, seen: Sequence[Pa
         announce_publishing(load, plan)
     plan = completed(plan, BEFORE_PUBLISHING)
     fields = msgspec.convert(load.fields, list[Field])
-    if plan.publishes_each:
+    if is_pooled(plan):
+        record_published(lease, publish_pool(Worklist(fence), plan, lease.waiting))
+    elif plan.publishes_each:
         record_published(lease, complete(fence, plan, fields, expected, lease.waiting))
     else:
         record_published(lease, publish(fence, plan, fields, expected, lease.waiting, seen))

@@ -53,6 +53,16 @@ class Content:
         return status.st_size, status.st_mtime_ns
 
 
+class HeldContent(Content):
+    """Of a small text file that has already been read."""
+
+    def __init__(self, raw: bytes, label: str) -> None:
+        self.label, self._raw, self.stored_size = label, raw, len(raw)
+
+    def read(self, offset: int, count: int) -> bytes:
+        return self._raw[offset : offset + count]
+
+
 class _Unpacked(Content):
     """Unpacks into a temporary file only as far as it is read, so that a preview of a large archive stays quick."""
 

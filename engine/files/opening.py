@@ -13,7 +13,7 @@ from engine.files.grid import GridReader
 from engine.files.parquet import ParquetReader
 from engine.files.xml import XmlReader
 from engine.files.xml_tree import looks_like_xml
-from engine.inbox import SQLITE_START, find_file
+from engine.inbox import SQLITE_START, find_file, sample_file
 from engine.rows.reader import FileReader
 from engine.rows.sifting import SkippingFile
 from engine.rows.unpivot import UnpivotedFile, wide_columns
@@ -26,14 +26,29 @@ READERS: list[type[GridReader]] = [ExcelReader, ParquetReader, FixedWidthReader,
 @contextmanager
 def open_file(source: FileSource, inbox: Path, wanted: Sequence[str] = ()) -> Iterator[FileReader]:
     """`wanted` names the columns that must be there. They locate the header, and keep their spelling in the reader."""
-    with open_content(source, inbox) as content:
+    with open_path(source, inbox, str(find_file(inbox, _path_of(source)).relative_to(inbox)), wanted) as reader:
+        yield reader
+
+
+@contextmanager
+def open_path(source: FileSource, inbox: Path, path: str, wanted: Sequence[str] = ()) -> Iterator[FileReader]:
+    """Of a file that has been found already."""
+    with content_of(inbox / path, source.label or path) as content:
         if content.read(0, len(SQLITE_START)) == SQLITE_START:
             raise LoadError(f"{content.label} is an SQLite database. Add it as a connection to read its tables.")
-        named = [*wide_columns(source.unpivot, wanted), *(columns_of(source.skip) if source.skip else ())]
-        reader = _reader(content, source, list(dict.fromkeys(named)))
-        if source.skip:
-            reader = SkippingFile(reader, source.skip)
-        yield UnpivotedFile(reader, source.unpivot) if source.unpivot else reader
+        yield reshaped(_reader(content, source, columns_in_file(source, wanted)), source)
+
+
+def columns_in_file(source: FileSource, wanted: Sequence[str]) -> list[str]:
+    """Those that the wanted ones are made from."""
+    named = [*wide_columns(source.unpivot, wanted), *(columns_of(source.skip) if source.skip else ())]
+    return list(dict.fromkeys(named))
+
+
+def reshaped(reader: FileReader, source: FileSource) -> FileReader:
+    if source.skip:
+        reader = SkippingFile(reader, source.skip)
+    return UnpivotedFile(reader, source.unpivot) if source.unpivot else reader
 
 
 def _reader(content: Content, source: FileSource, wanted: Sequence[str]) -> FileReader:
@@ -46,7 +61,12 @@ def _reader(content: Content, source: FileSource, wanted: Sequence[str]) -> File
 
 
 def open_content(source: FileSource, inbox: Path) -> AbstractContextManager[Content]:
+    """For a look at it, so of a pattern's first file."""
+    path = sample_file(inbox, _path_of(source))
+    return content_of(path, source.label or str(path.relative_to(inbox)))
+
+
+def _path_of(source: FileSource) -> str:
     if not source.path:
         raise LoadError("The source has no file name. Choose a file, or load it through an open batch.")
-    path = find_file(inbox, source.path)
-    return content_of(path, source.label or str(path.relative_to(inbox)))
+    return source.path

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from psycopg import errors, sql
 
-from engine.errors import DataError
+from engine.errors import LineError
 from engine.layout import LINE
 from engine.postgres.catalog import Table
 from engine.postgres.folding import Rows, key_text
@@ -22,12 +22,12 @@ def refusals_explained(rows: Rows, target: Table) -> Iterator[None]:
             yield
     except (errors.CheckViolation, errors.ForeignKeyViolation, errors.UniqueViolation) as error:
         is_check = isinstance(error, errors.CheckViolation) and error.diag.constraint_name  # else no partition fits
-        if rows.file and (place := (_failing_check if is_check else _with_named_key)(rows, target, error)):
-            raise DataError(f"{rows.file}, line {place}") from None
+        if rows.file and (found := (_failing_check if is_check else _with_named_key)(rows, target, error)):
+            raise LineError(rows.file, *found) from None
         raise
 
 
-def _failing_check(rows: Rows, target: Table, error: errors.Error) -> str | None:
+def _failing_check(rows: Rows, target: Table, error: errors.Error) -> tuple[int, str] | None:
     check = rows.session.execute(
         "select pg_get_expr(conbin, conrelid), conkey from pg_constraint where conrelid = %s and conname = %s",
         [target.oid, error.diag.constraint_name],
@@ -41,13 +41,13 @@ def _failing_check(rows: Rows, target: Table, error: errors.Error) -> str | None
     ).fetchone()
     if not found:
         return None
-    return (
-        f"{found[0]}: {key_text(names, found[1:])} breaks the rule "
+    return found[0], (
+        f"{key_text(names, found[1:])} breaks the rule "
         f'"{error.diag.constraint_name}" of {target.name}, which is {check[0]}.'
     )
 
 
-def _with_named_key(rows: Rows, target: Table, error: errors.Error) -> str | None:
+def _with_named_key(rows: Rows, target: Table, error: errors.Error) -> tuple[int, str] | None:
     key = _KEY.search(error.diag.message_detail or "")
     names = [name.strip('"') for name in key[1].split(", ")] if key else []
     is_about_clearing = isinstance(error, errors.ForeignKeyViolation) and error.diag.table_name != target.name
@@ -58,4 +58,4 @@ def _with_named_key(rows: Rows, target: Table, error: errors.Error) -> str | Non
     query = "select {0}, {1} from {2} where concat_ws(', ', {3}) = {4} order by {0} {5} limit 1"
     parts = sql.Identifier(LINE), each("{0}::text", names), rows.table, each("{0}", names), sql.Literal(key[2]), order
     found = rows.session.execute(compose(query, *parts)).fetchone()
-    return f"{found[0]}: {key_text(names, found[1:])} was refused: {error.diag.message_primary}." if found else None
+    return (found[0], f"{key_text(names, found[1:])} was refused: {error.diag.message_primary}.") if found else None

@@ -28,6 +28,7 @@ def settle(
             is_kept = keep_for_retry and staging.provenance() is not None
             if not is_kept:
                 staging.drop()
+                staging.drop_companions()
             if not (is_kept or keep_traces):
                 discard(fence)
     return None, is_kept

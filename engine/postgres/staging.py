@@ -11,7 +11,7 @@ from psycopg import sql
 
 from engine.errors import FencedError
 from engine.kept.imports import Import, describe, discard
-from engine.layout import BATCH, LINE, MEMBER
+from engine.layout import BATCH, LINE, MEMBER, Field
 from engine.postgres.catalog import Table
 from engine.postgres.fence import Fence
 from engine.postgres.predicates import one_of
@@ -29,9 +29,10 @@ class Provenance(Struct, frozen=True):
 
 
 class Staging:
-    def __init__(self, fence: Fence) -> None:
+    def __init__(self, fence: Fence, companion: str = "") -> None:
+        """A load that needs more than one table names the others."""
         self.fence, self.session = fence, fence.session
-        self.name = f"load_{fence.claim.load.hex}"
+        self.name = f"load_{fence.claim.load.hex}{companion and '_'}{companion}"
         self.table = sql.Identifier(fence.schema, self.name)
 
     def create(self, description: Import, target: Table | None, with_lines: bool, with_members: bool) -> None:
@@ -39,7 +40,9 @@ class Staging:
         self.drop()
         discard(self.fence)
         describe(self.fence, description)
-        fields = description.fields
+        self.create_table(description.fields, target, with_lines, with_members)
+
+    def create_table(self, fields: Sequence[Field], target: Table | None, with_lines: bool, with_members: bool) -> None:
         bookkeeping = compose(
             "null::bigint as {}" if with_lines else "null::integer as {}", sql.Identifier(LINE if with_lines else BATCH)
         )
@@ -68,6 +71,12 @@ class Staging:
                 "drop table if exists {table}; delete from {schema}.receipts where load = {key}", table=self.table
             )
         )
+
+    def drop_companions(self) -> None:
+        query = "select tablename::text from pg_tables where schemaname = %s and starts_with(tablename, %s)"
+        if found := self.session.execute(query, [self.fence.schema, f"{self.name}_"]).fetchall():
+            tables = sql.SQL(", ").join(sql.Identifier(self.fence.schema, name) for (name,) in found)
+            self.session.execute(compose("drop table {}", tables))
 
     def exists(self) -> bool:
         return bool(self.session.value("select to_regclass(%s) is not null", [self.table.as_string(self.session)]))

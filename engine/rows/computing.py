@@ -1,13 +1,13 @@
 """Gives each row its target values: read, computed, mapped, flipped, converted, validated, and then fitted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from engine.errors import LoadError
-from engine.expressions import VARIABLE, DateTo
-from engine.layout import MOMENT, Field
+from engine.expressions import VARIABLE, DateTo, variables_in
+from engine.layout import LINE, MOMENT, Field
 from engine.mappings import column_named
 from engine.plan import LoadPlan
 from engine.pov import PointOfView
@@ -23,6 +23,9 @@ from engine.rows.validation import among_members, validated
 from engine.rows.values import Values
 from engine.transform import needs_periods
 from engine.types import DECIMAL, TEXT
+
+FileNames = Callable[[pl.Series], pl.Series]  # of rows from several files, by their LINE
+_ANY_FILE = "\0"
 
 
 @dataclass(frozen=True)
@@ -53,10 +56,13 @@ def as_read(package: pl.DataFrame, fields: Sequence[Field], formats: Formats, am
 
 
 class Computer:
-    def __init__(self, plan: LoadPlan, fields: Sequence[Field], formats: Formats, file: str, is_traced: bool) -> None:
+    def __init__(
+        self, plan: LoadPlan, fields: Sequence[Field], formats: Formats, file: str | FileNames, is_traced: bool
+    ) -> None:
         self._plan, self._fields, self._formats = plan, fields, formats
         self._pov = pov = plan.pov or PointOfView()
-        self._variables = {"$": "$", "CATEGORY": pov.scenario, "LOCATION": pov.location, "FILE": file}
+        name, self._file_names = (file, None) if isinstance(file, str) else (_ANY_FILE, file)
+        self._variables = {"$": "$", "CATEGORY": pov.scenario, "LOCATION": pov.location, "FILE": name}
         names = [each.name for each in fields]
         day = None if plan.dates_rules_by_period else plan.key_date
         self._mappers = {
@@ -102,6 +108,10 @@ class Computer:
         done = 0
         if column.value is not None:
             cells = self._constant(column, column.value, periods)
+            if self._file_names and "FILE" in variables_in(column.value):
+                names = self._file_names(package[LINE])
+                texts = names if column.value == "$FILE" else cells.values.texts.str.split(_ANY_FILE).list.join(names)
+                cells = Cells(Values(texts, cells.values.faults), cells.culprits)
         elif column.credit:
             cells = self._balance(package, column.source, column.credit)
         elif column.first_read_as == TEXT:

@@ -14,7 +14,7 @@ from engine.layout import LINE, MEMBER, Field
 from engine.mappings import column_named
 from engine.plan import LoadPlan
 from engine.rows.accounting import Account
-from engine.rows.computing import Computed, Computer, as_read
+from engine.rows.computing import Computed, Computer, FileNames, as_read
 from engine.rows.filtering import compiled
 from engine.rows.formats import Formats
 from engine.rows.labelling import Labeller
@@ -60,19 +60,21 @@ def loaded(
     dimension: str | None = None,
     trace: Trace = "none",
     labeller: Labeller | None = None,
+    file_names: FileNames | None = None,
+    with_members: bool = False,
 ) -> Iterator[Package]:
     """The plan's whole transform. A bad row is its member's problem, unless the plan rejects such rows."""
     rows = _Rows(reader, fields, plan.target.amounts, filter, MEMBER if labeller else dimension)
     rows.labeller, rows.bound = labeller, [each.column for each in plan.bindings]
-    file = reader.label.partition(', sheet "')[0]
+    file = file_names or reader.label.partition(', sheet "')[0]
     computer = Computer(plan, fields, rows.formats, file, is_traced=trace != "none")
     reader.notes.extend(notes_on_rules(plan, fields))
     columns = columns_read(plan, fields)
     left_out = LeftOut(plan, filter, rows.readings, rows.formats)
-    for account, tallies in rows.accounts(columns, computer, plan.on_error == "fail", left_out.count):
+    for account, tallies in rows.accounts(columns, computer, plan.on_error != "reject_rows", left_out.count):
         traced = None if trace == "none" else account.trace(columns, only_invalid=trace == "invalid")
         valid = account.valid_rows()
-        if plan.publishes_each:
+        if plan.publishes_each or with_members:
             valid = valid.with_columns(account.valid_members())
         yield Package(valid, tallies, traced, left_out.found, rows.formats, rows.notices)
 
@@ -91,6 +93,12 @@ def converted(
         [each.source for each in fields], lambda package: as_read(package, fields, rows.formats, amounts), fails=True
     ):
         yield Package(account.valid_rows(), tallies, notices=rows.notices)
+
+
+def possible_totals(plan: LoadPlan, reader: Reader, fields: Sequence[Field]) -> Iterator[pl.Series]:
+    """The lines for which `loaded` would look at the whole file, to see whether they are totals."""
+    rows = _Rows(reader, fields, plan.target.amounts, EVERYTHING, None)
+    return rows.possible_totals(columns_read(plan, fields), [each.column for each in plan.bindings])
 
 
 def notes_on_rules(plan: LoadPlan, fields: Sequence[Field]) -> list[str]:
@@ -121,6 +129,11 @@ class _Rows:
         if isinstance(self._reader, FileReader) and self._reader.source.total_rows:
             return TotalRows(self._reader, self.readings, self._amounts, self.formats, bound)
         return None
+
+    def possible_totals(self, columns: Sequence[str], bound: Sequence[str]) -> Iterator[pl.Series]:
+        if (totals := (self._wide or self).total_rows(bound)) and totals.needs:
+            for package in self._reader.packages(list(dict.fromkeys([*columns, *totals.needs]))):
+                yield package[LINE].filter(totals.may_be_totals(with_reworded(package, self._fields)))
 
     def accounts(
         self,

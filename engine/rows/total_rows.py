@@ -57,13 +57,16 @@ class TotalRows:
 
     def without(self, package: pl.DataFrame) -> pl.DataFrame:
         if self._lines is None:
-            if not self.needs or not (self._are_candidates(package).any() or self._beside(package).count()):
+            if not self.needs or not self.may_be_totals(package).any():
                 return package
             self._lines = pl.Series(self._checked_lines(), dtype=pl.Int64)
             if count := len(self._lines):
                 which = f"{count:,} total rows, the first on line" if count > 1 else "the total row on line"
                 self._file.notes.append(f"Checked and left out {which} {self._lines[0]}.")
         return package.filter(~package[LINE].is_in(self._lines.implode()))
+
+    def may_be_totals(self, package: pl.DataFrame) -> pl.Series:
+        return self._are_candidates(package) | self._beside(package).is_not_null()
 
     def _are_candidates(self, package: pl.DataFrame) -> pl.Series:
         passes = pl.repeat(True, package.height, eager=True)

@@ -1,0 +1,119 @@
+"""The ledger of an integration's files, by path and content. It is in the target, and changes with the target's rows.
+
+A file's state is `loaded`, `replaced` by a correction, `withdrawn`, `cleared` by a Replace, or, with the id 0,
+`rejected` or `waiting`. `is_separable` says that its rows carry its id and hold nothing of any other file.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from uuid import UUID, uuid4
+
+from psycopg import sql
+
+from engine.plan import LoadPlan
+from engine.postgres.catalog import Table, split_name
+from engine.postgres.fence import ensure_schema, own_schema
+from engine.postgres.session import Session, compose
+
+_TABLES = """
+    create table if not exists {schema}.file_ledgers (
+        identity text, target text, relation regclass, integration text not null, key uuid not null,
+        primary key (identity, target)
+    );
+    create table if not exists {schema}.files (
+        ledger uuid, path text collate "C", id bigint, digest text collate "C" not null, stamp text not null,
+        size bigint not null, state text not null, reason text not null, rows bigint not null, question text,
+        answer text, is_separable boolean not null, load uuid not null, at timestamptz not null,
+        primary key (path, id, ledger)
+    )
+"""
+# An integration that has been deleted and defined again, or a table that has been renamed, keeps its ledger.
+_FIND = """
+    select key, (identity, target, integration, relation) is not distinct from ({identity}, {target}, {name}, {oid})
+    from {schema}.file_ledgers
+    where (identity = {identity} or integration = {name}) and (target = {target} or relation = {oid})
+    order by identity = {identity} desc, target = {target} desc limit 1
+"""
+
+
+@dataclass(slots=True)
+class Known:
+    """The contents under one path that are not to be loaded again."""
+
+    digests: set[str] = field(default_factory=set)
+    stamps: dict[str, str] = field(default_factory=dict)  # with their digests
+
+
+class Ledger:
+    def __init__(self, session: Session, key: UUID) -> None:
+        self.session, self.key = session, key
+
+    def sql(self, template: str, **parts: sql.Composable) -> sql.Composed:
+        """SQL in which {ledger} is the table, and {own} says that its row `l` is this ledger's."""
+        table, key = sql.Identifier(own_schema(self.session), "files"), sql.Literal(self.key)
+        return compose(template, ledger=table, own=compose("l.ledger = {}", key), key=key, **parts)
+
+    def known(self, paths: Sequence[str], states: Sequence[str]) -> dict[str, Known]:
+        query = """select path, digest, stamp from {ledger} l
+                   where path = any(%b) and {own} and state = any(%s) and (state = 'loaded' or answer is null)"""
+        found: dict[str, Known] = {}
+        for path, digest, stamp in self.session.execute(self.sql(query), [list(paths), list(states)]).fetchall():
+            known = found.setdefault(path, Known())
+            known.digests.add(digest)
+            known.stamps[stamp] = digest
+        return found
+
+    def forget_if_dropped(self, plan: LoadPlan) -> None:
+        """One statement sees the table and the files that were published with it, or neither."""
+        schema, table = _qualified(self.session, plan)
+        query = """delete from {ledger} l where {own} and not exists (
+                       select from pg_class join pg_namespace n on n.oid = relnamespace
+                       where nspname = {schema} and relname = {table})"""
+        self.session.execute(self.sql(query, schema=sql.Literal(schema), table=sql.Literal(table)))
+
+
+def find_ledger(session: Session, plan: LoadPlan, target: Table | None) -> Ledger | None:
+    found = _has_tables(session) and session.execute(compose(_FIND, **_names(session, plan, target))).fetchone()
+    return Ledger(session, found[0]) if found else None
+
+
+def open_ledger(session: Session, plan: LoadPlan, target: Table | None) -> Ledger:
+    """Call in a transaction."""
+    ensure_schema(session, own_schema(session))  # whose lock lets one load at a time through here
+    names = _names(session, plan, target)
+    if not _has_tables(session):
+        session.execute(compose(_TABLES, schema=names["schema"]))
+    key, is_current = session.execute(compose(_FIND, **names)).fetchone() or (uuid4(), False)
+    ledger = Ledger(session, key)
+    if not is_current:
+        note_target(ledger, plan, target)
+    if not target:
+        ledger.forget_if_dropped(plan)
+    return ledger
+
+
+def note_target(ledger: Ledger, plan: LoadPlan, target: Table | None) -> None:
+    query = """insert into {schema}.file_ledgers values ({identity}, {target}, {oid}, {name}, {key})
+               on conflict (identity, target) do update set relation = {oid}, integration = {name}"""
+    ledger.session.execute(ledger.sql(query, **_names(ledger.session, plan, target)))
+
+
+def _has_tables(session: Session) -> bool:
+    query = "select true from pg_tables where schemaname = %s and tablename = 'files'"
+    return bool(session.value(query, [own_schema(session)]))
+
+
+def _names(session: Session, plan: LoadPlan, target: Table | None) -> dict[str, sql.Composable]:
+    name = (target.schema, target.name) if target else _qualified(session, plan)
+    return {
+        "schema": sql.Identifier(own_schema(session)),
+        "identity": compose("{}::text", sql.Literal(plan.identity)),
+        "name": compose("{}::text", sql.Literal(plan.name)),
+        "target": compose("{}::text", sql.Literal(".".join(name))),
+        "oid": compose("{}::oid::regclass", sql.Literal(target and target.oid)),
+    }
+
+
+def _qualified(session: Session, plan: LoadPlan) -> tuple[str, str]:
+    schema, table = split_name(plan.target.table)
+    return schema or session.value("select current_schema()") or "", table

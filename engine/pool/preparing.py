@@ -1,0 +1,148 @@
+"""Lists a pooled load's files, cuts them into a few bundles, and makes the target ready for them."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+from msgspec import structs
+from psycopg import errors, sql
+
+from engine.errors import LoadError
+from engine.inbox import check_path, find_file
+from engine.kept.imports import describe, discard
+from engine.plan import LoadPlan
+from engine.pool.bundles import description
+from engine.pool.layouts import Layout, TableLayout, table_layout, with_bounds
+from engine.pool.ledger import open_ledger
+from engine.pool.listing import list_files
+from engine.pool.plans import FILE_ID, has_file_id, has_ledger, source_of, tables_of
+from engine.pool.worklist import Bundle, Worklist
+from engine.postgres.catalog import Table
+from engine.postgres.publishing import find_target
+from engine.postgres.session import Session, compose
+
+MAX_FILES = 1_000_000
+MAX_BUNDLE_FILES = 25_000
+BUNDLE_BYTES = 2 << 20  # less work than this is not worth a job of its own
+FILE_BYTES = 4096  # what opening a file costs, in bytes read
+_MOST_WEIGHED = 2000  # more files than this even each other out
+
+
+@dataclass(frozen=True)
+class Prepared:
+    plan: LoadPlan  # with its split prepared
+    layout: Layout
+    bundles: list[Bundle]
+    notices: list[str]
+
+
+def files_of(plan: LoadPlan, inbox: Path) -> Sequence[str]:
+    if plan.pool and plan.pool.listed:
+        for path in plan.pool.listed:
+            check_path(path)
+        return plan.pool.listed
+    pattern = source_of(plan).path
+    paths = list_files(inbox, pattern) if plan.pool else [str(find_file(inbox, pattern).relative_to(inbox))]
+    if not paths:
+        raise LoadError(f'The inbox has no file "{pattern}".')
+    if len(paths) > MAX_FILES:
+        raise LoadError(f'"{pattern}" matches more than {MAX_FILES:,} files, the most that a load reads.')
+    return paths
+
+
+def prepare(plan: LoadPlan, inbox: Path, work: Worklist, workers: int) -> Prepared:
+    session, paths = work.session, files_of(plan, inbox)
+    began_at = session.value("select now()")
+    targets = [find_target(session, each) for each in tables_of(plan)]
+    tables = table_layouts(plan, inbox, paths, targets)
+    notices = []
+    for at, (each, target) in enumerate(zip(tables_of(plan), targets, strict=True)):
+        if target and needs_file_id(plan, target):
+            if is_added := _add_file_id(session, target):
+                targets[at], tables[at] = find_target(session, each), structs.replace(tables[at], has_file_id=True)
+            notices.append(file_id_notice(target, is_added))
+    plan = with_bounds(plan, inbox, paths, targets[0])
+    bundles = _cut(inbox, paths, 1 if plan.split else workers, is_whole=bool(plan.split))
+    with session.transaction():
+        ledger = open_ledger(session, plan, targets[0]) if has_ledger(plan) else None
+    layout = Layout(tuple(tables), ledger and ledger.key, began_at, bool(targets[0]))
+    with session.transaction():
+        work.fence.hold_unpublished()
+        staging = work.staging(0)
+        staging.drop()
+        staging.drop_companions()
+        staging.set_provenance(None)
+        discard(work.fence)
+        describe(work.fence, description(plan, layout))
+        create_tables(work, plan, layout, targets, bundles)
+    return Prepared(plan, layout, bundles, notices)
+
+
+def table_layouts(
+    plan: LoadPlan, inbox: Path, paths: Sequence[str], targets: Sequence[Table | None]
+) -> list[TableLayout]:
+    return [
+        TableLayout(
+            table_layout(structs.replace(each, pool=plan.pool), inbox, paths, target),
+            has_ledger(plan) and (not target or has_file_id(target)),
+        )
+        for each, target in zip(tables_of(plan), targets, strict=True)
+    ]
+
+
+def create_tables(
+    work: Worklist, plan: LoadPlan, layout: Layout, targets: Sequence[Table | None], bundles: Sequence[Bundle]
+) -> None:
+    for at, (table, target) in enumerate(zip(layout.tables, targets, strict=True)):
+        work.staging(at).create_table(table.staged, target, with_lines=True, with_members=bool(plan.split and not at))
+    work.create(layout, bundles)
+
+
+def needs_file_id(plan: LoadPlan, target: Table) -> bool:
+    """Only where files are appended does a correction or a withdrawal depend on it."""
+    return has_ledger(plan) and plan.mode == "append" and FILE_ID not in target.columns
+
+
+def file_id_notice(target: Table, is_added: bool) -> str:
+    if is_added:
+        return f'Added the column "{FILE_ID}" to {target.name}, which says from which file each new row comes.'
+    return (
+        f"The rows of {target.name} do not say from which file they come, so no file can be corrected or withdrawn. "
+        f"Ask the table's owner to run: {_adding(target).as_string()}"
+    )
+
+
+def _adding(target: Table) -> sql.Composed:
+    return compose("alter table {} add column if not exists {} bigint", target.identifier, sql.Identifier(FILE_ID))
+
+
+def _add_file_id(session: Session, target: Table) -> bool:
+    """Readers queue behind a change to a table, so it gives way after a moment and is tried again."""
+    with suppress(errors.InsufficientPrivilege, errors.WrongObjectType), session.transaction():
+        session.execute("set local lock_timeout = '2s'")
+        session.execute(_adding(target))
+        return True
+    return False
+
+
+def _cut(inbox: Path, paths: Sequence[str], workers: int, is_whole: bool) -> list[Bundle]:
+    """Each is a run of neighbours, so that a child load is known by its first and last file."""
+    is_weighed = workers > 1 and 1 < len(paths) <= _MOST_WEIGHED
+    ends = list(accumulate(FILE_BYTES + (_size(inbox, path) if is_weighed else 0) for path in paths))
+    rounds = 1 if is_whole else -(-len(paths) // (workers * MAX_BUNDLE_FILES))
+    count = max(1, min(workers * rounds, ends[-1] // BUNDLE_BYTES))
+    bounds = sorted({0, len(paths), *(bisect_left(ends, ends[-1] * part / count) + 1 for part in range(1, count))})
+    return [
+        Bundle(number, start + 1, paths[start:end], len(bounds) == 2)
+        for number, (start, end) in enumerate(pairwise(bounds))
+    ]
+
+
+def _size(inbox: Path, path: str) -> int:
+    try:
+        return (inbox / path).stat().st_size
+    except OSError:  # its bundle will say so
+        return 0

@@ -1,0 +1,133 @@
+"""The one transaction in which a pool's files reach all of their tables, and the ledger."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+from psycopg import sql
+
+from engine.errors import DataError, LineError, StartOverError
+from engine.layout import LINES_PER_FILE
+from engine.outcome import FileCounts, Outcome
+from engine.plan import LoadPlan
+from engine.pool.judging import Judge
+from engine.pool.ledger import note_target
+from engine.pool.plans import FILE_ID, rejects_files, skips_loaded_files, tables_of
+from engine.pool.removal import remove_rows
+from engine.pool.staged_table import StagedTable
+from engine.pool.worklist import Worklist
+from engine.postgres.publishing import Note, end_publishing, export, find_target, locked_target
+from engine.postgres.session import compose
+from engine.tally import Tally
+
+MAX_REFUSED_FILES = 50  # by the target's constraints, each of which costs another try at publishing
+MAX_SHOWN = 5
+_ADDED = ("rows", "inserted", "updated", "unchanged", "cleared", "passed_checks", "warnings")
+
+
+def publish_pool(work: Worklist, plan: LoadPlan, note: Note) -> Outcome:
+    """Unless an earlier attempt did."""
+    session = work.session
+    with session.transaction():
+        if outcome := work.fence.hold(exclusively=True):
+            return outcome
+        layout, receipts = work.receipts()
+        tables = [
+            StagedTable(work, at, each, layout.tables[at], [receipt.children[at] for receipt in receipts])
+            for at, each in enumerate(tables_of(plan))
+        ]
+        for table in sorted(tables, key=lambda table: table.plan.target.table.rpartition(".")[2]):
+            table.target = locked_target(session, table.plan, table.layout.staged, note)
+        if layout.found_target and not tables[0].target:
+            raise StartOverError(f"{plan.target.table} was dropped while the load was running.")
+        for table in tables:
+            table.verify()
+        judge = Judge(plan, layout, work)
+        judge.judge()
+        outcome = _exported(plan, work, judge, tables)
+        files, bad_rows = judge.counts(sum(receipt.unchanged for receipt in receipts))
+        judge.record()
+        _update_ledger(plan, work, judge, tables[0])
+        outcome = structs.replace(
+            outcome,
+            files=files,
+            warnings=(*_rejections(files), *(f"Rejected {reason}" for reason in bad_rows), *outcome.warnings),
+            tallies={name: tally for table in tables for name, tally in table.changed.items()},
+        )
+        work.staging(0).drop_companions()
+        end_publishing(work.staging(0), plan, outcome)
+    return outcome
+
+
+def _exported(plan: LoadPlan, work: Worklist, judge: Judge, tables: Sequence[StagedTable]) -> Outcome:
+    refused = 0
+    while True:
+        _turn_away(plan, judge, tables)
+        try:
+            with work.session.transaction():
+                return _export(plan, work, judge, tables)
+        except LineError as error:
+            position, line = divmod(error.line, LINES_PER_FILE)
+            if not rejects_files(plan) or (refused := refused + 1) > MAX_REFUSED_FILES:
+                more = f" The target refuses rows of more than {MAX_REFUSED_FILES} files." if refused else ""
+                raise DataError(f"{judge.path_at(position)}, line {line}: {error.fault}{more}") from None
+            judge.reject(position, f", line {line}: {error.fault}")
+
+
+def _turn_away(plan: LoadPlan, judge: Judge, tables: Sequence[StagedTable]) -> None:
+    if plan.mode == "append" and rejects_files(plan) and not plan.clears_first:
+        while sum(table.reject_known_keys(judge.replaced_ids) for table in tables):
+            pass  # a rejected correction leaves its earlier keys in the target
+    judge.leave_those_after_a_rejected()
+    for table in tables:
+        table.drop_unwanted()
+
+
+def _export(plan: LoadPlan, work: Worklist, judge: Judge, tables: Sequence[StagedTable]) -> Outcome:
+    files, _ = judge.counts(0)
+    if not files.loaded and all(table.target for table in tables):
+        if plan.mode == "replace" and files.reasons:
+            raise DataError(f"No file could be loaded, so Replace left the target as it was. {_rejections(files)[0]}")
+        if skips_loaded_files(plan):
+            return Outcome()  # with nothing new, a check of the row count has nothing to say
+    outcome = Outcome()
+    if ids := judge.replaced_ids():
+        outcome = Outcome(cleared=remove_rows(work.fence, plan, [table.target for table in tables], ids))
+    for table in tables:
+        if judge.ledger:
+            table.mark_inseparable(judge.ledger)
+        rows = table.rows()
+        exported = export(work.staging(table.number), table.plan, rows, table.target)
+        outcome = _sum(outcome, structs.replace(exported, rows=rows.count, totals=table.totals()))
+        work.session.execute("discard temp")  # the next table needs the same names
+    return outcome
+
+
+def _update_ledger(plan: LoadPlan, work: Worklist, judge: Judge, table: StagedTable) -> None:
+    """For the files that are not in this load, and whose rows it has cleared."""
+    if not (ledger := judge.ledger):
+        return
+    if not table.target:
+        note_target(ledger, plan, find_target(work.session, plan))
+    elif plan.mode == "replace" or plan.clears_first:
+        is_gone: sql.Composable = sql.Literal((plan.clears_first or plan.target.region) == "all")
+        if table.layout.has_file_id:
+            left = "(l.is_separable or {}) and not exists (select from {} t where t.{} = l.id)"
+            is_gone = compose(left, is_gone, table.target.identifier, sql.Identifier(FILE_ID))
+        query = """set local enable_nestloop = off;
+                   update {ledger} l set state = 'cleared', at = now()
+                   where {own} and state = 'loaded' and load <> {load} and {is_gone}"""
+        work.session.execute(ledger.sql(query, load=sql.Literal(work.fence.claim.load), is_gone=is_gone))
+
+
+def _rejections(files: FileCounts) -> list[str]:
+    shown = [f"Rejected: {reason}" for reason in list(files.reasons.values())[:MAX_SHOWN]]
+    more = files.rejected - len(shown)
+    return [*shown, f"{more:,} more of the files were rejected."] if more else shown
+
+
+def _sum(one: Outcome, other: Outcome) -> Outcome:
+    return Outcome(
+        **{name: getattr(one, name) + getattr(other, name) for name in _ADDED},
+        created=one.created or other.created,
+        totals=(Tally(totals=one.totals) + Tally(totals=other.totals)).totals,
+    )

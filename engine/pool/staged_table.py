@@ -1,0 +1,125 @@
+"""One table's staged rows while they are published: those of unwanted files are taken out, and the counts follow."""
+
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+
+from psycopg import sql
+
+from engine.layout import LINE, LINES_PER_FILE, MEMBER
+from engine.plan import LoadPlan
+from engine.pool.judging import POSITION
+from engine.pool.layouts import TableLayout
+from engine.pool.ledger import Ledger
+from engine.pool.plans import FILE_ID
+from engine.pool.removal import rows_of
+from engine.pool.worklist import Worklist
+from engine.postgres.catalog import Table
+from engine.postgres.folding import Rows
+from engine.postgres.publishing import staged_rows, verified_totals
+from engine.postgres.session import compose, each
+from engine.splitting import Child
+from engine.tally import Tally, total
+
+_UNWANTED = """
+    with dropped as (
+        delete from {staged} s using {files} w where w.position = {position} and w.state <> 'read'
+        returning w.bundle, w.state = 'rejected' as is_rejected, {member} as member {amounts}
+    )
+    select bundle, member, is_rejected, count(*) {sums} from dropped s group by 1, 2, 3"""
+_KNOWN_KEYS = """
+    with known as (
+        select distinct on (1) {position} as position, s.{line} % {lines} as line, concat_ws(', ', {key}) as key
+        from {staged} s join {target} t on {same_key} where ({is_replaced}) is not true order by 1, 2
+    )
+    update {files} w set state = 'rejected',
+        reason = path || ', line ' || line || ': Append cannot add the key ' || key
+              || ', which ' || {name} || ' already has.'
+    from known k where k.position = w.position and state = 'read'"""
+_SHARED_KEYS = """
+    update {files} set is_separable = false where position in (
+        select unnest(array_agg(distinct {position})) from {staged} s
+        group by {key} having min({position}) <> max({position}))"""
+_ADDED_TO = """
+    update {ledger} set is_separable = false
+    where is_separable and id in (select t.{id} from {target} t join {staged} s on {same_key})"""
+
+
+class StagedTable:
+    def __init__(
+        self, work: Worklist, number: int, plan: LoadPlan, layout: TableLayout, children: Sequence[Sequence[Child]]
+    ) -> None:
+        """`children` are those of each bundle."""
+        self.number, self.plan, self.layout, self._work = number, plan, layout, work
+        self.target: Table | None = None
+        self.changed: dict[str, Tally] = {}  # by child
+        self._children = children
+
+    def rows(self) -> Rows:
+        return staged_rows(self._work.staging(self.number), self.plan, self.layout.staged, self._tally())
+
+    def totals(self) -> dict[str, Decimal]:
+        return {name: self._tally().totals.get(name, Decimal(0)) for name in self.plan.target.amounts}
+
+    def verify(self) -> None:
+        verified_totals(self.rows(), self._tally())
+        self._work.session.execute(self._work.sql("analyze {files} (position, state, replaces)"))
+
+    def drop_unwanted(self) -> None:
+        """A rejected file's rows count as rejected, and a skipped one's as not read."""
+        session, amounts = self._work.session, self.plan.target.amounts
+        if not session.value(self._sql("select true from {files} where state <> 'read' and rows > 0 limit 1")):
+            return
+        aliases = [sql.Identifier(f"amount {at}") for at in range(len(amounts))]
+        query = self._sql(
+            _UNWANTED,
+            member=sql.Identifier("s", MEMBER) if self.plan.split else sql.SQL("null::text"),
+            amounts=sql.Composed(
+                compose(", s.{} as {}", sql.Identifier(name), alias)
+                for name, alias in zip(amounts, aliases, strict=True)
+            ),
+            sums=sql.Composed(compose(", coalesce(sum({}), 0)::numeric", alias) for alias in aliases),
+        )
+        owners = {(at, member): it for at, own in enumerate(self._children) for it in own for member in it.members}
+        for bundle, member, is_rejected, count, *sums in session.execute(query).fetchall():
+            child = owners[bundle, member]
+            less = {name: amount.copy_negate() for name, amount in zip(amounts, sums, strict=True)}
+            change = Tally(rejected=count, totals=less) if is_rejected else Tally(-count, totals=less)
+            self.changed[child.name] = self.changed.get(child.name, child.tally) + change
+
+    def reject_known_keys(self, replaced_ids: Callable[[], list[int]]) -> int:
+        """Returns how many files have a key that Append cannot add."""
+        if not (self.target and (key := self.plan.target.key)):
+            return 0
+        ids = replaced_ids()
+        query = self._sql(
+            _KNOWN_KEYS,
+            key=sql.SQL(", ").join(
+                compose("""{} || ' = "' || s.{} || '"'""", sql.Literal(name), sql.Identifier(name)) for name in key
+            ),
+            is_replaced=rows_of(ids) if ids else sql.Literal(False),
+            name=sql.Literal(self.target.name),
+        )
+        return self._work.session.execute(query).rowcount
+
+    def mark_inseparable(self, ledger: Ledger) -> None:
+        """Files whose amounts end up in one row with those of another."""
+        session, key = self._work.session, self.plan.target.key
+        if key and self.layout.has_file_id and self.plan.mode in ("append", "replace"):
+            session.execute(self._sql(_SHARED_KEYS, key=each("s.{0}", key)))
+        elif key and self.layout.has_file_id and self.target and self.plan.mode != "merge":
+            session.execute(self._sql(_ADDED_TO, ledger=ledger.sql("{ledger}"), id=sql.Identifier(FILE_ID)))
+
+    def _tally(self) -> Tally:
+        return total(self.changed.get(child.name, child.tally) for own in self._children for child in own)
+
+    def _sql(self, template: str, **parts: sql.Composable) -> sql.Composed:
+        return self._work.sql(
+            template,
+            staged=self._work.staging(self.number).table,
+            target=self.target.identifier if self.target else sql.NULL,
+            same_key=each("t.{0} = s.{0}", self.plan.target.key, " and "),
+            position=POSITION,
+            line=sql.Identifier(LINE),
+            lines=sql.Literal(LINES_PER_FILE),
+            **parts,
+        )
