@@ -78,6 +78,15 @@ class ColumnType(Struct, frozen=True, omit_defaults=True):
         )
 
     @property
+    def nearest_declared(self) -> str:
+        """How a definition spells this type, or the nearest one that holds its values."""
+        if self.kind == "decimal" and self.precision and 0 <= (self.scale or 0) <= self.precision <= 38:
+            return f"decimal({self.precision},{self.scale})"
+        if self.length:
+            return f"text({self.length})"
+        return {"float": "decimal", "other": "text"}.get(self.kind, self.kind)
+
+    @property
     def is_exact_number(self) -> bool:
         return self.kind in ("integer", "decimal")
 

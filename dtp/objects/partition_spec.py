@@ -51,15 +51,16 @@ def filters_of(criteria: Criteria) -> tuple[Filter, ...]:
     """The same criteria, as a definition spells them."""
     filters = []
     for column, values in criteria.sets.items():
-        # A filter's conditions join by OR, so a range with an open end is said through the gaps around it.
-        pieces = values.pieces(column)
-        if all(isinstance(p, Members) or None in (p.low, p.high) or p.includes_low & p.includes_high for p in pieces):
-            filters.append(_filter(column, [_condition(piece) for piece in pieces]))
-            continue
-        missing = [Condition(op="is null")] if values.has_null else []
-        for start, end in (~values).spans:
-            sides = [("<=" if start.is_after else "<", start.value), (">" if end.is_after else ">=", end.value)]
-            filters.append(_filter(column, [Condition(op=op, value=v) for op, v in sides if v is not None] + missing))
+        pieces = [_conditions(piece) for piece in values.pieces(column)]
+        if all(len(conditions) == 1 for conditions in pieces):
+            filters.append(_filter(column, [condition for [condition] in pieces]))
+        elif len(pieces) == 1:
+            filters.append(Filter(column=column, all=tuple(pieces[0])))
+        else:  # a filter cannot mix OR with AND, so each gap gets one that leaves it out
+            missing = [Condition(op="is null")] if values.has_null else []
+            for start, end in (~values).spans:
+                sides = Range(column, end.value, start.value, not end.is_after, start.is_after)
+                filters.append(_filter(column, _bounds(sides)[::-1] + missing))
     return tuple(filters)
 
 
@@ -122,16 +123,18 @@ def _filter(column: str, conditions: list[Condition]) -> Filter:
     return Filter(column=column, any=tuple(conditions))
 
 
-def _condition(piece: Members | Range) -> Condition:
+def _conditions(piece: Members | Range) -> list[Condition]:
+    """All of which hold."""
     if isinstance(piece, Members):
         values = tuple(value for value in piece.values if value is not None)
         if len(values) > 1:
-            return Condition(op="in", value=values)
-        return Condition(op="=", value=values[0]) if values else Condition(op="is null")
-    if piece.low is not None and piece.high is not None:
-        return Condition(op="between", value=(piece.low, piece.high))
-    if piece.low is not None:
-        return Condition(op=">=" if piece.includes_low else ">", value=piece.low)
-    if piece.high is not None:
-        return Condition(op="<=" if piece.includes_high else "<", value=piece.high)
-    return Condition(op="is not null")
+            return [Condition(op="in", value=values)]
+        return [Condition(op="=", value=values[0]) if values else Condition(op="is null")]
+    if piece.low is not None and piece.high is not None and piece.includes_low and piece.includes_high:
+        return [Condition(op="between", value=(piece.low, piece.high))]
+    return _bounds(piece) or [Condition(op="is not null")]
+
+
+def _bounds(piece: Range) -> list[Condition]:
+    sides = {">=" if piece.includes_low else ">": piece.low, "<=" if piece.includes_high else "<": piece.high}
+    return [Condition(op=op, value=value) for op, value in sides.items() if value is not None]

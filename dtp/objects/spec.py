@@ -24,6 +24,7 @@ from engine.postgres.catalog import OWN_SCHEMA_PREFIX, split_name
 from engine.postgres.session import connect
 from engine.types import ColumnType
 
+KINDS = {"datastore": "DataStore", "cube": "Cube"}
 MAX_COLUMNS = 500
 MAX_KEY_COLUMNS = 31  # an index has at most 32, and one is the partition's
 
@@ -48,7 +49,7 @@ class PartitionedObject(Spec, frozen=True, kw_only=True):
 
     @property
     def kind_in_words(self) -> str:
-        return "DataStore" if self.kind == "datastore" else "Cube"
+        return KINDS[self.kind]
 
     @property
     def structure(self) -> Structure:

@@ -7,8 +7,8 @@ from psycopg import sql
 
 from engine.partitioned import reporting, tables
 from engine.partitioned.plan import ObjectPlan
-from engine.partitioned.repartitioning import repartition
-from engine.partitioned.restructuring import restructure
+from engine.partitioned.repartitioning import numbered, repartition, steps
+from engine.partitioned.restructuring import refuse_loss, restructure
 from engine.partitioned.storage import Record, Storage, find, lock
 from engine.postgres.fence import ensure_schema, own_schema
 from engine.postgres.session import Session, compose
@@ -48,6 +48,20 @@ def is_in_line(session: Session, storage: Storage, plan: ObjectPlan) -> bool:
     )
 
 
+def rehearse(session: Session, plan: ObjectPlan) -> str:
+    """The SQL that would make this storage from nothing. Changes nothing, and refuses what `ensure` would."""
+    if storage := find(session, plan.id):
+        view = reporting.place_for(session, storage, plan.table)
+        if storage.record.structure != plan.structure:
+            refuse_loss(session, storage, plan.structure)
+    else:
+        view = reporting.free_place(session, plan.table)
+    empty = _empty(session, plan, view)
+    statements = tables.creation(empty, tables.text_collation(session))
+    statements += [*steps(empty, numbered(empty, plan)), reporting.creation(empty)]
+    return "".join(f"{statement.as_string(session)};\n" for statement in statements)
+
+
 def drop(session: Session, plan: ObjectPlan) -> None:
     """With every row. Refused while anything is built on the view."""
     with session.transaction():
@@ -68,10 +82,13 @@ def _create_records(session: Session) -> None:
         session.execute(compose(table, sql.Identifier(schema)))
 
 
-def _created(session: Session, plan: ObjectPlan) -> Storage:
-    view = reporting.free_place(session, plan.table)
+def _empty(session: Session, plan: ObjectPlan, view: tuple[str, str]) -> Storage:
     record = Record(plan.name, plan.revision, plan.table, view, plan.structure, tuple(plan.structure.columns))
-    storage = Storage(plan.id, own_schema(session), record)
+    return Storage(plan.id, own_schema(session), record)
+
+
+def _created(session: Session, plan: ObjectPlan) -> Storage:
+    storage = _empty(session, plan, reporting.free_place(session, plan.table))
     tables.create(session, storage)
     reporting.create(session, storage)
     return storage

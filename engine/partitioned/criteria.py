@@ -54,14 +54,21 @@ class Criteria:
         shared = {column: values & other.sets[column] for column, values in self.sets.items() if column in other.sets}
         return type(self)(self.sets | other.sets | shared)
 
+    def without(self, other: Self) -> Self | None:
+        """The rows that `other` leaves, if criteria can say that: it may narrow one column only."""
+        both = self & other
+        narrowed = [column for column, values in both.sets.items() if values != self.sets.get(column)]
+        if len(narrowed) != 1:
+            return None
+        return self & type(self)({narrowed[0]: ~both.sets[narrowed[0]]})
+
     def joined(self, other: Self) -> Self | None:
         """The rows of both, if criteria can say that: the two may differ in one column only."""
-        columns = self.sets | other.sets
-        differing = [column for column in columns if self.sets.get(column) != other.sets.get(column)]
+        differing = [column for column, values in self.sets.items() if values != other.sets.get(column)]
         if len(differing) != 1 or self.sets.keys() != other.sets.keys():
             return None
         [column] = differing
-        both = ValueSet.union([self.sets[column], other.sets[column]], columns[column].type)
+        both = ValueSet.union([self.sets[column], other.sets[column]], self.sets[column].type)
         return type(self)(self.sets | {column: both})
 
 

@@ -13,7 +13,7 @@ Choices = list[tuple[Slice, bool]]  # each with whether it must hold or must fai
 
 
 def can_overlap(one: Slice, other: Slice, types: Types) -> bool:
-    """True also where that cannot be ruled out: under a pattern, on a column without a type, or past a limit of work."""
+    """True also where that cannot be ruled out: under a pattern, on an unknown column, or past a limit of work."""
     open_cases: list[tuple[dict[str, ValueSet], Choices]] = [({}, [(one, True), (other, True)])]
     read: dict[tuple[int, bool], tuple[str, ValueSet] | None] = {}
     for _ in range(_MOST_STEPS):

@@ -15,7 +15,7 @@ from engine.postgres.session import Session, compose
 def repartition(session: Session, before: Storage, plan: ObjectPlan) -> Storage:
     after = numbered(before, plan)
     if statements := steps(before, after):
-        session.execute(sql.SQL(";\n").join(statements))
+        session.execute(sql.SQL(";").join([compose("lock table {}", after.data), *statements]))
     return after
 
 
@@ -34,8 +34,6 @@ def steps(before: Storage, after: Storage) -> list[sql.Composed]:
     # Rows can leave or enter only where the criteria differ.
     left = [number for number in old if old[number] != new.get(number)]
     entered = [number for number in new if new[number] != old.get(number)]
-    if not (left or entered):
-        return []
     moving = compose(
         "update {0} set _partition = {1} where _partition = any({2}) and _partition <> {1}",
         after.data,
@@ -43,14 +41,13 @@ def steps(before: Storage, after: Storage) -> list[sql.Composed]:
         sql.Literal(left),
     )
     return [
-        compose("lock table {}", after.data),
         *(compose("alter table {} drop constraint if exists criteria", table(n)) for n in left if n in new),
         *(
-            compose("create table {} partition of {} for values in ({})", table(n), after.data, sql.Literal(n))
+            compose("create table {}\n    partition of {} for values in ({})", table(n), after.data, sql.Literal(n))
             for n in entered
             if n not in old
         ),
         *([moving] if left else []),
         *(compose("drop table {}", table(n)) for n in left if n not in new),
-        *(compose("alter table {} add constraint criteria check ({})", table(n), where(new[n])) for n in entered),
+        *(compose("alter table {}\n    add constraint criteria check ({})", table(n), where(new[n])) for n in entered),
     ]

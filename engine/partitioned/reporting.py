@@ -41,8 +41,12 @@ def query(storage: Storage) -> sql.Composed:
     return compose("select {} from {} group by {}", sql.SQL(", ").join(shown), storage.data, cell)
 
 
+def creation(storage: Storage) -> sql.Composed:
+    return compose("create view {} as\n    {}", storage.view, query(storage))
+
+
 def create(session: Session, storage: Storage) -> None:
-    session.execute(compose("create view {} as {}", storage.view, query(storage)))
+    session.execute(creation(storage))
 
 
 def extend(session: Session, storage: Storage) -> None:
@@ -65,19 +69,24 @@ def free_place(session: Session, table: str) -> tuple[str, str]:
     schema, name = split_name(table)
     if not (schema := schema or session.value("select current_schema()")):
         raise LoadError(f'"{session.name}" has no default schema. Write the table name as schema.{name}.')
+    if not session.value("select has_schema_privilege(oid, 'create') from pg_namespace where nspname = %s", [schema]):
+        raise LoadError(f'"{session.name}" has no schema "{schema}" in which its role may create a view.')
     return schema, name
+
+
+def place_for(session: Session, storage: Storage, table: str) -> tuple[str, str]:
+    found = find_table(session, table)
+    is_own = table == storage.record.table or (found and found.identifier == storage.view)
+    return storage.record.view if is_own and exists(session, storage) else free_place(session, table)
 
 
 def placed(session: Session, storage: Storage, table: str) -> Storage:
     """Renames the view, or makes it again if someone has dropped it."""
-    is_there = exists(session, storage)
-    found = find_table(session, table)
-    is_own = is_there and (table == storage.record.table or (found and found.identifier == storage.view))
-    schema, name = storage.record.view if is_own else free_place(session, table)
+    schema, name = place_for(session, storage, table)
     moved = replace(storage, record=structs.replace(storage.record, table=table, view=(schema, name)))
-    if not is_there:
+    if not exists(session, storage):
         create(session, moved)
-    elif not is_own:
+    elif moved.view != storage.view:
         # By way of a name of its own, which is free in both schemas.
         passing = storage.name_of("view")
         session.execute(compose("alter view {} rename to {}", storage.view, sql.Identifier(passing)))

@@ -71,7 +71,7 @@ def _only_adds(old: Structure, new: Structure) -> bool:
 
 
 def _alter_tables(session: Session, after: Storage, old: Structure) -> None:
-    new = after.record.structure.columns
+    new, collation = after.record.structure.columns, tables.text_collation(session)
     changes = [compose("drop column {}", sql.Identifier(name)) for name in old.columns if name not in new]
     for name, type_ in new.items():
         if old.columns.get(name) != type_:
@@ -79,6 +79,6 @@ def _alter_tables(session: Session, after: Storage, old: Structure) -> None:
                 change = "add column {0} {1}"
             else:  # if the new type does not hold the old one, the column has been found empty
                 change = "alter column {0} type {1}" + ("" if type_.holds(old.columns[name]) else " using null")
-            changes.append(compose(change, sql.Identifier(name), tables.column_type(session, type_)))
+            changes.append(compose(change, sql.Identifier(name), tables.column_type(type_, collation)))
     for part in HIDDEN if changes else ():
         session.execute(compose("alter table {} {}", after.table(part), sql.SQL(", ").join(changes)))

@@ -37,7 +37,6 @@ class ArchivedSlice(Struct, frozen=True):
     id: UUID
     slice: Slice
     words: str
-    rows: int
     archived_at: datetime
     archived_by: str
 

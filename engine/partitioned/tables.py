@@ -12,28 +12,39 @@ _COLLATION = """
 """
 
 
-def column_type(session: Session, type_: ColumnType) -> sql.Composable:
+def text_collation(session: Session) -> str:
+    return str(session.value(_COLLATION))
+
+
+def column_type(type_: ColumnType, collation: str) -> sql.Composable:
     if type_.kind != "text":
         return sql.SQL(type_.sql)
-    return compose("{} collate {}", sql.SQL(type_.sql), sql.Identifier("pg_catalog", session.value(_COLLATION)))
+    return compose("{} collate {}", sql.SQL(type_.sql), sql.Identifier(collation))
+
+
+def creation(storage: Storage, collation: str) -> list[sql.Composed]:
+    """Without partitions."""
+    structure = storage.record.structure
+    own = [compose("{} {}", sql.Identifier(name), column_type(t, collation)) for name, t in structure.columns.items()]
+    statements = []
+    for part, hidden in HIDDEN.items():
+        columns = [*own, *(compose("{} {}", sql.Identifier(name), sql.SQL(type_)) for name, type_ in hidden.items())]
+        method = ""
+        if part == "data":
+            method = " partition by list (_partition)"
+            # Criteria are on key columns, so a key has only one partition.
+            columns += [compose("primary key ({}, _partition)", each("{}", structure.key))] * bool(structure.key)
+        listed = sql.SQL(",\n    ").join(columns)
+        statements.append(compose("create table {} (\n    {}\n){}", storage.table(part), listed, sql.SQL(method)))
+    return [
+        *statements,
+        compose("create index on {} using brin (_request)", storage.data),
+        *(compose("create index on {} (_request)", table) for table in (storage.change_log, storage.inbound)),
+    ]
 
 
 def create(session: Session, storage: Storage) -> None:
-    """Without partitions."""
-    structure = storage.record.structure
-    own = [compose("{} {}", sql.Identifier(name), column_type(session, t)) for name, t in structure.columns.items()]
-    for part, hidden in HIDDEN.items():
-        columns = [*own, *(compose("{} {}", sql.Identifier(name), sql.SQL(type_)) for name, type_ in hidden.items())]
-        method = sql.SQL("partition by list (_partition)" if part == "data" else "")
-        session.execute(compose("create table {} ({}) {}", storage.table(part), sql.SQL(", ").join(columns), method))
-    session.execute(compose("create index on {} using brin (_request)", storage.data))
-    for table in storage.change_log, storage.inbound:
-        session.execute(compose("create index on {} (_request)", table))
-    if structure.key:
-        # Criteria are on key columns, so a key has only one partition.
-        session.execute(
-            compose("alter table {} add primary key ({}, _partition)", storage.data, each("{}", structure.key))
-        )
+    session.execute(sql.SQL(";").join(creation(storage, text_collation(session))))
 
 
 def drop(session: Session, storage: Storage) -> None:

@@ -124,7 +124,7 @@ class ValueSet:
 
 def _around(column: str, text: str, type_: ColumnType) -> tuple[Cut, Cut]:
     try:
-        value, spelled = _read(text, type_)
+        value, spelled = read_value(text, type_)
     except (ValueError, OverflowError):
         raise LoadError(f'"{text}" is not a value of "{column}", which takes {_EXAMPLES[type_.kind]}.') from None
     # Nothing lies between two whole numbers, days or truth values.
@@ -132,7 +132,7 @@ def _around(column: str, text: str, type_: ColumnType) -> tuple[Cut, Cut]:
     return Cut((0, value, False), spelled), Cut(after, spelled, is_after=True)
 
 
-def _read(text: str, type_: ColumnType) -> tuple[Any, str]:
+def read_value(text: str, type_: ColumnType) -> tuple[Any, str]:
     """What it sorts by, and its one spelling."""
     plain = text.strip()
     match type_.kind:

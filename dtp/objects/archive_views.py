@@ -1,0 +1,81 @@
+"""An object's archived slices."""
+
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+from django.views import View
+
+from console.errors import EXPLAINED
+from console.responses import go_to
+from console.views import definition_or_404
+from dtp.objects.criteria_forms import CriteriaForm
+from dtp.objects.header import header
+from dtp.objects.partition_spec import criteria_of
+from dtp.objects.spec import OBJECT, object_plan
+from dtp.objects.storing import looking
+from engine.partitioned import archiving
+from engine.partitioned.building import ensure
+from engine.postgres.session import connect
+
+
+def archive(request: HttpRequest, pk: int) -> HttpResponse:
+    definition = definition_or_404(OBJECT, pk)
+    context = header(definition, "archive")
+    try:
+        with looking(object_plan(definition)) as (session, storage):
+            if storage:
+                context["slices"] = list(zip(storage.archived, archiving.archived_rows(session, storage), strict=True))
+    except EXPLAINED as error:
+        context["problem"] = str(error)
+    return render(request, "dtp/objects/archive.html", context)
+
+
+class ArchiveSlice(View):
+    """Counts the slice's rows first, and moves them once that very slice is confirmed."""
+
+    def get(self, request: HttpRequest, pk: int) -> HttpResponse:
+        return self._show(CriteriaForm(None))
+
+    def post(self, request: HttpRequest, pk: int) -> HttpResponse:
+        plan, form = object_plan(definition_or_404(OBJECT, pk)), CriteriaForm(request.POST)
+        if not form.is_valid():
+            return self._show(form)
+        try:
+            criteria = criteria_of(form.filters(), plan.structure)
+            with connect(plan.database) as session:
+                storage = ensure(session, plan)
+                if request.POST.get("confirmed") != criteria.words:
+                    rows = archiving.rows_to_archive(session, storage, criteria)
+                    return self._show(form, words=criteria.words, rows=rows)
+                moved = archiving.archive(session, plan, criteria, request.user.get_username())
+        except EXPLAINED as error:
+            form.add_error(None, str(error))
+            return self._show(form)
+        messages.success(request, f"Moved {moved:,} row{pluralize(moved)} to the archive.")
+        return go_to(request, reverse("partitioned_objects:archive", args=[pk]))
+
+    def _show(self, form: CriteriaForm, **more: Any) -> HttpResponse:
+        definition = definition_or_404(OBJECT, self.kwargs["pk"])
+        return render(self.request, "dtp/objects/_archive_slice.html", {"definition": definition, "form": form, **more})
+
+
+class RestoreSlice(View):
+    def get(self, request: HttpRequest, pk: int, id: UUID) -> HttpResponse:
+        return render(request, "dtp/objects/_restore_slice.html")
+
+    def post(self, request: HttpRequest, pk: int, id: UUID) -> HttpResponse:
+        plan = object_plan(definition_or_404(OBJECT, pk))
+        try:
+            with connect(plan.database) as session:
+                ensure(session, plan)
+                moved = archiving.restore(session, plan, id)
+        except EXPLAINED as error:
+            messages.error(request, str(error))
+        else:
+            messages.success(request, f"Moved {moved:,} row{pluralize(moved)} back from the archive.")
+        return go_to(request, reverse("partitioned_objects:archive", args=[pk]))

@@ -1,0 +1,48 @@
+"""Read-only looks at the rows of an object."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from psycopg import sql
+
+from engine.partitioned.storage import Storage
+from engine.postgres.predicates import where
+from engine.postgres.session import Session, compose, each
+from engine.sample import Sample
+from engine.slices import Slice
+
+
+@dataclass(frozen=True)
+class Contents:
+    session: Session
+    storage: Storage
+    part: str  # data, archive or log
+    filter: Slice
+
+    def count_and_totals(self) -> tuple[int, dict[str, Decimal]]:
+        amounts = self.storage.record.structure.amounts
+        sums = each(", coalesce(sum({}), 0)::numeric", amounts, "")
+        count, *totals = self.session.row(compose("select count(*) {} {}", sums, self._from()))
+        return count, dict(zip(amounts, totals, strict=True))
+
+    def rows(self, offset: int, limit: int) -> Sample:
+        """The newest request's first."""
+        types = {name: type_.nearest_declared for name, type_ in self.storage.record.structure.columns.items()}
+        hidden = {"_request": "Request"} | ({"_image": "Image"} if self.part == "log" else {})
+        query = compose(
+            "select {} from (select * {} order by _request desc, tableoid, ctid offset {} limit {}) page",
+            each("{}::text", [*hidden, *types]),
+            self._from(),
+            sql.Literal(offset),
+            sql.Literal(limit),
+        )
+        rows = self.session.execute(query).fetchall()
+        return Sample([*hidden.values(), *types], [*("" for _ in hidden), *types.values()], rows)
+
+    def _from(self) -> sql.Composable:
+        return compose("from {} where {}", self.storage.table(self.part), where(self.filter))
+
+
+def rows_by_partition(session: Session, storage: Storage) -> dict[str, int]:
+    counts = dict(session.execute(compose("select _partition, count(*) from {} group by 1", storage.data)).fetchall())
+    return {each.name: counts.get(each.number, 0) for each in storage.partitions}
