@@ -33,8 +33,8 @@ def find_template(name: str) -> Definition | None:
 
 def template_values() -> dict[int | None, Values]:
     """Of every template, by its id."""
-    stored = {each.pk: each for each in Definition.objects.filter(kind=TEMPLATE.name)}
-    return {pk: values_of(template_of(each)) for pk, each in {None: None, **stored}.items()}
+    templates = (None, *Definition.objects.filter(kind=TEMPLATE.name))
+    return {each.pk if each else None: values_of(template_of(each)) for each in templates}
 
 
 def agree(dtp: Dtp, template: Values) -> None:

@@ -41,8 +41,9 @@ class Feed:
     def named(self) -> Definition | None:
         """The object or the integration that it names."""
         source = self.entry.source
-        name = source.object or source.integration
-        return definitions.find(OBJECT if source.object else INTEGRATION, name) if name else None
+        if source.integration:
+            return definitions.find(INTEGRATION, source.integration)
+        return definitions.find(OBJECT, source.object) if source.object else None
 
     @cached_property
     def integration(self) -> Integration:

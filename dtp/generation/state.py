@@ -9,8 +9,9 @@ from dtp.objects.spec import OBJECT
 
 
 def state(name: str) -> dict[str, object]:
-    definition, drift = definitions.find(OBJECT, name), Drift()
-    return {"dtps": [_shown(each, drift) for each in listed_dtps(definition.pk, definitions.read(OBJECT, definition))]}
+    definition = definitions.find(OBJECT, name)
+    listed, drift = listed_dtps(definition.pk, definitions.read(OBJECT, definition)), Drift()
+    return {"dtps": [_shown(each, drift) for each in listed]}
 
 
 def _shown(listed: Listed, drift: Drift) -> dict[str, object]:

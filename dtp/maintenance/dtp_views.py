@@ -144,4 +144,5 @@ def saved_words(name: str, dtp: Dtp) -> str:
 
 
 def _ticked(request: HttpRequest, pk: int) -> QuerySet[Dtp]:
-    return Dtp.objects.filter(target=pk, pk__in=[row.dtp for row in ticked_rows(request)]).select_related("template")
+    ids = [row.dtp for row in ticked_rows(request) if row.dtp]
+    return Dtp.objects.filter(target=pk, pk__in=ids).select_related("template")

@@ -83,8 +83,8 @@ class LineFilters(forms.Form):
 @vary_on_headers("HX-Target")
 def screen(request: HttpRequest, pk: int) -> HttpResponse:
     definition = definition_or_404(OBJECT, pk)
-    target, drift = definitions.read(OBJECT, definition), Drift()
-    listed = listed_dtps(pk, target)
+    target = definitions.read(OBJECT, definition)
+    listed, drift = listed_dtps(pk, target), Drift()
     context = {"definition": definition, "target": target} | _detail(request, listed, drift)
     if (part := HtmxDetails(request).target) == "detail":
         return render(request, "dtp/maintenance/_detail.html", context)

@@ -88,7 +88,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
 
 def drifted(request: HttpRequest) -> HttpResponse:
     counts = drifted_by("target")
-    objects = [(each, counts[each.pk]) for each in Definition.objects.filter(pk__in=list(counts))]
+    objects = [(each, counts[each.pk]) for each in Definition.objects.filter(pk__in=filter(None, counts))]
     return render(request, "dtp/dtp_templates/drifted.html", {"objects": objects})
 
 
@@ -138,7 +138,7 @@ def template_facts(definition: Definition | None) -> dict[str, Any]:
 def _push(template: Definition | None, request: HttpRequest) -> int:
     if request.POST.get("version") != _version(template):
         raise RefusedError("The template has just been changed. Look at the differences again.")
-    chosen = Dtp.objects.filter(template=template, pk__in=map(id_in, request.POST.getlist("dtps")))
+    chosen = Dtp.objects.filter(template=template, pk__in=filter(None, map(id_in, request.POST.getlist("dtps"))))
     if not (dtps := list(chosen.select_related("template"))):
         raise RefusedError("Tick at least one DTP.")
     for dtp in dtps:
