@@ -30,17 +30,17 @@ def proposed_types(reader: FileReader) -> dict[str, str]:
             break
     if not samples:
         return dict.fromkeys(reader.columns, "text") | reader.stated_types
-    found = {column.name: _proposed(column.name, column.drop_nulls().unique()) for column in pl.concat(samples)}
-    if reader.source.record:
-        found = {path: _for_other_files(path, type_) for path, type_ in found.items()}
+    propose = _proposed_for_path if reader.source.record else _proposed
+    found = {column.name: propose(column.name, column.drop_nulls().unique()) for column in pl.concat(samples)}
     return found | reader.stated_types
 
 
-def _for_other_files(path: str, type_: str) -> str:
+def _proposed_for_path(path: str, texts: pl.Series) -> str:
     """One XML file stands for many, in which an ID may have letters and a quantity decimals."""
-    if type_ not in ("integer", "decimal"):
+    name = re.sub(r"\[.*?\]", "", path).rpartition("/")[2]
+    if (type_ := _proposed(name, texts)) not in ("integer", "decimal"):
         return type_
-    return "text" if re.search(r"(?:I[Dd]|(?<![a-z])id|Code|Number)(?:\[1\])?$", path) else "decimal"
+    return "text" if re.search(r"(?:I[Dd]|(?<![a-z])id)$", name) else "decimal"
 
 
 def _proposed(name: str, texts: pl.Series) -> str:

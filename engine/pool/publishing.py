@@ -9,6 +9,7 @@ from engine.errors import DataError, LineError, StartOverError
 from engine.layout import LINES_PER_FILE
 from engine.outcome import FileCounts, Outcome
 from engine.plan import LoadPlan
+from engine.pool.dependants import clear_related
 from engine.pool.judging import Judge
 from engine.pool.ledger import note_target
 from engine.pool.plans import FILE_ID, rejects_files, skips_loaded_files, tables_of
@@ -92,6 +93,7 @@ def _export(plan: LoadPlan, work: Worklist, judge: Judge, tables: Sequence[Stage
     outcome = Outcome()
     if ids := judge.replaced_ids():
         outcome = Outcome(cleared=remove_rows(work.fence, plan, [table.target for table in tables], ids))
+    outcome = _sum(outcome, Outcome(cleared=clear_related(work.fence, tables[1:])))
     for table in tables:
         if judge.ledger:
             table.mark_inseparable(judge.ledger)

@@ -80,6 +80,33 @@ def test_the_export_mode_applies_to_every_table(deck, dw, define, mode, expected
     assert tables(dw) == expected
 
 
+@pytest.mark.parametrize("keys", [{"on_changed_file": "replace"}, {"mode": "replace", "related": [LINES]}])
+def test_lines_that_refer_to_their_invoice_are_removed_before_it(deck, dw, define, keys):
+    dw.sql("create table invoices (invoice text primary key, source_file_id bigint)")
+    dw.sql("create table lines (invoice text references invoices, item text, amount numeric, source_file_id bigint)")
+    define(**keys)
+    for content in invoice("A", 1), invoice("BB", 2):
+        deck.write("in/1.xml", content)
+        run = deck.run()
+        assert run.status == "succeeded", run.message
+    assert tables(dw) == (["BB"], {"BB": 2})
+
+
+def test_replace_by_columns_keeps_the_lines_of_other_invoices_and_those_of_other_integrations(deck, dw, define):
+    by_invoice = LINES | {"target": {"table": "lines", "clear_region": ["invoice"]}}
+    define("one.xml", "replace", [by_invoice])
+    for content in invoice("A", 1), invoice("B", 2, 3), invoice("B", 7):
+        deck.write("one.xml", content)
+        assert deck.run().status == "succeeded"
+    assert tables(dw)[1] == {"A": 1, "B": 7}
+    deck.write("other.xml", invoice("C", 9))
+    deck.define({"files": "other.xml", "record": "Line"}, "lines", "append", name="Other", columns=LINES["columns"])
+    assert deck.run().status == "succeeded"
+    deck.write("one.xml", invoice("C", 1))
+    assert 'the integration "Other" loaded' in deck.run("integration", "Load").message
+    assert tables(dw) == (["B"], {"A": 1, "B": 7, "C": 9})
+
+
 def test_a_large_file_fills_every_table_too(deck, dw, define):
     define(split={"dimension": "ID"})
     deck.write("in/large.xml", f"<All>{invoice('A', *[1] * 3000)}{' ' * (3 << 20)}{invoice('B', 2)}</All>")
