@@ -19,7 +19,7 @@ urlpatterns = [
     path("<int:pk>/push/", views.push, name="push"),
 ]
 
-navigation.register("DTP templates", "dtp_templates:list", "template", position=33)
+navigation.register("DTP templates", "dtp_templates:list", "template", position=25)
 count_on_dashboard(
     "Drifted DTPs", "dtp_templates:drifted", lambda: drifted_by("target").total() if Dtp.objects.exists() else None
 )

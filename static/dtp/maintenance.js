@@ -56,7 +56,12 @@ function showDetail(link) {
   history.replaceState(history.state, "", address);
   document.querySelector("#areas [aria-current]")?.removeAttribute("aria-current");
   link.closest("#lines tr, .dtp-template")?.setAttribute("aria-current", "true");
-  htmx.ajax("GET", address.href, { source: "#areas", target: "#detail", swap: "outerHTML" }).then(() => byId("detail").focus());
+  htmx.ajax("GET", address.href, { source: "#areas", target: "#detail", swap: "outerHTML" }).then(enterDetail);
+}
+
+function enterDetail() {
+  byId("detail").focus({ preventScroll: true });
+  byId("detail").querySelector(".card-header").scrollIntoView({ block: "nearest" });
 }
 
 document.addEventListener("click", (event) => {
@@ -97,6 +102,7 @@ document.addEventListener("dragend", () => {
 // Once an action is done, its ticks go, so that the next Generate or Run is not limited to them unawares.
 document.addEventListener("htmx:afterSettle", ({ detail }) => {
   if (detail.target?.id !== "screen") return;
+  document.querySelectorAll(".page-content > .alert").forEach((notice) => notice.remove()); // of the page's loading
   ticked().forEach((box) => (box.checked = false));
   showTicks();
 });
