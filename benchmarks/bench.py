@@ -82,7 +82,7 @@ class Bench:
 def bench(rows: int, repeats: int) -> Iterator[Bench]:
     console = Console(workers=2)
     try:
-        with _data_server() as server:
+        with data_server() as server:
             console.start()
             console.apply({"connections": [{"name": name, "url": server + name} for name in ("source", "target")]})
             yield Bench(console, server + "source", server + "target", rows, repeats)
@@ -91,7 +91,7 @@ def bench(rows: int, repeats: int) -> Iterator[Bench]:
 
 
 @contextmanager
-def _data_server() -> Iterator[str]:
+def data_server(*settings: str) -> Iterator[str]:
     """Apart from the console's, with PostgreSQL's own durability and WAL level."""
     with tempfile.TemporaryDirectory() as folder, socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -107,6 +107,7 @@ def _data_server() -> Iterator[str]:
 
         call("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale")
         options = f"-p {port} -k {folder} -c listen_addresses=127.0.0.1 -c shared_buffers=1GB -c max_wal_size=8GB"
+        options += "".join(f" -c {setting}" for setting in settings)
         call("pg_ctl", "-l", "log", "-o", options, "start")
         try:
             server = f"postgresql://postgres:unused@127.0.0.1:{port}/"

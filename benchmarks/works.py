@@ -5,6 +5,7 @@ import subprocess
 from dataclasses import replace
 
 from benchmarks.bench import Bench, Contender
+from benchmarks.replication import replication
 from config.serving.programs import installed_programs
 from tests.support.databases import query
 
@@ -108,4 +109,4 @@ def _ratios(medians: dict[str, float]) -> None:
         print(f"{name}: {peer / seconds:.2f} times dlt's speed, {seconds / limit:.2f} times psql's time.")
 
 
-WORKS = {"table": table, "csv": csv, "fan-out": fan_out}
+WORKS = {"table": table, "csv": csv, "fan-out": fan_out, "replication": replication}

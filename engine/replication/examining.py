@@ -1,6 +1,5 @@
 """Reads how a replication stands, and changes nothing."""
 
-
 from engine.postgres.catalog import Table, find_table
 from engine.postgres.session import Session, connect
 from engine.replication.ledger import Ledger, Record

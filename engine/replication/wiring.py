@@ -23,7 +23,7 @@ _PARTS = """
     from tree join pg_class c using (oid) join pg_namespace n on n.oid = relnamespace
     left join (pg_trigger t join pg_proc p on p.oid = tgfoid and proname = %(function)s
                and pronamespace = (select oid from pg_namespace where nspname = %(schema)s)) on tgrelid = c.oid
-    group by 1, 2, 3, 4
+    group by 1, 2, 3, 4 order by 1
 """
 
 
@@ -76,4 +76,4 @@ def wiring_of(session: Session, plan: ReplicationPlan, table: Table) -> Wiring:
 
 def outline(*facts: Struct) -> str:
     """A digest, by which a watcher can tell that a turn is needed though nothing is logged."""
-    return sha256(msgspec.json.encode(facts, order="sorted")).hexdigest()
+    return sha256(msgspec.json.encode(facts)).hexdigest()
