@@ -173,12 +173,12 @@ def _into(step: StepPlan, table: str) -> StepPlan:
 
 def _rates_for(job: Integration) -> str | None:
     """The integration that extracts the rates which this job converts with."""
-    if job.source.files or not job.currency:
+    if job.source.reads_files or not job.currency:
         return None
     if job.extract_rates:
         return job.extract_rates
     loaders = Definition.objects.filter(kind=INTEGRATION.name, body__target__rates=job.currency.rates)
-    names = [each.name for each in loaders if not definitions.read(INTEGRATION, each).source.files]
+    names = [each.name for each in loaders if not definitions.read(INTEGRATION, each).source.reads_files]
     if len(names) != 1:
         found = f"{', '.join(names)} all do" if names else "none does"
         reason = f'One integration must load the rates "{job.currency.rates}" from a database, and {found}.'

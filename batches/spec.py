@@ -9,7 +9,7 @@ from msgspec import Meta, structs
 
 from batches.groups import BATCH_GROUP
 from batches.nesting import MAX_JOBS, check_nesting
-from batches.open.spec import OpenSettings, check_open
+from batches.open.spec import OpenSettings, check_open, folder_of
 from batches.parameters import check_parameters, prepared_parameters, renamed_period
 from console.errors import RefusedError
 from console.kinds import Kind, Name, Positive, refers_to, register
@@ -62,6 +62,11 @@ class Batch(OpenSettings, frozen=True, kw_only=True):
     @property
     def is_open(self) -> bool:
         return self.type in ("open", "open_multi_period")
+
+    @property
+    def folder(self) -> str:
+        """Of an open batch, in the inbox."""
+        return folder_of(self, self.type == "open_multi_period")
 
     @property
     def is_parallel(self) -> bool:

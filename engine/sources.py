@@ -99,6 +99,7 @@ class FileSource(Struct, frozen=True, tag="file"):
     unpivot: Unpivot | None = None
     counts_from_1904: bool = False  # found in a workbook, whose days usually count from 1900
     record: str | None = None  # the repeating element, if the file is XML
+    label: str | None = None  # in place of its path in messages and $FILE, for a file that will be moved
 
 
 StreamedSource: TypeAlias = FileSource | StreamedTable  # read in one pass, by one worker

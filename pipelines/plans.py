@@ -60,6 +60,8 @@ def _bounded(step: StepPlan, limit: int) -> StepPlan:
     if step.load:
         own = min(limit, step.load.parallel_limit or limit)
         return replace(step, load=structs.replace(step.load, parallel_limit=own))
+    if step.action:
+        return replace(step, action=step.action.bounded(limit))
     together = min(limit, step.limit or limit, len(step.steps)) if step.parallel else 1
     parts = tuple(_bounded(part, limit // together) for part in step.steps)
     return replace(step, steps=parts, limit=together if step.parallel and together < len(parts) else None)

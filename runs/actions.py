@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import ClassVar, Protocol, TypeVar
+from typing import ClassVar, Protocol, Self, TypeVar
 
 from msgspec import Struct
 
@@ -75,6 +75,10 @@ class Action(Struct, frozen=True, kw_only=True):
     def description(self) -> str:
         """What it does, said without asking any database."""
         return ""
+
+    def bounded(self, limit: int) -> Self:
+        """One that adds steps must keep them to this many at a time."""
+        return self
 
     def preview(self) -> str:
         """What it would do now, found without changing anything."""

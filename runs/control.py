@@ -7,9 +7,11 @@ from django.db.models import Q
 
 from console import definitions
 from console.errors import RefusedError
+from console.models import Definition
 from console.statuses import ACTIVE, PUBLISHED, RETRYABLE, Status
 from runs import outcomes
 from runs.models import ChildLoad, Load, Run
+from runs.notifications.outbox import notify
 from runs.notifications.variables import check_mail
 from runs.partly_published import with_published
 from runs.resuming import Resumption
@@ -50,6 +52,19 @@ def start_steps(run: Run, root: StepPlan, memory: definitions.Memory) -> Run:
     for note in dict.fromkeys(note for step in root.walk() for note in step.notes):
         run.log(note)
     advance(run)
+    return run
+
+
+def record_failure(definition: Definition, variables: Mapping[str, str], by: str, problem: str) -> Run:
+    """A run without steps, for a problem that no one is there to read. It is listed, notified and can be retried."""
+    run = Run.objects.create(
+        definition=definition, kind=definition.kind, name=definition.name, variables=variables, started_by=by
+    )
+    run.move_to(Status.RUNNING)
+    run.log(f"Started by {by}.")
+    run.log(problem, is_error=True)
+    run.move_to(Status.FAILED, problem)
+    notify(run)
     return run
 
 

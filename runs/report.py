@@ -1,20 +1,19 @@
 """A run as scripts see it."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
 from django.db.models import Sum
 
 from console.statuses import PUBLISHED, Status
-from engine.outcome import FileCounts
+from engine.outcome import FileCounts, all_files
 from runs.models import ChildLoad, Load, Run
 from runs.runnables import FOUND
 
 _COUNTS = ("read", "loaded", "rejected", "ignored")
 # Each counts the files that a job has found at its turn, of which some may have no step.
-FOUND_FILES: list[Callable[[Run], Mapping[str, int]]] = []
+FOUND_FILES: list[Callable[[Run], FileCounts]] = []
 
 
 def report(run: Run) -> dict[str, Any]:
@@ -44,13 +43,11 @@ def report(run: Run) -> dict[str, Any]:
 
 def file_counts(run: Run) -> FileCounts:
     """A load that has not said what became of its files counts as one."""
-    loads = Load.objects.filter(step__run=run, sealed_plan__source__type="file")
+    loads = Load.objects.filter(step__run=run, sealed_plan__source__type="file").exclude(step__key__contains=FOUND)
     found = [
         msgspec.convert(files, FileCounts)
         if files
         else FileCounts(status in PUBLISHED, status == Status.FAILED, status == Status.SKIPPED)
         for status, files in loads.values_list("step__status", "outcome__files")
-    ]
-    return FileCounts(
-        *(sum(getattr(it, fate) for it in found) for fate in ("loaded", "rejected", "skipped", "waiting"))
-    )
+    ] + [count(run) for count in FOUND_FILES]
+    return all_files(found)

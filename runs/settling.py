@@ -63,6 +63,7 @@ def settle_load(load: Load) -> None:
         if outcome:
             outcomes.published(run, same, outcome)
             return
+        before = same.step.status, same.step.message
         same.settle_at = Now() + again if again else None
         same.may_have_published &= bool(problem)
         if parts:
@@ -75,7 +76,8 @@ def settle_load(load: Load) -> None:
         elif not problem:
             known = same.step.message.replace(outcomes.OUTCOME_UNKNOWN, "Nothing was published.")
             same.step.move_to(same.step.status, with_published(same, known))
-        advance(run)
+        if parts or before != (same.step.status, same.step.message):
+            advance(run)
 
 
 def expire_load(load: Load) -> None:

@@ -1,10 +1,11 @@
-"""The fields that an open batch adds to the Definition tab."""
+"""The fields that an open batch adds to the Definition tab, and the forms of its Files tab."""
 
 from typing import Any, get_args
 
 from django import forms
 
 from batches.open.spec import OpenSettings, Separator
+from runs.schedules.forms import TimingFields
 
 _SHOWN = ("directory", "separator", "auto_create", "watch")
 
@@ -30,3 +31,28 @@ class OpenFields(forms.Form):
     def open_values(self) -> dict[str, Any]:
         """Without `expected`, which the Files tab edits."""
         return {key: value for key in _SHOWN if (value := self.cleaned_data.get(key))}
+
+
+class FixForm(forms.Form):
+    name = forms.CharField(label="File name", max_length=255, widget=forms.TextInput({"autofocus": True}))
+    content = forms.FileField(
+        label="Replace it with", required=False, help_text="Optional. The file that it replaces is kept."
+    )
+    confirmed = forms.BooleanField(label="Load it although its content has been loaded before", required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, auto_id="fix_%s", **kwargs)
+
+
+class ExpectedForm(TimingFields):
+    file = forms.CharField(
+        label="File name",
+        max_length=200,
+        widget=forms.TextInput({"autofocus": True}),
+        help_text="* stands for any text, and ? for one character.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, auto_id="expected_%s", **kwargs)
+        self.fields["minutes"].label = "Minutes between deadlines"
+        self.fields["until"].help_text = "Optional. The last day with a deadline."

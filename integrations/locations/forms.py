@@ -5,13 +5,31 @@ from django import forms
 from django.urls import reverse
 
 from console.forms import Day, Picker
+from console.models import Definition
 from engine.mappings import RULE_TYPES, Rule
 from integrations.locations.checks import MAX_ORDER, Entry
+from integrations.named_forms import NameForm
 
 IMPORT_MODES = {
     "merge": "Keep the other rules",
     "replace": "Remove the other rules of the file's columns",
 }
+
+
+class LocationForm(NameForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        reading_files = Definition.objects.filter(kind="integration", body__source__has_key="files")
+        self.fields["template"] = forms.CharField(
+            label="Template integration",
+            help_text="An open batch copies it when a file names a category that has no integration here yet.",
+            required=False,
+            empty_value=None,
+            widget=Picker(choices={"": "None"} | {name: name for name in reading_files.values_list("name", flat=True)}),
+        )
+
+    def initial_from(self, stored: Any) -> dict[str, Any]:
+        return super().initial_from(stored) | {"template": stored.template}
 
 
 class _ColumnForm(forms.Form):

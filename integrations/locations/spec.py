@@ -1,13 +1,13 @@
 """A location: where data comes from, and the rules that map its members."""
 
 from datetime import date
-from typing import Any
+from typing import Annotated, Any
 
 from msgspec import structs
 
 from console import definitions
 from console.errors import RefusedError
-from console.kinds import Bulk, Kind, Name, Spec, register
+from console.kinds import KINDS, Bulk, Kind, Name, Spec, refers_to, register
 from engine import mappings
 from engine.mappings import BLANK, RuleType, conditions, joined, listed, multi_source
 from integrations.locations import store
@@ -30,6 +30,7 @@ class Rule(Spec, frozen=True, kw_only=True):
 class Location(Spec, frozen=True, kw_only=True):
     name: Name
     description: str = ""
+    template: Annotated[str, refers_to("integration")] | None = None  # what Auto Create Data Rule copies
     mappings: dict[str, tuple[Rule, ...]] = {}
 
 
@@ -80,4 +81,11 @@ def _read(location_id: int) -> dict[str, tuple[Rule, ...]]:
     return {column: tuple(rules) for column, rules in found.items()}
 
 
-LOCATION = register(Kind("location", "locations", Location, bulk=Bulk("mappings", _store, _read)))
+def _check_template(location: Location) -> None:
+    if location.template and not definitions.get(KINDS["integration"], location.template).source.reads_files:
+        raise RefusedError(f'A template must read a file, and "{location.template}" does not.', "template")
+
+
+LOCATION = register(
+    Kind("location", "locations", Location, check=_check_template, bulk=Bulk("mappings", _store, _read))
+)

@@ -10,11 +10,10 @@ from console.models import Definition
 from console.tables import PAGE_SIZE
 from console.views import DefinitionDelete, DefinitionEdit, DefinitionList, definition_or_404
 from integrations.locations import store, trial
-from integrations.locations.forms import TrialForm
+from integrations.locations.forms import LocationForm, TrialForm
 from integrations.locations.spec import LOCATION, Location
 from integrations.locations.tables import LocationTable, RuleFilters
 from integrations.models import MappingRule
-from integrations.named_forms import NameForm
 
 
 class LocationList(DefinitionList):
@@ -29,7 +28,7 @@ class LocationList(DefinitionList):
 
 class LocationEdit(DefinitionEdit[Location]):
     kind = LOCATION
-    form_class = NameForm
+    form_class = LocationForm
     template_name = "locations/_edit.html"
 
 
@@ -48,6 +47,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "definition": definition,
         "users": definition.used_by.all(),
+        "template": definition.uses.filter(kind="integration").first(),
         "columns": columns,
         "filter_form": filters.form,
         "page": Paginator(filters.qs, PAGE_SIZE).get_page(request.GET.get("page")),

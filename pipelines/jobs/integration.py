@@ -76,7 +76,7 @@ class IntegrationJob(Job, frozen=True, kw_only=True, tag="integration"):
 
     def check_with(self, variables: Mapping[str, str]) -> None:
         integration = definitions.get(INTEGRATION, self.integration)
-        if self.files and not integration.source.files:
+        if self.files and not integration.source.reads_files:
             raise RefusedError(f'"{self.integration}" does not read a file.', "files")
         if self.control_total and len(control_totals([integration])) != 1:
             reason = f'This needs "{self.integration}" to have one control total that it takes from a variable.'

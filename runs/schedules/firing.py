@@ -12,11 +12,10 @@ from django.db import InterfaceError, OperationalError, transaction
 from console import definitions
 from console.errors import EXPLAINED
 from console.models import Definition
-from console.statuses import ACTIVE, Status
+from console.statuses import ACTIVE
 from runs import control
 from runs.errands import Errands
 from runs.models import Run
-from runs.notifications.outbox import notify
 from runs.runnables import RUNNABLES, circumstances, runnable
 from runs.schedules.models import Alarm, Turn
 from runs.schedules.spec import SCHEDULE
@@ -98,19 +97,10 @@ def _start(schedule: Definition, variables: Mapping[str, str]) -> Run:
 
 
 def _refused(schedule: Definition, variables: Mapping[str, str], problem: str) -> Run:
-    """No one is there to read a refusal, so it becomes a failed run, which is listed, notified and can be retried."""
     target = schedule.uses.get(kind__in=RUNNABLES)
     with suppress(Exception), transaction.atomic():  # its defaults may be the very thing that is broken
         variables = {**runnable(target.kind).defaults(target.name), **variables}
-    run = Run.objects.create(
-        definition=target, kind=target.kind, name=target.name, variables=variables, started_by=_starter(schedule)
-    )
-    run.move_to(Status.RUNNING)
-    run.log(f"Started by {run.started_by}.")
-    run.log(problem, is_error=True)
-    run.move_to(Status.FAILED, problem)
-    notify(run)
-    return run
+    return control.record_failure(target, variables, _starter(schedule), problem)
 
 
 def _starter(schedule: Definition) -> str:

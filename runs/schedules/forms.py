@@ -19,11 +19,9 @@ _DAYS = {str(day): ordinal(day) for day in range(1, 32)} | {LAST: "Last day"}
 _VARIABLE = "variable_"
 
 
-class ScheduleForm(DefinitionForm[Schedule]):
+class TimingFields(forms.Form):
     """The fields of other ways to repeat are hidden, so nothing that they hold may make the form invalid."""
 
-    name = forms.CharField(max_length=200)
-    run = forms.CharField(label="What to run")
     repeat = forms.ChoiceField(choices=list(_REPEATS.items()), initial="daily", widget=forms.RadioSelect)
     minutes = forms.CharField(
         label="Minutes between runs",
@@ -61,10 +59,27 @@ class ScheduleForm(DefinitionForm[Schedule]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["run"].widget = Picker("Choose", choices=runnable_choices())
         self.fields["time_zone"].widget = Picker(choices={zone: zone for zone in time_zones()})
-        if not (self.is_bound or self.stored):
+        if not (self.is_bound or "repeat" in self.initial):
             self.fields["time_zone"].widget.attrs["data-browser-zone"] = True
+
+    def timing(self) -> Timing:
+        repeat = self["repeat"].value() or ""
+        keys = (*KEYS.get(repeat, ()), "time_zone", *(() if repeat == "once" else ("until",)))
+        entered = {key: value for key in keys if (value := self[key].value())}
+        try:
+            return checked(msgspec.convert({"repeat": repeat, **entered}, Timing, strict=False))
+        except msgspec.ValidationError:  # all else is text
+            raise RefusedError("The number of minutes must be a whole number.", "minutes") from None
+
+
+class ScheduleForm(TimingFields, DefinitionForm[Schedule]):
+    name = forms.CharField(max_length=200)
+    run = forms.CharField(label="What to run")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["run"].widget = Picker("Choose", choices=runnable_choices())
         self.problem = ""  # why the variables cannot be asked for
         try:
             if self["run"].value():
@@ -98,15 +113,6 @@ class ScheduleForm(DefinitionForm[Schedule]):
     def variables(self) -> dict[str, str]:
         entered = {field.name.removeprefix(_VARIABLE): field.value() or "" for field in self.variable_fields()}
         return {name: value.strip() for name, value in entered.items() if value.strip()}
-
-    def timing(self) -> Timing:
-        repeat = self["repeat"].value() or ""
-        keys = (*KEYS.get(repeat, ()), "time_zone", *(() if repeat == "once" else ("until",)))
-        entered = {key: value for key in keys if (value := self[key].value())}
-        try:
-            return checked(msgspec.convert({"repeat": repeat, **entered}, Timing, strict=False))
-        except msgspec.ValidationError:  # all else is text
-            raise RefusedError("The number of minutes must be a whole number.", "minutes") from None
 
     def definition_data(self, stored: Schedule | None) -> dict[str, Any]:
         target, timing = self.target(), self.timing()

@@ -32,7 +32,17 @@ async function upload(file, path, line, replace) {
   let answer = await send(url, null, progress);
   if (!answer.problem) answer = await send(url, file, progress);
   report(line, answer.problem ?? "Uploaded", { refused: Boolean(answer.problem), asking: answer.status === EXISTS });
-  if (!answer.problem) await htmx.ajax("GET", location.href, { target: "#results", select: "#results", swap: "outerHTML" });
+}
+
+function refresh() {
+  const { listUrl = location.href, list = "#results" } = form.dataset;
+  return htmx.ajax("GET", listUrl, { target: list, select: list, swap: "outerHTML" });
+}
+
+function addAll(files) {
+  const panel = form.closest("[role=tabpanel][hidden]");
+  if (panel && files.length) document.querySelector(`[aria-controls="${panel.id}"]`).click();
+  [...files].sort((one, other) => one.name.localeCompare(other.name, "en", { numeric: true })).forEach(add);
 }
 
 function report(line, text, { busy = false, refused = false, asking = false } = {}) {
@@ -48,7 +58,7 @@ function add(file) {
   const enqueue = (replace) => {
     report(line, "Waiting");
     unfinished += 1;
-    queue = queue.then(() => upload(file, path, line, replace)).catch(console.error).then(() => (unfinished -= 1));
+    queue = queue.then(() => upload(file, path, line, replace)).catch(console.error).then(() => (unfinished -= 1) || refresh()).catch(console.error);
   };
   line.querySelector(".upload-name").textContent = path;
   line.querySelector("[data-replace]").addEventListener("click", () => enqueue(true));
@@ -60,7 +70,7 @@ function add(file) {
 form.addEventListener("submit", (event) => event.preventDefault());
 form.querySelector("[data-choose]").addEventListener("click", () => chooser.click());
 chooser.addEventListener("change", () => {
-  [...chooser.files].forEach(add);
+  addAll(chooser.files);
   chooser.value = "";
 });
 
@@ -73,6 +83,6 @@ document.addEventListener("dragleave", () => form.classList.remove("is-dragged-o
 document.addEventListener("drop", (event) => {
   event.preventDefault();
   form.classList.remove("is-dragged-over");
-  [...event.dataTransfer.files].forEach(add);
+  addAll(event.dataTransfer.files);
 });
 window.addEventListener("beforeunload", (event) => unfinished && event.preventDefault());
