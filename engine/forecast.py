@@ -17,7 +17,10 @@ from engine.kept.loading import HeldRows, reads_kept_rows
 from engine.layout import Field
 from engine.locking import refuse_locked_pov
 from engine.mappings import column_named, conditions
+from engine.outcome import FileCounts
 from engine.plan import LoadPlan
+from engine.pool.forecasting import rehearse_pool
+from engine.pool.plans import is_pooled
 from engine.postgres.catalog import Table
 from engine.postgres.fence import Claim, Fence
 from engine.postgres.modes import empty_source, is_empty
@@ -47,6 +50,7 @@ class Forecast:
     problems: list[str] = field(default_factory=list)  # what would make the load fail
     verdict: Verdict = field(default_factory=Verdict)
     kept_sent: int = 0  # rows of earlier imports that the load would send
+    files: FileCounts | None = None  # of a pool
 
     @property
     def tally(self) -> Tally:
@@ -79,6 +83,13 @@ def _forecast(plan: LoadPlan, inbox: Path) -> Forecast:
             tally, count = rehearse_held(rehearsal, fence, plan, held)
             fields, is_complete = held.fields, True
             result = Forecast([Child(plan.name, (None,), tally)], not target, [], kept_sent=count)
+        elif is_pooled(plan):
+            pool = rehearse_pool(session, plan, inbox, rehearsal)
+            fields, result = pool.fields, Forecast(pool.children, not target, pool.notices, files=pool.files)
+            is_complete = pool.is_complete
+            count = result.tally.loaded if is_complete and pool.files.loaded else None
+            if not pool.files.loaded and plan.mode == "replace":
+                count = 0
         elif isinstance(plan.source, StreamedSource):
             with scanning(plan, plan.source, inbox, target, QUERY_SECONDS) as scan:
                 rehearsal.take(scan.fields, scan.packages(), has_every_row=True)

@@ -1,5 +1,6 @@
 """What a publish did to the target. It is stored with the marker, so that recovery can still tell."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 
 from msgspec import Struct, field
@@ -15,9 +16,14 @@ class FileCounts(Struct, frozen=True):
     skipped: int = 0  # those that were loaded before, and those that wait for a later run
     waiting: int = 0
     reasons: dict[str, str] = field(default_factory=dict)  # by path: the first rejected ones, or all those of a list
+    has_ledger: bool = False
+
+    @property
+    def unchanged(self) -> int:
+        return self.skipped - self.waiting
 
     def __str__(self) -> str:
-        counts = {"rejected": self.rejected, "skipped": self.skipped - self.waiting, "waiting": self.waiting}
+        counts = {"rejected": self.rejected, "skipped": self.unchanged, "waiting": self.waiting}
         others = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
         return f"Files: {self.loaded:,} loaded{others}."
 
@@ -31,6 +37,11 @@ class ChildOutcome(Struct, frozen=True):
     message: str
     tally: Tally
     requests: tuple[int, ...] = ()  # that it has made, in this and earlier tries
+
+
+def all_files(counts: Sequence[FileCounts]) -> FileCounts:
+    loaded, rejected = sum(it.loaded for it in counts), sum(it.rejected for it in counts)
+    return FileCounts(loaded, rejected, sum(it.skipped for it in counts), sum(it.waiting for it in counts))
 
 
 class Outcome(Struct, frozen=True):

@@ -8,3 +8,4 @@ class IntegrationsConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("integrations.plans")  # registers what this app defines
+        import_module("integrations.pool.withdrawing")

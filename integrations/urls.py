@@ -5,6 +5,7 @@ from integrations import row_views, views
 from integrations.children import views as child_views
 from integrations.editor import choices, column_views, pov_views, reference_views, source_views, target_views, xml_views
 from integrations.editor import views as editor
+from integrations.pool import views as pool_views
 
 app_name = "integrations"
 urlpatterns = [
@@ -31,6 +32,7 @@ urlpatterns = [
     *source_views.urlpatterns,
     *xml_views.urlpatterns,
     *child_views.urlpatterns,
+    *pool_views.urlpatterns,
     path("choices/source-tables/", choices.source_tables, name="source_tables"),
     path("choices/source-columns/", choices.source_columns, name="source_columns"),
     path("choices/members/", choices.members, name="members"),

@@ -9,6 +9,7 @@ from integrations.currency.spec import RATE_TABLE
 from integrations.dimensions.spec import DIMENSION
 from integrations.editor.source import DATE_ORDERS, DECIMAL_MARKS, ENCODINGS, SEPARATORS
 from integrations.modes import EXPORT_MODES, MODES, export_mode
+from integrations.pool.spec import pools_files
 from integrations.region_spec import MARK_LABELS, all_marks, entries
 from integrations.source_spec import Source
 from integrations.spec import INTEGRATION, Integration
@@ -42,6 +43,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "source_connection": connections.get(integration.source.connection or ""),
         "target_connection": connections.get(integration.target.connection or ""),
         "loaded_definition": _loaded_definition(integration.target),
+        "pools_files": pools_files(integration),
         "file_format": _file_format(integration.source),
         "mode_explained": EXPORT_MODES[export_mode(integration.export_mode)],
         "pov_mode_explained": MODES[integration.mode],

@@ -1,6 +1,8 @@
 """Stages one bundle of a pooled load's files."""
 
 import hashlib
+import math
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -66,7 +68,8 @@ class BundleReader:
         self._unchanged = 0
         self._share = 0.0
 
-    def read(self, bundle: Bundle) -> Receipt:
+    def read(self, bundle: Bundle, until: float = math.inf) -> Receipt:
+        """A preview leaves out the files that it has not reached by `until`, on the monotonic clock."""
         for start in range(0, len(bundle.paths), FILES_AT_A_TIME):
             paths = bundle.paths[start : start + FILES_AT_A_TIME]
             known = self._known(paths)
@@ -75,6 +78,9 @@ class BundleReader:
                 self._take(bundle.first + done, path, known.get(path))
                 if self._gatherer.held > PACKAGE_CELLS:
                     self._flush(bundle)
+                if time.monotonic() > until:
+                    self._flush(bundle)
+                    return self._receipt(bundle)
             self._flush(bundle)
         return self._receipt(bundle)
 

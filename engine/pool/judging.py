@@ -11,7 +11,7 @@ from engine.outcome import FileCounts
 from engine.plan import LoadPlan
 from engine.pool.layouts import Layout
 from engine.pool.ledger import Ledger
-from engine.pool.plans import skips_loaded_files
+from engine.pool.plans import has_ledger, skips_loaded_files
 from engine.pool.worklist import Worklist
 from engine.postgres.session import compose
 
@@ -86,12 +86,11 @@ class Judge:
         self._plan, self._layout, self._work = plan, layout, work
         self.ledger = Ledger(work.session, layout.ledger) if layout.ledger else None
 
-    def judge(self, has_entries: bool = True) -> None:
-        """Without `has_entries`, the ledger's tables need not exist."""
+    def judge(self) -> None:
         plan = self._plan
-        if not (plan.pool and self.ledger):
+        if not has_ledger(plan):
             return
-        if not has_entries:
+        if not self.ledger:  # a preview of the first run
             self._run(_REPEATED_CONTENT)
         elif skips_loaded_files(plan):
             self._run(";".join([_ANSWERED, _LOADED_MEANWHILE, _KNOWN_CONTENT, _CHANGED, _REPEATED_CONTENT]))
@@ -139,6 +138,7 @@ class Judge:
         counts = FileCounts(
             *(found.get("read", 0), found.get("rejected", 0), unchanged + found.get("skipped", 0) + waiting, waiting),
             reasons("rejected", None if is_listed else MAX_REASONS),
+            has_ledger(self._plan),
         )
         return counts, list(reasons("read", 3).values())
 
@@ -151,9 +151,9 @@ class Judge:
         self._work.session.execute(self._sql(f"set local enable_nestloop = off; {template}; reset enable_nestloop"))
 
     def _sql(self, template: str) -> sql.Composed:
-        assert self.ledger and self._plan.pool
+        assert self._plan.pool
         is_separable = self._plan.mode in ("append", "replace") and all(it.has_file_id for it in self._layout.tables)
-        return self.ledger.sql(
+        return (self.ledger.sql if self.ledger else compose)(
             template,
             files=self._work.files,
             on_changed=sql.Literal(self._plan.pool.on_changed_file),

@@ -11,13 +11,15 @@ from engine.outcome import FileCounts, Outcome
 from engine.plan import LoadPlan
 from engine.pool.dependants import clear_related
 from engine.pool.judging import Judge
-from engine.pool.ledger import note_target
+from engine.pool.ledger import Ledger, note_target
 from engine.pool.plans import FILE_ID, rejects_files, skips_loaded_files, tables_of
 from engine.pool.removal import remove_rows
 from engine.pool.staged_table import StagedTable
 from engine.pool.worklist import Worklist
+from engine.postgres.catalog import Table
+from engine.postgres.modes import is_empty
 from engine.postgres.publishing import Note, end_publishing, export, find_target, locked_target
-from engine.postgres.session import compose
+from engine.postgres.session import Session, compose
 from engine.tally import Tally
 
 MAX_REFUSED_FILES = 50  # by the target's constraints, each of which costs another try at publishing
@@ -44,14 +46,16 @@ def publish_pool(work: Worklist, plan: LoadPlan, note: Note) -> Outcome:
             table.verify()
         judge = Judge(plan, layout, work)
         judge.judge()
+        unchanged = sum(receipt.unchanged for receipt in receipts)
+        emptied = emptied_warnings(session, plan, judge.counts(unchanged)[0], tables[0].target, judge.ledger)
         outcome = _exported(plan, work, judge, tables)
-        files, bad_rows = judge.counts(sum(receipt.unchanged for receipt in receipts))
+        files, bad_rows = judge.counts(unchanged)
         judge.record()
         _update_ledger(plan, work, judge, tables[0])
         outcome = structs.replace(
             outcome,
             files=files,
-            warnings=(*_rejections(files), *(f"Rejected {reason}" for reason in bad_rows), *outcome.warnings),
+            warnings=(*_rejections(files), *(f"Rejected {reason}" for reason in bad_rows), *emptied, *outcome.warnings),
             tallies={name: tally for table in tables for name, tally in table.changed.items()},
         )
         work.staging(0).drop_companions()
@@ -59,10 +63,25 @@ def publish_pool(work: Worklist, plan: LoadPlan, note: Note) -> Outcome:
     return outcome
 
 
+def emptied_warnings(
+    session: Session, plan: LoadPlan, files: FileCounts, target: Table | None, ledger: Ledger | None
+) -> list[str]:
+    """Whoever emptied the table may have taken its rows elsewhere, so only the administrator can say what is due."""
+    query = "select true from {ledger} l where {own} and state = 'loaded' and rows > 0 limit 1"
+    if not (files.unchanged and skips_loaded_files(plan) and ledger and target and target.is_readable):
+        return []
+    if not (is_empty(session, target) and session.value(ledger.sql(query))):
+        return []
+    return [
+        f"{plan.target.table} has been emptied since the skipped files were loaded. "
+        "To load them again, say so on the integration's Files page."
+    ]
+
+
 def _exported(plan: LoadPlan, work: Worklist, judge: Judge, tables: Sequence[StagedTable]) -> Outcome:
     refused = 0
     while True:
-        _turn_away(plan, judge, tables)
+        turn_away(plan, judge, tables)
         try:
             with work.session.transaction():
                 return _export(plan, work, judge, tables)
@@ -74,7 +93,7 @@ def _exported(plan: LoadPlan, work: Worklist, judge: Judge, tables: Sequence[Sta
             judge.reject(position, f", line {line}: {error.fault}")
 
 
-def _turn_away(plan: LoadPlan, judge: Judge, tables: Sequence[StagedTable]) -> None:
+def turn_away(plan: LoadPlan, judge: Judge, tables: Sequence[StagedTable]) -> None:
     if plan.mode == "append" and rejects_files(plan) and not plan.clears_first:
         while sum(table.reject_known_keys(judge.replaced_ids) for table in tables):
             pass  # a rejected correction leaves its earlier keys in the target

@@ -10,7 +10,7 @@ import psycopg
 from msgspec import structs
 
 from engine.bindings import Unknown
-from engine.errors import LoadError, StartOverError, TransientError
+from engine.errors import FencedError, LoadError, StartOverError
 from engine.files.opening import open_path
 from engine.layout import LINE, LINES_PER_FILE, PROBLEM
 from engine.plan import LoadPlan
@@ -106,7 +106,9 @@ class Transformer:
                     raise StartOverError(f"{file.path} changed while it was being read.")
                 if entry.state == "rejected":
                     raise psycopg.Rollback
-        except TransientError:
+        except FencedError:
+            raise
+        except StartOverError:
             entry.state, entry.reason, entry.rows = "waiting", "", 0
             return
         except LoadError as error:

@@ -13,7 +13,11 @@ from integrations.editor.parts import Part, Text
 
 ROWS = "column"
 TYPES = (*DECLARED_TYPES, "decimal(18,2)")
-ON_ERROR = {"fail": "Fail the load", "reject_rows": "Reject them, and load the rest"}
+ON_ERROR = {
+    "fail": "Fail the load",
+    "reject_rows": "Reject them, and load the rest",
+    "reject_files": "Reject their files",
+}
 CONSTANT, BALANCE = "constant", "balance"
 
 

@@ -19,6 +19,11 @@ from integrations.spec import Integration
 
 FILTER_ROWS = "filter"
 _LOADS = {"all": "All columns, as they are", "chosen": "Chosen columns"}
+_ON_CHANGED_FILE = {
+    "ask": "Reject it, and ask",
+    "replace": "A correction: replace its earlier rows",
+    "add": "A new delivery: add its rows",
+}
 
 
 class IntegrationForm(DefinitionForm[Integration]):
@@ -30,6 +35,7 @@ class IntegrationForm(DefinitionForm[Integration]):
     # Until someone edits the columns, they follow the source.
     columns_edited = forms.BooleanField(required=False, widget=forms.HiddenInput)
     on_error = Text(initial="fail", widget=forms.RadioSelect(choices=columns.ON_ERROR.items()))
+    on_changed_file = Text(initial="ask", widget=forms.RadioSelect(choices=_ON_CHANGED_FILE.items()))
     column_types = columns.TYPES
     export_mode = forms.ChoiceField(
         choices=list(EXPORT_MODES.items()),
@@ -74,6 +80,7 @@ class IntegrationForm(DefinitionForm[Integration]):
             "columns_edited": True,
             "export_mode": stored.export_mode,
             "on_error": stored.on_error,
+            "on_changed_file": stored.on_changed_file or "ask",
         }
 
     def definition_data(self, stored: Integration | None) -> dict[str, Any]:
@@ -91,6 +98,8 @@ class IntegrationForm(DefinitionForm[Integration]):
             "on_error": self.cleaned_data["on_error"] or "fail",
             "checks": [row.definition_data() for row in self.checks],
         }
+        if self.source.is_file and self.reference.destination.is_table:
+            data["on_changed_file"] = self.cleaned_data["on_changed_file"].replace("ask", "") or None
         return self.reference.added_to(self.pov.added_to(data))
 
     def clean(self) -> None:

@@ -4,10 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import msgspec
 from django.db.models import Count, QuerySet, Sum
 
 from console.models import Definition
 from console.statuses import Status
+from engine.outcome import FileCounts, all_files
 from engine.tally import Tally
 from runs.models import ChildLoad, Load, Run, Step
 
@@ -30,6 +32,12 @@ class StepRow:
     @property
     def child_count(self) -> int:
         return sum(self.counts.values())
+
+    @cached_property
+    def files(self) -> FileCounts | None:
+        """Of a pool."""
+        found = self.load and (self.load.outcome or {}).get("files")
+        return msgspec.convert(found, FileCounts) if found else None
 
 
 class Overview:
@@ -64,6 +72,15 @@ class Overview:
     @property
     def undone(self) -> list[StepRow]:
         return [job for job in self.jobs.values() if job.load and job.load.undone_at]
+
+    @cached_property
+    def files(self) -> FileCounts | None:
+        pools = [job.files for job in self.jobs.values() if job.files and job.files.has_ledger]
+        return all_files(pools) if pools else None
+
+    @property
+    def pooled(self) -> list[StepRow]:
+        return [job for job in self.jobs.values() if job.integration_id and job.files and job.files.has_ledger]
 
     @property
     def fixable(self) -> list[StepRow]:

@@ -1,7 +1,12 @@
+from unittest.mock import Mock
+
 import pytest
 
 from console.errors import RefusedError
+from engine.errors import TransientError
+from runs.execution import perform
 from runs.report import report
+from tests.support.databases import query
 
 
 def test_a_second_run_loads_only_the_new_file_and_every_row_names_its_file(pool, bundled):
@@ -9,7 +14,7 @@ def test_a_second_run_loads_only_the_new_file_and_every_row_names_its_file(pool,
     pool.write(**{f"f{number}": [f"E{number},1.50", f"E{number},2"] for number in range(1, 8)})
     done = pool.run()
     assert done["files"] == {"loaded": 7, "rejected": 0, "skipped": 0}
-    assert [child["name"] for child in done["children"]][0] == "Load, files 1 to 3"
+    assert done["children"][0]["name"] == "Load, files 1 to 3"
     assert done["rows"] == {"read": 14, "loaded": 14, "rejected": 0, "ignored": 0}
     pool.write(f1=["E1,1.50", "E1,2"], f10=["E10,5"])
     assert pool.fates() == (1, 0, 7)
@@ -74,8 +79,6 @@ def test_two_runs_that_have_both_staged_the_files_load_each_once(pool, bundled, 
 def test_a_file_that_another_run_publishes_after_it_was_staged_is_skipped(pool, bundled, monkeypatch):
     pool.define()
     pool.write(**{name: [f"{name},1"] for name in "abcd"})
-    from runs.execution import perform
-
     first = pool.deck.start()
     for _ in range(3):  # its plan and its two bundles
         pool.deck.work()
@@ -147,8 +150,6 @@ def test_appending_gives_an_existing_table_the_column_for_the_file_if_the_role_m
 
 
 def test_a_table_of_another_owner_is_loaded_without_ids_and_takes_no_correction(pool):
-    from tests.support.databases import query
-
     query(pool.dw.superuser_url, "create table lines(entity text, amount numeric); grant all on lines to dw")
     pool.define(on_changed_file="replace")
     pool.write(a=["A,1"])
@@ -204,6 +205,37 @@ def test_a_failed_load_leaves_nothing_behind_and_its_retry_loads_everything(pool
     assert len(pool.rows()) == 6
 
 
-def test_standard_mode_reads_one_file_and_says_so(pool):
+def test_a_bundle_that_is_done_again_stages_its_files_once(pool, bundled, monkeypatch):
+    pool.define()
+    pool.write(**{name: [f"{name},1"] for name in "abcd"})
+    run = pool.deck.start()
+    pool.deck.work()
+    with monkeypatch.context() as patch:
+        patch.setattr("runs.pooling._record", Mock(side_effect=TransientError("The worker is gone.")))
+        pool.deck.work()
+    assert report(pool.deck.finish(run))["rows"]["loaded"] == len(pool.rows()) == 4
+
+
+def test_a_crash_that_empties_the_staged_files_starts_the_load_over(pool, bundled):
+    pool.define()
+    pool.write(**{name: [f"{name},1"] for name in "abcd"})
+    run = pool.deck.start()
+    for _ in range(3):
+        pool.deck.work()
+    pool.dw.sql("; ".join(f"truncate splitdeck_dw.{table}" for (table,) in pool.leftovers()))
+    assert report(pool.deck.finish(run))["files"]["loaded"] == len(pool.rows()) == 4
+
+
+def test_what_only_pooled_files_can_do_is_refused_elsewhere(pool):
     with pytest.raises(RefusedError, match="Quick mode"):
-        pool.deck.define({"files": "in/*.csv"}, "lines", "append", mode="standard", on_error="reject_files")
+        pool.define(mode="append", source={"files": "one.csv"}, on_changed_file="add")
+    with pytest.raises(RefusedError, match="Rejecting files needs files"):
+        pool.deck.define("lines", "lines", "append", on_error="reject_files")
+
+
+def test_a_load_that_publishes_each_child_reads_one_file_and_says_so(pool):
+    pool.define("merge", target={"key": ["entity"]}, split={"dimension": "entity", "publish_each": True})
+    pool.write(a=["A,1"])
+    assert pool.fates() == (1, 0, 0)
+    pool.write(b=["B,1"])
+    assert "matches 2 files in the inbox (in/a.csv, in/b.csv), and this load reads one" in pool.run()["message"]

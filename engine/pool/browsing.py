@@ -1,0 +1,137 @@
+"""A ledger as the administrator sees it, and the answers that they can give about its files."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+from psycopg import sql
+from psycopg.rows import class_row
+
+from engine.errors import LoadError
+from engine.outcome import Outcome
+from engine.plan import LoadPlan
+from engine.pool.ledger import Ledger, find_ledger
+from engine.pool.plans import tables_of
+from engine.pool.removal import remove_rows
+from engine.postgres.fence import Fence
+from engine.postgres.modes import is_empty
+from engine.postgres.publishing import Note, find_target, locked_target
+from engine.postgres.session import Session, compose
+from engine.tally import counted
+
+Answer = Literal["replace", "add", "load"]
+ANSWERS: dict[str, tuple[Answer, ...]] = {  # by question
+    "changed": ("replace", "add"),
+    "added": ("add",),
+    "duplicate": ("load",),
+    "withdrawn": ("load",),
+}
+_COLUMNS = "path, id, digest, size, state, reason, rows, question, answer, is_separable, load, at"
+_MOVED_ON = "The ledger has changed since this page was shown. Look at the file again."
+
+
+@dataclass(frozen=True)
+class LedgerFile:
+    path: str
+    id: int  # 0 for one that is not loaded
+    digest: str
+    size: int
+    state: str
+    reason: str
+    rows: int
+    question: str | None
+    answer: Answer | None
+    is_separable: bool
+    load: UUID
+    at: datetime
+
+    @property
+    def answers(self) -> tuple[Answer, ...]:
+        return ANSWERS.get(self.question or self.state, ())
+
+    @property
+    def short_reason(self) -> str:
+        """For a list that shows the path and the answers beside it."""
+        reason = re.sub(r" (It can be loaded on request|Answer on the|If it is a new delivery).*", "", self.reason)
+        return re.sub(rf"^{re.escape(self.path)}(, l| )", lambda found: "It " if found[1] == " " else "L", reason)
+
+    @property
+    def can_withdraw(self) -> bool:
+        return self.state == "loaded" and self.is_separable
+
+
+def counts_by_state(ledger: Ledger, search: str) -> dict[str, int]:
+    query = ledger.sql(
+        "select state, count(*) from {ledger} l where {own} and {found} group by 1", found=_found(search)
+    )
+    return dict(ledger.session.execute(query).fetchall())
+
+
+def listed_files(ledger: Ledger, search: str, state: str, offset: int, limit: int) -> list[LedgerFile]:
+    """Those that need attention come first, and then the latest."""
+    wanted = compose("{} and {} in ('', state)", _found(search), sql.Literal(state))
+    rest = compose("order by id <> 0, at desc, path, id offset {} limit {}", sql.Literal(offset), sql.Literal(limit))
+    return _files(ledger, compose("{} {}", wanted, rest))
+
+
+def find_file(ledger: Ledger | None, path: str, id_: int) -> LedgerFile:
+    if not (found := ledger and _files(ledger, _is_file(path, id_))):
+        raise LoadError(_MOVED_ON)
+    return found[0]
+
+
+def answer(ledger: Ledger, file: LedgerFile, digest: str, choice: Answer | None) -> None:
+    """It holds for the content that the administrator was asked about, and for no later one."""
+    query = "update {ledger} l set answer = {choice} where {own} and {file} and digest = {digest} and state = {state}"
+    values = {"choice": choice, "digest": digest, "state": file.state}
+    statement = ledger.sql(query, file=_is_file(file.path, file.id), **{k: sql.Literal(v) for k, v in values.items()})
+    if not file.answers or choice not in (*file.answers, None) or not ledger.session.execute(statement).rowcount:
+        raise LoadError(_MOVED_ON)
+
+
+def withdraw(fence: Fence, plan: LoadPlan, path: str, id_: int, note: Note) -> Outcome:
+    """Call in a transaction. The file stays in the ledger, so that the next run does not load it again."""
+    session = fence.session
+    for table in sorted(tables_of(plan), key=lambda table: table.target.table.rpartition(".")[2]):
+        locked_target(session, table, (), note)
+    targets = [find_target(session, table) for table in tables_of(plan)]
+    ledger = find_ledger(session, plan, targets[0])
+    file = find_file(ledger, path, id_)
+    if not (ledger and file.can_withdraw):
+        raise LoadError(f"{path} cannot be withdrawn: it is not loaded, or its rows were added up with others.")
+    removed = remove_rows(fence, plan, targets, [id_])
+    query = """update {ledger} l set state = 'withdrawn', answer = null, reason = '', at = now(), load = {load}
+               where {own} and {file}"""
+    session.execute(ledger.sql(query, load=sql.Literal(fence.claim.load), file=_is_file(path, id_)))
+    return Outcome(cleared=removed, summary=f"Withdrew {path}, and removed {counted(removed)}.")
+
+
+def forget_emptied(session: Session, plan: LoadPlan) -> int:
+    """Lets the next run load the files again whose table has been emptied. Returns how many they are."""
+    with session.transaction():
+        session.execute("set local lock_timeout = '5s'")
+        target = locked_target(session, plan, (), lambda _: None)
+        if not (target and is_empty(session, target) and (ledger := find_ledger(session, plan, target))):
+            raise LoadError(f"{plan.target.table} is not empty, so its files would be loaded twice.")
+        query = "update {ledger} l set state = 'cleared', at = now() where {own} and state in ('loaded', 'replaced')"
+        return session.execute(ledger.sql(query)).rowcount
+
+
+def _files(ledger: Ledger, condition: sql.Composable) -> list[LedgerFile]:
+    query = ledger.sql(f"select {_COLUMNS} from {{ledger}} l where {{own}} and {{condition}}", condition=condition)
+    return ledger.session.cursor(row_factory=class_row(LedgerFile)).execute(query).fetchall()
+
+
+def _is_file(path: str, id_: int) -> sql.Composed:
+    return compose("path = {} and id = {}", sql.Literal(path), sql.Literal(id_))
+
+
+def _found(search: str) -> sql.Composable:
+    """By a part of its path or reason, or by its id."""
+    if not search:
+        return sql.Literal(True)
+    query = """(strpos(lower(path collate "default"), lower({0})) > 0 or strpos(lower(reason), lower({0})) > 0
+                or id::text = {0})"""
+    return compose(query, sql.Literal(search))

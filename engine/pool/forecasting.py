@@ -1,0 +1,83 @@
+"""What a pooled load would do. It stages the files as a run would, into temporary tables."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import uuid4
+
+from msgspec import structs
+from psycopg import sql
+
+from engine.layout import Field
+from engine.outcome import FileCounts
+from engine.plan import LoadPlan
+from engine.pool.bundles import BundleReader
+from engine.pool.judging import Judge
+from engine.pool.layouts import Layout, with_bounds
+from engine.pool.ledger import find_ledger
+from engine.pool.plans import FILE_ID, has_ledger, tables_of
+from engine.pool.preparing import create_tables, files_of, needs_file_id, table_layouts
+from engine.pool.publishing import emptied_warnings, turn_away
+from engine.pool.removal import rows_of
+from engine.pool.staged_table import StagedTable
+from engine.pool.transforming import Transformer
+from engine.pool.worklist import Bundle, Worklist
+from engine.postgres.fence import Claim, Fence
+from engine.postgres.publishing import find_target
+from engine.postgres.rehearsal import Rehearsal
+from engine.postgres.session import Session, compose, each
+from engine.splitting import Child
+from engine.tally import counted
+
+READING_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class PoolForecast:
+    fields: Sequence[Field]
+    children: list[Child]  # of the first table
+    files: FileCounts
+    notices: list[str]
+    is_complete: bool
+
+
+def rehearse_pool(session: Session, plan: LoadPlan, inbox: Path, rehearsal: Rehearsal) -> PoolForecast:
+    """Call in a transaction that is rolled back."""
+    fence, paths = Fence(session, Claim(uuid4(), 0)), files_of(plan, inbox)
+    fence.schema = "pg_temp"
+    work, targets = Worklist(fence), [find_target(session, table) for table in tables_of(plan)]
+    ledger = find_ledger(session, plan, targets[0]) if has_ledger(plan) and targets[0] else None
+    layouts = tuple(table_layouts(plan, inbox, paths, targets))
+    layout = Layout(layouts, ledger and ledger.key, session.value("select now()"), bool(targets[0]))
+    plan, bundle = with_bounds(plan, inbox, paths, targets[0]), Bundle(0, 1, paths, is_only=True)
+    create_tables(work, plan, layout, [None] * len(targets), [])
+    transformer = Transformer(plan, layout, inbox, work, keep=lambda _: None)
+    reader = BundleReader(plan, layout, inbox, work, transformer, progress=lambda *_: None)
+    receipt = reader.read(bundle, until=time.monotonic() + READING_SECONDS)
+    tables = [StagedTable(work, at, it, layouts[at], [receipt.children[at]]) for at, it in enumerate(tables_of(plan))]
+    for table, target in zip(tables, targets, strict=True):
+        table.target = target
+    judge = Judge(plan, layout, work)
+    judge.judge()
+    turn_away(plan, judge, tables)
+    files, _ = judge.counts(receipt.unchanged)
+    rehearsal.take(layouts[0].fields, (), has_every_row=True)
+    rehearsal.add(lambda taken: [_select(work, taken)] if taken else [])
+    notices = [*receipt.notices, *emptied_warnings(session, plan, files, targets[0], ledger)]
+    notices += [f"{table.plan.target.table} gets {counted(table.rows().count)}." for table in tables[1:]]
+    for target in filter(None, targets):
+        if needs_file_id(plan, target):
+            notices.append(f'{target.name} gets the column "{FILE_ID}", if the connection\'s role owns the table.')
+        elif ids := judge.replaced_ids():
+            rows = session.value(compose("select count(*) from {} t where {}", target.identifier, rows_of(ids)))
+            notices.append(f"{counted(rows)} of {counted(len(ids), 'earlier file')} in {target.name} will be replaced.")
+    seen = files.loaded + files.rejected + files.skipped
+    if seen < len(paths):
+        notices.append(f"These figures are of the first {seen:,} of {len(paths):,} files. A run reads them all.")
+    children = [structs.replace(it, tally=tables[0].changed.get(it.name, it.tally)) for it in receipt.children[0]]
+    return PoolForecast(layouts[0].fields, children, files, notices, seen == len(paths))
+
+
+def _select(work: Worklist, fields: Sequence[Field]) -> sql.Composed:
+    return compose("select {} from {}", each("{0}", [field.name for field in fields]), work.staging(0).table)

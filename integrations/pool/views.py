@@ -1,0 +1,209 @@
+"""A pooled integration's files: the list, one file's rows, and what can be done about a file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+from django.urls import path, reverse
+from django.views.decorators.http import require_http_methods, require_POST
+
+from console import definitions
+from console.errors import EXPLAINED, RefusedError
+from console.models import Definition
+from console.responses import go_to
+from console.statuses import Status
+from console.tables import PAGE_SIZE
+from console.views import definition_or_404
+from engine.inbox import find_paths, is_pattern
+from engine.plan import LoadPlan
+from engine.pool import browsing
+from engine.pool.ledger import Ledger, find_ledger
+from engine.pool.plans import FILE_ID, has_file_id, tables_of
+from engine.postgres.browse import Selection
+from engine.postgres.modes import is_empty
+from engine.postgres.publishing import find_target
+from engine.postgres.session import connect
+from engine.sample import Sample
+from engine.slices import Members
+from engine.sources import FileSource
+from integrations.pool.withdrawing import start_withdrawal
+from integrations.related_spec import related_integrations
+from integrations.row_views import refuse_nul
+from integrations.spec import INTEGRATION, Integration
+from integrations.target_spec import target_plan
+from runs.models import Load
+
+SHOWN_ROWS = 20
+STATES = {
+    "loaded": Status.SUCCEEDED,
+    "rejected": Status.FAILED,
+    "waiting": Status.WAITING,
+    "replaced": Status.SKIPPED,
+    "withdrawn": Status.CANCELLED,
+    "cleared": Status.SKIPPED,
+}
+
+
+class FileFilters(forms.Form):
+    q = forms.CharField(label="Search paths and reasons", required=False, widget=forms.SearchInput)
+    state = forms.ChoiceField(
+        label="State", required=False, choices={"": "Any state"} | {it: it.title() for it in STATES}
+    )
+
+
+@dataclass(frozen=True)
+class TableRows:
+    """Those of one file."""
+
+    table: str
+    count: int
+    totals: dict[str, str]
+    sample: Sample
+
+
+def files(request: HttpRequest, pk: int) -> HttpResponse:
+    definition, form = definition_or_404(INTEGRATION, pk), FileFilters(request.GET)
+    integration = definitions.read(INTEGRATION, definition)
+    context: dict[str, object] = {"definition": definition, "integration": integration, "form": form}
+    try:
+        with _ledger(definition) as (plan, ledger):
+            if ledger:
+                context |= _listing(request, plan, ledger, form)
+    except EXPLAINED as error:
+        context["problem"] = str(error)
+    return render(request, "integrations/pool/files.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def file(request: HttpRequest, pk: int) -> HttpResponse:
+    """Shows its rows, and withdraws them."""
+    definition = definition_or_404(INTEGRATION, pk)
+    try:
+        with _ledger(definition) as (plan, ledger):
+            found = _named_file(ledger, request.GET)
+            if request.method == "POST":
+                run = start_withdrawal(plan, found.path, found.id, request.user.get_username())
+                return go_to(request, run.get_absolute_url())
+            assert ledger
+            context = {"file": found, "tables": list(_rows_of(ledger, plan, found.id)), "file_id": FILE_ID}
+            context["main_table"] = plan.target.table
+    except EXPLAINED as error:
+        context = {"problem": str(error)}
+    return render(request, "integrations/pool/_file.html", {"definition": definition, **context})
+
+
+@require_POST
+def answer(request: HttpRequest, pk: int) -> HttpResponse:
+    try:
+        with _ledger(definition_or_404(INTEGRATION, pk)) as (_, ledger):
+            found = _named_file(ledger, request.POST)
+            assert ledger
+            choice = next((each for each in found.answers if each == request.POST.get("answer")), None)
+            browsing.answer(ledger, found, request.POST.get("digest", ""), choice)
+    except EXPLAINED as error:
+        messages.error(request, str(error))
+    return _back(request, pk)
+
+
+@require_POST
+def forget(request: HttpRequest, pk: int) -> HttpResponse:
+    try:
+        plan = _plan(definition_or_404(INTEGRATION, pk))
+        with connect(plan.target.database) as session:
+            browsing.forget_emptied(session, plan)
+        messages.success(request, "The next run loads every file again.")
+    except EXPLAINED as error:
+        messages.error(request, str(error))
+    return _back(request, pk)
+
+
+@require_POST
+def matching(request: HttpRequest) -> HttpResponse:
+    """For the editor."""
+    pattern = request.POST.get("source-files", "").strip()
+    context: dict[str, object] = {"is_pattern": is_pattern(pattern)}
+    try:
+        if is_pattern(pattern):
+            found = list(find_paths(settings.INBOX, pattern))
+            context |= {"count": len(found), "first": min(found, default="")}
+    except EXPLAINED as error:
+        context["problem"] = str(error)
+    return render(request, "integrations/pool/_matching.html", context)
+
+
+def _listing(request: HttpRequest, plan: LoadPlan, ledger: Ledger, form: FileFilters) -> dict[str, object]:
+    form.is_valid()
+    search, state = form.cleaned_data.get("q", ""), form.cleaned_data.get("state", "")
+    counts = browsing.counts_by_state(ledger, search)
+    count = counts.get(state, 0) if state else sum(counts.values())
+    page = Paginator(range(count), PAGE_SIZE).get_page(request.GET.get("page"))
+    listed = browsing.listed_files(ledger, search, state, (page.number - 1) * PAGE_SIZE, PAGE_SIZE)
+    runs = dict(Load.objects.filter(key__in={each.load for each in listed}).values_list("key", "step__run"))
+    target = find_target(ledger.session, plan)
+    has_rows = any(each.state == "loaded" and each.rows for each in listed)
+    return {
+        "page": page,
+        "files": [(each, STATES[each.state], runs.get(each.load)) for each in listed],
+        "counts": [(name, status, counts[name]) for name, status in STATES.items() if name in counts],
+        "is_filtered": bool(search or state),
+        "is_dropped": has_rows and not target,
+        "is_emptied": has_rows and target and target.is_readable and is_empty(ledger.session, target),
+    }
+
+
+def _rows_of(ledger: Ledger, plan: LoadPlan, id_: int) -> Iterator[TableRows]:
+    for table in tables_of(plan):
+        if (target := find_target(ledger.session, table)) and has_file_id(target):
+            selection = Selection(ledger.session, target, Members(FILE_ID, (str(id_),)))
+            count, totals = selection.count_and_totals(table.target.amounts)
+            types = [column.type.sql for column in target.columns.values()]
+            sample = Sample(list(target.columns), types, selection.rows(0, SHOWN_ROWS))
+            yield TableRows(table.target.table, count, {name: f"{it:,f}" for name, it in totals.items()}, sample)
+
+
+def _named_file(ledger: Ledger | None, given: QueryDict) -> browsing.LedgerFile:
+    name, id_ = str(given.get("path", "")), str(given.get("id", ""))
+    refuse_nul([name, str(given.get("digest", ""))])
+    if not (id_.isdecimal() and len(id_) < 20):
+        raise RefusedError("No file is named.")
+    return browsing.find_file(ledger, name, int(id_))
+
+
+@contextmanager
+def _ledger(definition: Definition) -> Iterator[tuple[LoadPlan, Ledger | None]]:
+    plan = _plan(definition)
+    with connect(plan.target.database) as session:
+        session.execute("set lock_timeout = '10s'")
+        yield plan, find_ledger(session, plan, find_target(session, plan))
+
+
+def _plan(definition: Definition) -> LoadPlan:
+    """Only as much as says where its rows are."""
+    integration = definitions.read(INTEGRATION, definition)
+    if not integration.target.is_table:
+        raise Http404
+
+    def planned(each: Integration, related: tuple[LoadPlan, ...] = ()) -> LoadPlan:
+        source, target = FileSource(each.source.files or ""), target_plan(each.target, each.columns)
+        return LoadPlan(each.name, source, target, "merge", identity=str(definition.key), related=related)
+
+    return planned(integration, tuple(map(planned, related_integrations(integration))))
+
+
+def _back(request: HttpRequest, pk: int) -> HttpResponse:
+    return go_to(request, f"{reverse('integrations:files', args=[pk])}?{request.GET.urlencode()}")
+
+
+urlpatterns = [
+    path("<int:pk>/files/", files, name="files"),
+    path("<int:pk>/files/file/", file, name="file"),
+    path("<int:pk>/files/answer/", answer, name="answer_file"),
+    path("<int:pk>/files/forget/", forget, name="forget_files"),
+    path("editor/matching-files/", matching, name="matching_files"),
+]

@@ -1,0 +1,150 @@
+import pytest
+from django.conf import settings
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from console.models import Definition
+from engine.forecast import forecast
+from integrations.plans import load_plan
+from runs.models import Run
+
+
+class Files:
+    def __init__(self, pool, client):
+        self.pool, self.client = pool, client
+
+    @property
+    def url(self):
+        return f"/integrations/{Definition.objects.get(kind='integration').pk}/files/"
+
+    def listed(self, **filters):
+        return [(file.path, file.state) for file, *_ in self.client.get(self.url, filters).context.get("files", ())]
+
+    def named(self, name, state):
+        [(file, *_)] = self.client.get(self.url, {"q": f"in/{name}", "state": state}).context["files"]
+        return {"path": file.path, "id": file.id, "digest": file.digest}
+
+    def answer(self, name, state, answer):
+        self.client.post(f"{self.url}answer/", self.named(name, state) | {"answer": answer})
+
+    def withdraw(self, name):
+        self.client.post(f"{self.url}file/", query_params=self.named(name, "loaded"))
+        return self.pool.deck.finish(Run.objects.first())
+
+
+@pytest.fixture
+def files(pool, admin_client):
+    return Files(pool, admin_client)
+
+
+def test_the_list_puts_rejected_files_first_and_is_searched_and_paged_in_sql(pool, files):
+    pool.define(on_error="reject_files")
+    assert "No file has been loaded yet" in files.client.get(files.url).text
+    pool.write(bad=["A,x"], one=["A,1"])
+    pool.run()
+    with CaptureQueriesContext(connection) as few:
+        assert files.listed() == [("in/bad.csv", "rejected"), ("in/one.csv", "loaded")]
+    count = len(few)
+    pool.write(**{f"F{number}": [f"E{number},1"] for number in range(60)})
+    pool.run()
+    with CaptureQueriesContext(connection) as many:
+        assert len(files.listed()) == 50
+    assert len(many) == count
+    assert len(files.listed(page=2)) == 12
+    assert files.listed(q="f17.") == [("in/F17.csv", "loaded")]
+    assert files.listed(q="not a number") == files.listed(state="rejected") == [("in/bad.csv", "rejected")]
+    assert files.listed(q="%") == []
+
+
+@pytest.mark.parametrize(("answer", "rows"), [("replace", ["A,2"]), ("add", ["A,1", "A,2"])])
+def test_the_answer_about_a_changed_file_holds_for_that_content_only(pool, files, answer, rows):
+    pool.define()
+    pool.write(a=["A,1"])
+    pool.run()
+    pool.write(a=["A,2"])
+    pool.run()
+    files.answer("a", "rejected", answer)
+    assert pool.fates() == (1, 0, 0)
+    pool.write(a=["A,3"])
+    assert pool.fates() == (0, 1, 0)
+    files.answer("a", "rejected", answer)
+    pool.write(a=["A,4"])
+    assert pool.fates() == (0, 1, 0)
+    assert pool.rows() == rows
+
+
+@pytest.mark.parametrize("mode", ["append", "replace"])
+def test_a_duplicate_is_loaded_on_request_and_then_stays_loaded(pool, files, mode):
+    pool.define(mode, target={"clear_region": "all"})
+    pool.write(a=["A,1"], b=["A,1"])
+    pool.run()
+    files.answer("b", "rejected", "load")
+    for _ in range(2):
+        assert pool.run()["status"] == "succeeded"
+    assert pool.rows() == ["A,1", "A,1"]
+
+
+def test_a_files_rows_are_shown_and_withdrawn_and_it_stays_out_until_it_is_asked_for(pool, files):
+    pool.define()
+    pool.write(a=["A,1", "A,2.5"], b=["B,2"])
+    pool.run()
+    shown = files.client.get(f"{files.url}file/", files.named("a", "loaded")).text
+    assert "2 rows in lines" in shown
+    assert "Total of amount: 3.5" in shown
+    assert files.withdraw("a").message == "Withdrew in/a.csv, and removed 2 rows."
+    assert (pool.fates(), pool.rows()) == ((0, 0, 2), ["B,2"])
+    files.answer("a", "withdrawn", "load")
+    assert (pool.fates(), pool.rows()) == ((1, 0, 1), ["A,1", "A,2.5", "B,2"])
+
+
+def test_a_file_that_was_added_up_with_others_cannot_be_withdrawn(pool, files):
+    pool.define(target={"key": ["entity"]})
+    pool.write(a=["A,1"])
+    pool.run()
+    pool.write(b=["A,2"])
+    pool.run(EXPORTMODE="accumulate")
+    for name in "ab":
+        assert "cannot be withdrawn" in files.withdraw(name).message
+    assert pool.rows() == ["A,3"]
+
+
+def test_the_files_of_an_emptied_table_are_loaded_again_only_on_request(pool, files):
+    pool.define()
+    pool.write(a=["A,1"])
+    pool.run()
+    files.client.post(f"{files.url}forget/")
+    assert pool.fates() == (0, 0, 1)
+    pool.dw.sql("truncate lines")
+    assert pool.run()["status"] == "warning"
+    assert "lines has been emptied" in pool.message
+    assert "Load them again" in files.client.get(files.url).text
+    files.client.post(f"{files.url}forget/")
+    assert (pool.fates(), pool.rows()) == ((1, 0, 0), ["A,1"])
+
+
+def test_the_preview_says_what_becomes_of_each_file_and_changes_nothing(pool):
+    pool.define(on_error="reject_files", on_changed_file="replace")
+    pool.write(a=["A,1"], b=["B,1"], copy=["B,1"])
+    first = forecast(load_plan("Load", {}), settings.INBOX)
+    assert (str(first.files), first.tally.loaded) == ("Files: 2 loaded, 1 rejected.", 2)
+    assert pool.dw.sql("select from pg_tables where schemaname !~ '^(pg_|information)'") == []
+    pool.run()
+    pool.write(a=["A,5", "A,6"], bad=["C,x"])
+    ledger, found = pool.ledger(), forecast(load_plan("Load", {}), settings.INBOX)
+    assert (found.tally.totals, list(found.files.reasons)) == ({"amount": 11}, ["in/bad.csv", "in/copy.csv"])
+    assert found.notices == ["1 row of 1 earlier file in lines will be replaced."]
+    assert pool.ledger() == ledger
+    assert pool.fates() == (found.files.loaded, found.files.rejected, found.files.skipped) == (1, 2, 1)
+
+
+def test_the_preview_of_replace_counts_what_it_clears_and_says_when_it_has_not_read_every_file(pool, monkeypatch):
+    pool.define("replace", target={"clear_region": ["entity"]})
+    pool.write(a=["A,1", "A,2"], b=["B,1"])
+    pool.run()
+    assert forecast(load_plan("Load", {}), settings.INBOX).verdict.cleared == 3
+    monkeypatch.setattr("engine.pool.forecasting.READING_SECONDS", -1)
+    found = forecast(load_plan("Load", {}), settings.INBOX)
+    assert (found.verdict.cleared, found.notices) == (
+        None,
+        ["These figures are of the first 1 of 2 files. A run reads them all."],
+    )
