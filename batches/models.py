@@ -5,6 +5,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 
 
@@ -58,6 +59,7 @@ class OpenFile(models.Model):
             models.Index(fields=("folder", "state"), name="open_files_by_state"),
             models.Index(fields=("folder", "arrived_at"), name="open_files_by_arrival"),
             models.Index(fields=("digest",), name="open_files_by_content"),
+            GinIndex(fields=("povs",), name="open_files_by_pov"),
             models.Index(
                 fields=("folder",),
                 condition=models.Q(state="loading") | ~models.Q(moving_from=""),
@@ -72,13 +74,17 @@ class OpenFile(models.Model):
     def location(self) -> Path:
         return settings.INBOX / self.path
 
+    @property
+    def named_reason(self) -> str:
+        return self.reason if self.reason.startswith(self.name) else f'"{self.name}": {self.reason}'
+
     def become(self, state: State, reason: str = "") -> None:
         self.state, self.reason, self.is_repeat = state, reason, False
 
-    @classmethod
-    def save_all(cls, files: Sequence["OpenFile"]) -> None:
-        fields = [field.name for field in cls._meta.concrete_fields if not field.primary_key]
-        cls.objects.bulk_create(files, 1000, update_conflicts=True, unique_fields=["id"], update_fields=fields)
+    @staticmethod
+    def save_all(files: Sequence["OpenFile"]) -> None:
+        fields = [field.name for field in OpenFile._meta.concrete_fields if not field.primary_key]
+        OpenFile.objects.bulk_create(files, 1000, update_conflicts=True, unique_fields=["id"], update_fields=fields)
 
 
 class Watch(models.Model):

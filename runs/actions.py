@@ -76,6 +76,11 @@ class Action(Struct, frozen=True, kw_only=True):
         """What it does, said without asking any database."""
         return ""
 
+    @property
+    def remedy(self) -> tuple[str, str] | None:
+        """The words and the address of a link to where its failure is put right, if that is not its own card."""
+        return None
+
     def bounded(self, limit: int) -> Self:
         """One that adds steps must keep them to this many at a time."""
         return self

@@ -18,6 +18,7 @@ def add_found(run: Run, finder: Step, plan: StepPlan) -> None:
 
 
 def add_after(run: Run, job: Step, plan: StepPlan) -> None:
+    job.refresh_from_db(fields=["position"])  # steps may have been added since it began
     _insert(run, plan, job.parent, job.position + 1)
 
 

@@ -20,8 +20,8 @@ _FOLLOWING = """
     select s.id, p.parallel and p."limit" is null
     from runs_step p join runs_step s on s.parent_id = p.id join runs_load l on l.step_id = s.id
     where p.id = %(parent)s and s.status = 'waiting' and (p.parallel or s.position = (
-        select min(position) from runs_step
-        where parent_id = %(parent)s and position >= %(position)s and status <> 'skipped'))
+        select min(position) from runs_step where parent_id = %(parent)s and status <> 'skipped'
+        and position > (select position from runs_step where id = %(step)s)))
       and (p.parallel and p."limit" is null
            or not exists (select from runs_task where load_id = l.id and status in ('waiting', 'running')))
     order by s.position limit 1
@@ -72,7 +72,7 @@ def advance_after(run: Run, step: Step) -> None:
     route = step.on_failure if step.status == Status.FAILED else STOP if step.can_retry else step.on_success
     if step.parent_id and route == CONTINUE:
         with connection.cursor() as cursor:
-            cursor.execute(_FOLLOWING, {"parent": step.parent_id, "position": step.position + 1})
+            cursor.execute(_FOLLOWING, {"parent": step.parent_id, "step": step.pk})
             if found := cursor.fetchone():
                 following, is_queued = found
                 add_plan_tasks([] if is_queued else [following])
@@ -178,6 +178,8 @@ class _Tree:
             step.move_to(Status.WARNING, f"Every job succeeded, but not within the timeout of {step.timeout_in_words}.")
         elif cause is None or status in (Status.RUNNING, Status.SUCCEEDED):
             step.move_to(status)
+        elif cause.key.endswith(SUMMARY):
+            step.move_to(status, cause.message)
         elif status in (Status.FAILED, Status.HELD, Status.WARNING) and not self.parts[cause.pk]:
             step.move_to(status, f"{cause.title}: {cause.message}")
         else:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from uuid import UUID
 
+from django.urls import reverse
 from django.utils import timezone
 
 from batches.models import OpenFile
@@ -27,13 +28,17 @@ def listed(texts: Sequence[str], separator: str = ", ") -> str:
 
 
 @register
-class Account(Action, frozen=True, kw_only=True):
+class PutFilesAway(Action, frozen=True, kw_only=True):
     title = "Put the files away"
 
     batch: Batch
     batch_id: int
     intake: UUID
     left: list[str]  # warnings of the intake
+
+    @property
+    def remedy(self) -> tuple[str, str]:
+        return "See the files", f"{reverse('batches:detail', args=[self.batch_id])}?tab=files"
 
     def perform(self, doing: Doing) -> Outcome:
         folder = Folder.of(self.batch)
@@ -51,11 +56,11 @@ class Account(Action, frozen=True, kw_only=True):
         # Files that an earlier run has already failed for do not fail every later one.
         began = Load.objects.get(key=self.intake).step.started_at
         held_up = [file for file in waiting if began and file.taken_at >= began]
-        problems = [f'"{file.name}": {file.reason}' for file in (*rejected, *([] if rejected else held_up))]
+        problems = [file.named_reason for file in (*rejected, *([] if rejected else held_up))]
         problems += [f'"{file.name}" stays until its target says whether it has the rows.' for file in doubtful]
         if problems := [*filter(None, [listed(problems, " ")]), *self._overdue()]:
             raise LoadError(" ".join([summary, *problems, *self.left]))
-        still = [f'"{file.name}": {file.reason}' for file in waiting[:1]]
+        still = [file.named_reason for file in waiting[:1]]
         return Outcome(summary=summary, warnings=(*still, *self.left))
 
     def _overdue(self) -> list[str]:

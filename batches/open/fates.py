@@ -94,7 +94,7 @@ def _load_one_by_one(run: Run, load: Load, files: list[OpenFile]) -> None:
 def _hold_back_after(failed: OpenFile) -> None:
     """A waiting file that spans more periods holds up those too."""
     later = OpenFile.objects.filter(intake=failed.intake, state=State.LOADING, load__step__status=Status.WAITING)
-    povs, seen, steps = set(failed.povs), 0, []
+    povs, seen, steps = set(failed.povs), 0, list[int]()
     while seen < len(povs):
         seen, blocked, steps = len(povs), set(failed.povs), []
         sharing = later.filter(povs__overlap=list(povs)).order_by("load__step__position")

@@ -26,7 +26,9 @@ def check_name(name: str) -> None:
     inbox.check_names(name)
 
 
-def requeue(folder: Folder, pk: int, name: str, content: UploadedFile | None = None, confirmed_by: str = "") -> None:
+def requeue(
+    folder: Folder, pk: int, name: str, content: "UploadedFile[bytes] | None" = None, confirmed_by: str = ""
+) -> None:
     """It keeps its turn. New content is a file of its own, so that the rejected one stays as it was."""
     with _unloaded(folder, pk) as file:
         if name != file.name:
@@ -90,7 +92,7 @@ def _unloaded(folder: Folder, pk: int) -> Iterator[OpenFile]:
         yield file
 
 
-def _replace(file: OpenFile, name: str, content: UploadedFile) -> None:
+def _replace(file: OpenFile, name: str, content: "UploadedFile[bytes]") -> None:
     now = timezone.now()
     successor = OpenFile(folder=file.folder, name=name, arrived_at=now, taken_at=file.taken_at, requeued_at=now)
     successor.run_id, successor.batch, successor.intake = file.run_id, file.batch, file.intake

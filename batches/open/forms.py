@@ -40,8 +40,8 @@ class FixForm(forms.Form):
     )
     confirmed = forms.BooleanField(label="Load it although its content has been loaded before", required=False)
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, auto_id="fix_%s", **kwargs)
+    def __init__(self, data: Any = None, files: Any = None, initial: Any = None) -> None:
+        super().__init__(data, files, initial=initial, auto_id="fix_%s")
 
 
 class ExpectedForm(TimingFields):

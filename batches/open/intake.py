@@ -10,7 +10,7 @@ from django.utils import timezone
 from msgspec import structs
 
 from batches.models import OpenFile
-from batches.open.account import Account, listed
+from batches.open.account import PutFilesAway, listed
 from batches.open.fates import tidy, wait_for_targets
 from batches.open.folders import Dropped, Folder, holding, in_inbox
 from batches.open.lanes import Lanes
@@ -155,7 +155,9 @@ class _Intake:
                 for file in lanes.files.get(key, ()):
                     file.load_id = load_id
         if lineup.entries or self._warnings or action.batch.expected:
-            account = Account(batch=action.batch, batch_id=action.batch_id, intake=self._own.key, left=self._warnings)
+            account = PutFilesAway(
+                batch=action.batch, batch_id=action.batch_id, intake=self._own.key, left=self._warnings
+            )
             add_found(run, finder, StepPlan(f"{prefix}{SUMMARY}", account.title, action=account))
         record([*(entry.file for entry in lineup.entries), *lineup.discarded])
         notes = [f'Created the integration "{name}".' for name in created]

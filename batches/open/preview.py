@@ -48,5 +48,5 @@ def in_words(batch: Batch, variables: Mapping[str, str]) -> str:
     states = Counter(entry.file.state for entry in lineup.entries)
     fates = {State.LOADING: "to load", State.WAITING: "to wait", State.REJECTED: "to be rejected"}
     told = ", ".join(f"{states[state]:,} {fate}" for state, fate in fates.items() if states[state])
-    problems = [f'"{entry.file.name}": {entry.file.reason}' for entry in lineup.entries if entry.file.reason]
+    problems = [entry.file.named_reason for entry in lineup.entries if entry.file.reason]
     return " ".join([f"It has {counted(len(lineup.entries), 'file')} now: {told}.", *problems[:3]])

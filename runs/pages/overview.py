@@ -12,6 +12,9 @@ from console.statuses import Status
 from engine.outcome import FileCounts, all_files
 from engine.tally import Tally
 from runs.models import ChildLoad, Load, Run, Step
+from runs.runnables import FOUND, SUMMARY
+
+MAX_FOUND_ROWS = 100
 
 
 @dataclass
@@ -32,6 +35,11 @@ class StepRow:
     @property
     def child_count(self) -> int:
         return sum(self.counts.values())
+
+    @cached_property
+    def remedy(self) -> tuple[str, str] | None:
+        is_failed_summary = self.step.status == Status.FAILED and self.step.key.endswith(SUMMARY)
+        return self.load.planned_action.remedy if self.load and is_failed_summary else None
 
     @cached_property
     def files(self) -> FileCounts | None:
@@ -56,6 +64,18 @@ class Overview:
             job.tally = Tally(job.load.untaken, ignored=job.load.untaken) if job.load else job.tally
         self._count_children()
         self._find_integrations()
+
+    @cached_property
+    def listed(self) -> list[StepRow]:
+        """A job may have added thousands of others. Of those, the ones that need a look come first."""
+        found = [row for row in self.jobs.values() if FOUND in row.step.key and not row.step.key.endswith(SUMMARY)]
+        found.sort(key=lambda row: row.step.status not in (Status.RUNNING, Status.FAILED, Status.WARNING))
+        unlisted = {row.step.pk for row in found[MAX_FOUND_ROWS:]}
+        return [row for row in self.rows if row.step.pk not in unlisted]
+
+    @property
+    def unlisted(self) -> int:
+        return len(self.rows) - len(self.listed)
 
     @property
     def children(self) -> QuerySet[ChildLoad]:
