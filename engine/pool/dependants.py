@@ -6,6 +6,8 @@ from engine.pool.staged_table import StagedTable
 from engine.postgres.fence import Fence
 from engine.postgres.guards import Guard
 from engine.postgres.modes import clear
+from engine.regions import region_columns
+from engine.rows.reader import quoted
 
 
 def clear_related(fence: Fence, related: Sequence[StagedTable]) -> int:
@@ -20,3 +22,14 @@ def clear_related(fence: Fence, related: Sequence[StagedTable]) -> int:
             cleared += clear(fence.session, table.plan, table.target, guard.region, rows.count)
             fence.session.execute("discard temp")  # publishing the table needs the same names
     return cleared
+
+
+def what_is_cleared(related: Sequence[StagedTable]) -> list[str]:
+    """For a preview."""
+    notices = []
+    for table in related:
+        if table.target and table.plan.mode == "replace":
+            columns = " and ".join(map(quoted, region_columns(table.plan.target.region)))
+            rows = f"the rows that have the loaded values of {columns}" if columns else "every row"
+            notices.append(f"In {table.target.name}, Replace first clears {rows}.")
+    return notices

@@ -13,6 +13,7 @@ from engine.layout import Field
 from engine.outcome import FileCounts
 from engine.plan import LoadPlan
 from engine.pool.bundles import BundleReader
+from engine.pool.dependants import what_is_cleared
 from engine.pool.judging import Judge
 from engine.pool.layouts import Layout, with_bounds
 from engine.pool.ledger import find_ledger
@@ -66,6 +67,7 @@ def rehearse_pool(session: Session, plan: LoadPlan, inbox: Path, rehearsal: Rehe
     rehearsal.add(lambda taken: [_select(work, taken)] if taken else [])
     notices = [*receipt.notices, *emptied_warnings(session, plan, files, targets[0], ledger)]
     notices += [f"{table.plan.target.table} gets {counted(table.rows().count)}." for table in tables[1:]]
+    notices += what_is_cleared(tables[1:])
     for target in filter(None, targets):
         if needs_file_id(plan, target):
             notices.append(f'{target.name} gets the column "{FILE_ID}", if the connection\'s role owns the table.')

@@ -1,6 +1,11 @@
 import pytest
 
+from console import definitions
 from console.errors import RefusedError
+from engine.forecast import forecast
+from integrations.plans import load_plan
+from integrations.spec import INTEGRATION
+from runs.models import Run
 
 LINES = {
     "record": "Line",
@@ -57,6 +62,18 @@ def test_a_corrected_file_replaces_its_rows_in_every_table(deck, dw, define):
     assert tables(dw) == (["AA", "B"], {"B": 4})
 
 
+def test_a_withdrawn_file_leaves_every_table(deck, dw, define, admin_client):
+    define()
+    deck.write("in/1.xml", invoice("A", 1, 2))
+    deck.write("in/2.xml", invoice("B", 4))
+    url = f"/integrations/{definitions.find(INTEGRATION, 'Load').pk}/files/"
+    deck.run()
+    [(file, *_)] = admin_client.get(url, {"q": "1.xml"}).context["files"]
+    admin_client.post(f"{url}file/", query_params={"path": file.path, "id": file.id, "digest": file.digest})
+    assert deck.finish(Run.objects.first()).status == "succeeded"
+    assert tables(dw) == (["B"], {"B": 4})
+
+
 def test_nothing_is_published_if_a_related_table_refuses_its_rows(deck, dw, define):
     dw.sql("create table invoices (invoice text primary key)")
     dw.sql("create table lines (invoice text references invoices, item text, amount numeric check (amount > 0))")
@@ -99,6 +116,10 @@ def test_replace_by_columns_keeps_the_lines_of_other_invoices_and_those_of_other
         deck.write("one.xml", content)
         assert deck.run().status == "succeeded"
     assert tables(dw)[1] == {"A": 1, "B": 7}
+    assert forecast(load_plan("Load", {}), deck.inbox).notices == [
+        "lines gets 1 row.",
+        'In lines, Replace first clears the rows that have the loaded values of "invoice".',
+    ]
     deck.write("other.xml", invoice("C", 9))
     deck.define({"files": "other.xml", "record": "Line"}, "lines", "append", name="Other", columns=LINES["columns"])
     assert deck.run().status == "succeeded"

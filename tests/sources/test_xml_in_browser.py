@@ -26,6 +26,7 @@ def test_invoices_and_their_lines_are_set_up_by_clicking(page, console, dw, scre
     expect(page.get_by_role("radio", name="InvoiceLine", exact=True)).to_be_checked()
     expect(rows.first.locator("td")).to_have_text(["0007", "10.50", "EUR", "Nuts"])
 
+    screenshot(page, "source-xml-proposed")
     page.get_by_role("radio", name="Invoice", exact=True).check()
     expect(rows.locator("td")).to_have_text(["0007", "2026-03-31", "Acme", "Lyon"])
     pick(picker(page.locator("#columns"), "Add a path"), 'InvoiceLine[1]/Amount/@currencyID · "EUR"', typed="curr")

@@ -5,6 +5,7 @@ from decimal import Decimal
 import pytest
 
 from console.errors import RefusedError
+from integrations.dimensions.store import members_of
 
 JOURNAL = """<Journal xmlns="urn:journal:1">
   <Entry entity="FR"><Line><Account>100</Account><Sum>1.250</Sum></Line><Line><Account>200</Account><Sum>2</Sum></Line></Entry>
@@ -54,6 +55,21 @@ def test_standard_mode_keeps_and_maps_its_rows(deck, dw):
         assert run.status == "succeeded", run.message
         assert dw.sql("select account, amount from cells order by 1") == [("Bank", Decimal("13.25")), ("Rest", 2)]
         deck.write("journal.xml", "gone")
+
+
+def test_a_dimension_is_loaded_from_nested_elements(deck):
+    deck.write("units.xml", '<Units><Unit id="All"><Unit id="North"><Unit id="10"/></Unit></Unit></Units>')
+    integration = {
+        "name": "Units",
+        "source": {"files": "units.xml", "record": "Unit"},
+        "columns": [{"name": "member", "from": "@id"}, {"name": "parent", "from": "../@id"}],
+        "target": {"dimension": "Units"},
+        "export_mode": "replace",
+    }
+    deck.apply(dimensions=[{"name": "Units"}], integrations=[integration])
+    run = deck.run("integration", "Units")
+    assert run.status == "succeeded", run.message
+    assert list(members_of("Units", "Children(North)")) == ["10"]
 
 
 def test_a_bad_value_fails_the_load_and_names_file_line_and_path(deck, dw):
