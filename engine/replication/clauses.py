@@ -1,8 +1,10 @@
 """A replication's filters and ranges as SQL for people to read."""
 
+from psycopg import sql
+
 from engine.postgres.predicates import where
 from engine.replication.plan import ReplicationPlan
-from engine.slices import And, Not, Or, Slice
+from engine.slices import And, Members, Not, Or, Slice, columns_of
 
 
 def where_clauses(plan: ReplicationPlan, filter: Slice) -> list[str]:
@@ -23,6 +25,10 @@ def _spelled(predicate: Slice) -> str:
     match conjuncts(predicate):
         case [Or(parts)]:
             return " or ".join(f"({it})" if " and " in it else it for it in map(_spelled, parts))
+        case [Not(Members(column, (None,)))]:
+            return f"{sql.Identifier(column).as_string()} is not null"
+        case [Not(Or((Members(column, (None,)), test)))] if columns_of(test) == [column]:
+            return f"not ({_spelled(test)})"
         case [Not(part)]:
             return f"({_spelled(part)}) is not true"
         case [test]:

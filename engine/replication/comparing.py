@@ -60,7 +60,7 @@ def compared(
             _begin(target, replica)
         shape, wiring = shape_of(source, table).kept_as(record.shape), wiring_of(source, plan, table)
         check_fit(replica, shape)
-        is_rebuilt = wiring.has_lost_rows_since(record.wiring) or wiring.partitions_since(record.wiring)
+        is_rebuilt = wiring.hides_changes_since(record.wiring) or wiring.partitions_since(record.wiring)
         is_outdated = record.is_void or record.setup != Setup.of(plan)
         if is_outdated or is_rebuilt or log.WHOLE_TABLE in log.backlogs(source, plan):
             raise LoadError(_LOAD_IS_DUE)

@@ -1,6 +1,6 @@
 """The queries of a comparison. Equal rows have equal digests, whatever the server's encoding, collation or settings."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
@@ -11,6 +11,8 @@ from engine.postgres.session import Session, compose, each
 
 PACKAGE_ROWS = 5000
 SHOWN_LENGTH = 120
+
+Packages = Generator[list[Any], None, None]
 
 
 def texts(values: Iterable[sql.Composable]) -> sql.Composed:
@@ -27,7 +29,7 @@ class Side:
     values: dict[str, sql.Composed]  # each column, in a type that both sides know
     key: dict[str, sql.Composed]  # each column of the key, as the log takes it
 
-    def checksums(self, number: sql.Composable, asked: Sequence[str] = ()) -> Iterator[list[Any]]:
+    def checksums(self, number: sql.Composable, asked: Sequence[str] = ()) -> Packages:
         """Packages of range number, texts of the `asked` columns, bucket, rows and total.
         `number` gives a row's range, or NULL to leave it out."""
         query = """select {number}, {asked}, left({key}, 2), count(*), sum(('x' || left({row}, 15))::bit(60)::bigint)
@@ -36,7 +38,7 @@ class Side:
 
     def digests(
         self, buckets: list[str], number: sql.Composable, asked: Sequence[str] = (), every_row: bool = False
-    ) -> Iterator[list[Any]]:
+    ) -> Packages:
         """Packages of key digest, row digest, range number, texts of the `asked` columns, and key."""
         query = """select {key} collate "C", {row}, {number}, {asked}, {spelled} from {relation}
                    where ({every_row} or {number} is not null) and left({key}, 2) = any({buckets}) order by 1"""
@@ -49,7 +51,7 @@ class Side:
             buckets=sql.Literal(buckets),
         )
 
-    def key_digests(self, buckets: list[str]) -> Iterator[list[Any]]:
+    def key_digests(self, buckets: list[str]) -> Packages:
         query = 'select distinct {key} collate "C" from {relation} where left({key}, 2) = any({buckets}) order by 1'
         return self._packages(query, buckets=sql.Literal(buckets))
 
@@ -66,7 +68,7 @@ class Side:
         )
         return {key: (starts, digests) for key, starts, digests in self.session.execute(query)}
 
-    def _packages(self, template: str, **parts: sql.Composable) -> Iterator[list[Any]]:
+    def _packages(self, template: str, **parts: sql.Composable) -> Packages:
         # The cursor stays on the server, so the session can answer other questions between two packages.
         with self.session.cursor(f"compared_{uuid4().hex}") as cursor:
             cursor.execute(self._sql(template, **parts))

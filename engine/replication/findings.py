@@ -54,6 +54,6 @@ class Findings(Struct, frozen=True):
         compared = counted(sum(each.source.rows for each in self.ranges))
         if not self.differences:
             return f"Compared {compared}, and found no difference."
-        words: dict[Kind, str] = {"missing": "missing", "changed": "with other values", "extra": "too many"}
+        words: dict[Kind, str] = {"missing": "missing", "changed": "different", "extra": "extra"}
         found = ", ".join(f"{self.counts[kind]:,} {what}" for kind, what in words.items() if self.counts.get(kind))
         return f"Compared {compared}. The target differs in {counted(self.differences)}: {found}."

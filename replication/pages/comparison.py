@@ -17,7 +17,7 @@ from replication.state import state_of
 from runs.health import health
 from runs.pages.live import render_live
 
-_KINDS = {"missing": "Missing in the target", "changed": "Different", "extra": "Only in the target"}
+_KINDS = {"missing": "Missing", "changed": "Different", "extra": "Extra"}
 
 
 class Compare(View):

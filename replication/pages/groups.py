@@ -20,7 +20,7 @@ from engine.postgres.catalog import split_name
 from replication import control
 from replication.pages.group_forms import GroupForm, TablesForm
 from replication.pages.lists import groups, listing, with_states
-from replication.pages.monitor import told
+from replication.pages.monitor import asked
 from replication.spec import GROUP, REPLICATION, Group
 from runs.pages.live import render_live
 
@@ -114,13 +114,12 @@ class Start(View):
         return render(request, "replication/groups/_start.html", {"definition": definition, "rows": waiting})
 
     def post(self, request: HttpRequest, pk: int) -> HttpResponse:
-        return told(request, definition_or_404(GROUP, pk), control.start_group, "Started all of its tables.")
+        return asked(request, definition_or_404(GROUP, pk), control.start_group)
 
 
 @require_POST
 def pause(request: HttpRequest, pk: int) -> HttpResponse:
-    done = "Paused all of its tables. The triggers stay, so changes wait in the source until it is started again."
-    return told(request, definition_or_404(GROUP, pk), control.pause_group, done)
+    return asked(request, definition_or_404(GROUP, pk), control.pause_group)
 
 
 class Delete(View):

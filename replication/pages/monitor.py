@@ -54,14 +54,12 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     return render_live(request, "replication/detail.html", "replication/_monitor.html", context)
 
 
-def told(request: HttpRequest, definition: Definition, work: Callable[[Definition], object], done: str) -> HttpResponse:
-    """Does the work, and says on the definition's page how it went."""
+def asked(request: HttpRequest, definition: Definition, work: Callable[[Definition], object]) -> HttpResponse:
+    """The definition's page shows how the work goes. A message would still be there when it is no longer true."""
     try:
         work(definition)
     except EXPLAINED as error:
         messages.error(request, str(error))
-    else:
-        messages.success(request, done)
     return go_to(request, definition.get_absolute_url())
 
 
@@ -87,19 +85,17 @@ class Start(View):
         return render(request, "replication/_start.html", _installation(definition_or_404(REPLICATION, pk)))
 
     def post(self, request: HttpRequest, pk: int) -> HttpResponse:
-        return told(request, definition_or_404(REPLICATION, pk), control.start, "Started.")
+        return asked(request, definition_or_404(REPLICATION, pk), control.start)
 
 
 @require_POST
 def pause(request: HttpRequest, pk: int) -> HttpResponse:
-    done = "Paused. The triggers stay, so changes wait in the source's logging table until it is started again."
-    return told(request, definition_or_404(REPLICATION, pk), control.pause, done)
+    return asked(request, definition_or_404(REPLICATION, pk), control.pause)
 
 
 @require_POST
 def catch_up(request: HttpRequest, pk: int) -> HttpResponse:
-    done = "A worker will take it up."
-    return told(request, definition_or_404(REPLICATION, pk), control.catch_up, done)
+    return asked(request, definition_or_404(REPLICATION, pk), control.catch_up)
 
 
 class Remedy(View):
@@ -116,7 +112,7 @@ class Remedy(View):
 
     def post(self, request: HttpRequest, pk: int, remedy: str) -> HttpResponse:
         definition = definition_or_404(REPLICATION, pk)
-        return told(request, definition, lambda it: control.request(it, remedy), "A worker will see to it.")
+        return asked(request, definition, lambda it: control.request(it, remedy))
 
 
 class ReplicationDelete(DefinitionDelete):

@@ -35,7 +35,8 @@ def post(deck, headers, admin_client):
 def test_conditions_join_by_and_and_keep_their_leading_zeros(post):
     fields = filtered("company", (">", "0010"), ("<>", "2500"), join="all", applies_to="initial_load")
 
-    assert "5 rows in all" in post("editor/preview", **fields)
+    shown = post("editor/preview", **fields)
+    assert """where "company" > '0010' and not ("company" in ('2500'))<""" in shown and "5 rows in all" in shown
     post("add", **fields)
 
     assert definitions.find(REPLICATION, "R").body["source"]["filters"] == [

@@ -85,6 +85,7 @@ def test_a_group_is_ticked_from_the_tables_of_a_source(page, console, headers, e
     page.get_by_label("Name", exact=True).fill("Documents")
     pick(picker(page, "Source connection"), "erp")
     pick(picker(page, "Target connection"), "dw")
+    page.get_by_label("Target schema").fill("copies")
     expect(page.get_by_role("checkbox", name="notes")).to_be_disabled()
     page.get_by_role("checkbox", name="headers").check()
     screenshot(page, "replication-group-tables")
@@ -94,11 +95,15 @@ def test_a_group_is_ticked_from_the_tables_of_a_source(page, console, headers, e
     page.get_by_role("button", name="Save").click()
 
     page.get_by_role("button", name="Start all").click()
-    expect(page.get_by_role("dialog")).to_contain_text("create trigger")
+    page.locator("summary", has_text="items").click()
+    expect(page.get_by_role("dialog").locator("pre")).to_contain_text(
+        ['on "public"."headers"', 'on "public"."items"'], **PATIENTLY
+    )
+    screenshot(page, "replication-group-start")
     page.get_by_role("button", name="Install and start").click()
     expect(page.locator("#live .status-badge")).to_have_text(["Replicating"] * 2, **PATIENTLY)
     screenshot(page, "replication-group")
-    assert dw.sql("select count(*) from headers") == [(8,)]
+    assert dw.sql("select count(*) from copies.headers") == [(8,)]
     page.get_by_role("button", name="Pause all").click()
     expect(page.locator("#live .status-badge")).to_have_text(["Paused"] * 2)
 
