@@ -4,12 +4,12 @@ import logging
 import time
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any, ClassVar, cast
-from uuid import UUID
+from typing import ClassVar, cast
 
 from django.db import InterfaceError, OperationalError, close_old_connections, transaction
-from django.db.models import Case, F, Q, Value, When
-from django.db.models.functions import Now
+from django.db.models import Case, DateTimeField, Expression, F, Q, Value, When
+from django.db.models.functions import Cast, Now
+from django.urls import reverse
 from django.utils import timezone
 
 from console.errors import EXPLAINED, RefusedError
@@ -17,6 +17,7 @@ from console.models import Definition
 from engine.errors import FencedError, LoadError, TransientError
 from engine.outcome import Outcome
 from engine.replication import following
+from engine.replication.capture import installation_sql
 from engine.replication.faults import CaptureError, Remedy
 from engine.replication.plan import ReplicationPlan
 from engine.tally import Tally
@@ -66,16 +67,21 @@ def follow(turn: Turn, plan: ReplicationPlan | None = None, remedy: Remedy | Non
 
 def _record_success(turn: Turn, plan: ReplicationPlan, report: following.Report) -> None:
     follower = turn.follower
-    facts = {"phase": Phase.FOLLOWING, "added_columns": report.added_columns, "outline": report.outline}
-    facts |= {"problem": "", "remedy": "", "is_passing": False, "failures": 0}
     with transaction.atomic():
-        if not turn.row.update(
-            **facts,
-            requested=_unless_changed(follower, "requested", ""),
-            due_at=_unless_changed(follower, "due_at", None),
+        is_still_ours = turn.row.update(
+            phase=Phase.FOLLOWING,
+            added_columns=report.added_columns,
+            outline=report.outline,
+            problem="",
+            remedy="",
+            is_passing=False,
+            failures=0,
+            requested=_unless_changed(follower, "requested", Value("")),
+            due_at=_unless_changed(follower, "due_at", Cast(Value(None), DateTimeField())),
             followed_version=follower.definition.updated_at,
             applied_at=Now(),
-        ):
+        )
+        if not is_still_ours:
             return
         if report.loaded:
             statistics.note_progress(follower, report.loaded.rows, report.loaded.rows.keys())
@@ -98,15 +104,9 @@ def _record_failure(turn: Turn, error: Exception) -> None:
     )
 
 
-def _unless_changed(follower: Follower, field: str, value: Any) -> Case:
+def _unless_changed(follower: Follower, field: str, value: Expression) -> Case:
     """What an administrator has asked for during the turn is left for the next."""
-    before = getattr(follower, field)
-    is_same = Q(**{f"{field}__isnull": True} if before is None else {field: before})
-    return Case(
-        When(is_same, then=value if isinstance(value, Case) else Value(value)),
-        default=F(field),
-        output_field=Follower._meta.get_field(field),
-    )
+    return Case(When(Q(**{field: getattr(follower, field)}), then=value), default=F(field))
 
 
 @actions.register
@@ -114,16 +114,33 @@ class Replicate(Action, frozen=True, kw_only=True):
     """It follows the definition as it is at its turn: an older one would undo what a newer has brought in line."""
 
     title: ClassVar[str] = "Replication"
+    has_preview: ClassVar[bool] = True
 
-    key: UUID
-    remedy: Remedy | None = None
+    pk: int
+    requested: Remedy | None = None
+
+    @property
+    def remedy(self) -> tuple[str, str]:
+        return "Open the replication", reverse("replications:detail", args=[self.pk])
 
     @property
     def description(self) -> str:
         return "Makes the initial load if there is none, and otherwise applies the changes logged so far."
 
+    def preview(self) -> str:
+        if self._plan_to_install():
+            return "It would install these triggers in the source, and load the target."
+        return "It would apply the changes logged so far."
+
+    def preview_sql(self) -> str:
+        return installation_sql(plan) if (plan := self._plan_to_install()) else ""
+
+    def _plan_to_install(self) -> ReplicationPlan | None:
+        plan = stored_plan(Definition.objects.get(pk=self.pk))
+        return plan if self.requested or not following.followed_shape(plan) else None
+
     def perform(self, doing: Doing) -> Outcome:
-        if not (definition := Definition.objects.filter(key=self.key).first()):
+        if not (definition := Definition.objects.filter(pk=self.pk).first()):
             raise RefusedError("The replication has been deleted.")
         deadline = time.monotonic() + RUN_PATIENCE
 
@@ -133,6 +150,6 @@ class Replicate(Action, frozen=True, kw_only=True):
 
         with turns.waited_for(definition, meanwhile=give_way) as turn:
             turn.on_beat = doing.progress
-            report = follow(turn, remedy=self.remedy)
+            report = follow(turn, remedy=self.requested)
         doing.counted_each({name: Tally(report.rows[number]) for number, name in enumerate(report.ranges, 1)})
         return Outcome(report.rows.total(), summary=str(report))

@@ -89,6 +89,10 @@ class Action(Struct, frozen=True, kw_only=True):
         """What it would do now, found without changing anything."""
         raise NotImplementedError
 
+    def preview_sql(self) -> str:
+        """What an administrator should read before it runs."""
+        return ""
+
     def perform(self, doing: Doing) -> Outcome:
         raise NotImplementedError
 

@@ -1,6 +1,5 @@
 """The first page: what runs, what needs attention, and whether the console can run loads."""
 
-from collections.abc import Callable
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -50,6 +49,7 @@ def show_notices(template_name: str, find: Callable[[], Sequence[object]]) -> No
 def dashboard(request: HttpRequest) -> HttpResponse:
     active, failed = listed_runs().filter(status__in=ACTIVE), unresolved_failures()
     state = health()
+    notices = [(template, found) for template, find in _NOTICES.items() if (found := find())]
     context = {
         "health": state,
         "busy_count": sum(worker.task is not None for worker in state.workers),
@@ -61,7 +61,8 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         "runnable": Definition.objects.filter(kind__in=RUNNABLES).order_by("-updated_at")[:SHOWN],
         "counts": [(label, url, it) for label, (url, count) in _COUNTS.items() if (it := count()) is not None],
         "offers": sorted(_OFFERS),
-        "all_notices": [(template, found) for template, find in _NOTICES.items() if (found := find())],
+        "all_notices": notices,
+        "notice_count": sum(len(found) for _, found in notices),
     }
     return render_live(request, "runs/dashboard.html", "runs/_dashboard.html", context)
 

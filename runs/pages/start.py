@@ -105,7 +105,8 @@ def load_forecast(request: HttpRequest, pk: int) -> HttpResponse:
         _, root = control.unfold(definition.kind, definition.name, variables, request.user.pk)
         step = next((step for step in root.walk() if step.key == request.GET.get("step")), None)
         if step and step.action and step.action.has_preview:
-            return render(request, "runs/_action_preview.html", {"summary": step.action.preview()})
+            context = {"summary": step.action.preview(), "sql": step.action.preview_sql()}
+            return render(request, "runs/_action_preview.html", context)
         if not (plan := step and step.load):
             raise RefusedError("This job has been removed. Open the dialog again.")
         plan = completed(plan, AT_TURN, BEFORE_PUBLISHING)

@@ -12,6 +12,7 @@ from replication.pages.chart import charts
 from replication.running import take_turn
 from replication.spec import GROUP, REPLICATION
 from replication.state import Point
+from tests.support.forms import fields_of
 
 TRIGGERS = "select count(*) from pg_trigger where not tgisinternal"
 GROUP_FORM = {"name": "Finance", "max_parallel_jobs": 3, "source_connection": "erp", "target_connection": "dw"}
@@ -27,11 +28,15 @@ def test_the_sql_is_shown_before_anything_is_installed(headers, replicate, erp, 
 
     asked = admin_client.get(url)
     assert "create trigger" in asked.text and "&lt;b&gt;" in asked.text
+    dialog = text(admin_client.get(f"/runs/start/{definition.pk}/loads/"))
+    [forecast] = re.findall('data-preview="(.*?)"', dialog)
+    assert "create trigger" in admin_client.get(forecast).text
     assert (erp.sql(TRIGGERS), Follower.objects.filter(is_started=True).count()) == ([(0,)], 0)
 
     admin_client.post(url)
     take_turn(definition.pk)
     assert erp.sql(TRIGGERS) == [(2,)]
+    assert "create trigger" not in admin_client.get(forecast).text
 
 
 def test_a_disabled_trigger_is_red_on_the_dashboard_until_its_remedy(headers, replicate, deck, erp, dw, admin_client):
@@ -96,6 +101,12 @@ def test_a_group_is_made_of_ticked_tables_and_is_started_paused_and_deleted_toge
         assert re.search(
             rf'"number">2</td> <td class="number">{started}<', text(admin_client.get("/replications/groups/"))
         )
+
+    admin_client.post(f"{url}edit/", fields_of(admin_client.get(f"{url}edit/")) | {"name": "Books"})
+    assert (definitions.get(GROUP, "Books").max_parallel_jobs, definitions.get(REPLICATION, "Finance items").group) == (
+        3,
+        "Books",
+    )
 
     assert re.search("headers.*items.*triggers", text(admin_client.get(f"{url}delete/")))
     admin_client.post(f"{url}delete/")

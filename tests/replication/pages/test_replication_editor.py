@@ -118,3 +118,18 @@ def test_saving_an_untouched_form_changes_nothing(headers, replicate, admin_clie
 
     assert admin_client.post(url, fields_of(admin_client.get(url))).status_code == 302
     assert definitions.find(REPLICATION, "R").body == definition.body
+
+
+def test_a_saved_replication_previews_the_triggers_that_saving_would_install(post, replicate):
+    shown = post(f"{replicate().pk}/edit/preview", **filtered("year", ("=", "1999")))
+
+    assert re.search("create function.*1999", shown, re.DOTALL)
+
+
+def test_a_source_that_refuses_the_login_does_not_keep_it_from_being_saved(deck, erp, admin_client):
+    deck.apply(connections=[{"name": "erp", "url": erp.url.replace("@", "wrong@")}])
+
+    saved = admin_client.post("/replications/add/", FORM, follow=True)
+
+    assert "could not check the filters" in saved.text
+    assert "It cannot start" in admin_client.get(f"{saved.request['PATH_INFO']}start/").text
