@@ -3,6 +3,7 @@
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
+from uuid import UUID
 
 from django.db.models import F, Q
 from django.db.models.functions import Now
@@ -26,7 +27,7 @@ def remove_abandoned(errands: Errands) -> None:
         errands.start(f"the installation {pk}", partial(remove, pk))
 
 
-def remove(pk: object) -> None:
+def remove(pk: UUID) -> None:
     abandoned = Installation.objects.filter(pk=pk, follower=None)
     if not (installation := abandoned.first()):
         return

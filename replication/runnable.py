@@ -24,7 +24,7 @@ def _steps(name: str, variables: Mapping[str, str]) -> StepPlan:
     remedy = variables.get(REMEDY.name, "").lower() or None
     if remedy and remedy not in REMEDIES:
         raise RefusedError(f'{REMEDY.name} is {" or ".join(REMEDIES)}, not "{remedy}".')
-    action = Replicate(key=definitions.find(REPLICATION, name).key, remedy=cast(Remedy | None, remedy))
+    action = Replicate(pk=definitions.find(REPLICATION, name).pk, requested=cast(Remedy | None, remedy))
     return StepPlan("replicate", name, action=action)
 
 

@@ -113,5 +113,5 @@ def _is_same_table(one: Source | Target, other: Target) -> bool:
 
 GROUP = register(Kind("replication group", "replication_groups", Group))
 REPLICATION: Kind[Replication] = register(
-    Kind("replication", "replications", Replication, prepare=_prepared, check=_check_references)
+    Kind("replication", "replications", Replication, prepare=_prepared, check=_check_references, is_grantable=True)
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Set
 from datetime import timedelta
+from typing import Any
 
 from django.db import connection
 from django.db.models.functions import Now
@@ -43,7 +44,7 @@ def record(follower: Follower, ranges: int, backlogs: Mapping[int, Backlog], are
     found = {number: backlogs.get(number, Backlog()) for number in range(1, ranges + 1)}
     if whole := backlogs.get(WHOLE_TABLE):
         found[1] = Backlog(found[1].changes + whole.changes, max(found[1].lag, whole.lag))
-    values = {
+    values: dict[str, Any] = {
         "follower": follower.pk,
         "applied": int(are_applied),
         "numbers": list(found),

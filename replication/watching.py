@@ -57,7 +57,7 @@ def look(name: str, session: Session | None) -> bool:
     )
     with definitions.remembering({}):
         _enqueue([follower for follower in followers if _needs_turn(follower, session)])
-    return any(follower.is_started for follower in followers)
+    return any(follower.is_started or follower.due_at for follower in followers)
 
 
 def _watched() -> QuerySet[Follower]:

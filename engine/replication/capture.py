@@ -8,7 +8,7 @@ import psycopg
 from psycopg import sql
 
 from engine.errors import TransientError
-from engine.postgres.catalog import Table
+from engine.postgres.catalog import Table, TableColumn
 from engine.postgres.fence import ensure_own_schema, own_schema, schema_of_role
 from engine.postgres.predicates import where
 from engine.postgres.session import Session, compose, connect, each
@@ -149,17 +149,19 @@ def _installation(session: Session, plan: ReplicationPlan, shape: Shape) -> list
 def _function(
     session: Session, plan: ReplicationPlan, shape: Shape, table: Table, function: sql.Identifier
 ) -> sql.Composed:
-    conditions = [part for part in conditions_of(plan.following) if _can_test(table, columns_of(part)[0])]
+    conditions = [part for part in conditions_of(plan.following) if _can_test(table.columns[columns_of(part)[0]])]
     keys = list(zip(key_columns(shape), shape.key, strict=True))
     parts: dict[str, sql.Composable] = {"keys": each("{0}", key_columns(shape)), "whole": sql.Literal(WHOLE_TABLE)}
     variables = []
+    # A round gives each key to one range whatever the log says, so text order only moves work between the ranges.
+    is_foreign = bool(plan.range_column and not _has_plain_operators(table.columns[plan.range_column]))
     for row in "old", "new":
         named = [(sql.SQL(f"{row}_{name}"), column) for name, column in keys]
         variables += [compose("\n    {} {};", name, sql.SQL(column.type)) for name, column in named]
         parts |= {
             row: sql.SQL(", ").join(name for name, _ in named),
             f"{row}_filter": compose(" and {}", where(And(tuple(conditions)), row)) if conditions else sql.SQL(""),
-            f"{row}_range": range_of(plan, row),
+            f"{row}_range": range_of(plan, row, as_text=is_foreign),
             f"{row}_keys": sql.Composed(
                 [compose("\n            {} := {}.{};", name, sql.SQL(row), column.value) for name, column in named]
             ),
@@ -172,11 +174,14 @@ def _function(
     return compose(_FUNCTION, function=function, settings=settings, body=sql.SQL(quote + body + quote))
 
 
-def _can_test(table: Table, name: str) -> bool:
-    """An extension's operators are not on the function's search path, and a trigger sees no virtual column.
-    The reader applies such conditions alone."""
-    column = table.columns[name]
-    return (column.is_built_in or column.equal_means_same_text) and not column.generated
+def _can_test(column: TableColumn) -> bool:
+    """If not, the reader applies the condition alone. A trigger sees no virtual column."""
+    return _has_plain_operators(column) and not column.generated
+
+
+def _has_plain_operators(column: TableColumn) -> bool:
+    """Those of an extension's type are not on the function's search path. An enum's are."""
+    return column.is_built_in or column.equal_means_same_text
 
 
 def _removal(plan: ReplicationPlan, schema: str) -> list[sql.Composed]:

@@ -53,10 +53,14 @@ def adapted(session: Session, table: Table, earlier: Shape, shape: Shape, is_sam
     return altered
 
 
+def is_keyed(unique: list[tuple[str, ...]], shape: Shape) -> bool:
+    return {column.name for column in shape.key} in map(set, unique)
+
+
 def ensure_key(session: Session, table: Table, shape: Shape) -> None:
     """Without an index on the key, every change would scan the target."""
     names = [column.name for column in shape.key]
-    if not any(set(key) == set(names) for key in unique_keys(session, table)):
+    if not is_keyed(unique_keys(session, table), shape):
         has_primary = session.value("select true from pg_index where indrelid = %s and indisprimary", [table.oid])
         kind = sql.SQL("unique" if has_primary else "primary key")
         session.execute(compose("alter table {} add {} ({})", table.identifier, kind, each("{0}", names)))

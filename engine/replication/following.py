@@ -117,16 +117,14 @@ def _round(job: Job, report: Report) -> bool:
     check_fit(target, shape)
     report.added_columns, report.outline = whole.added_since(shape), outline(whole, wiring)
     backlogs = log.backlogs(job.source, plan)
-    if wiring.has_lost_rows_since(record.wiring) or log.WHOLE_TABLE in backlogs:
-        is_emptied = (
-            log.WHOLE_TABLE in backlogs and len(wiring.parts) == 1 and wiring.has_lost_rows_since(record.wiring)
-        )
+    if (is_marked := log.WHOLE_TABLE in backlogs) or wiring.hides_changes_since(record.wiring):
+        is_emptied = is_marked and len(wiring.parts) == 1 and wiring.has_other_storage(record.wiring)
         inserted = plan.initial if wiring.partitions_since(record.wiring) else plan.admitted
         kept = plan.following if is_emptied else _either(plan)
         report.loaded = Load(job, shape, wiring, record, kept, inserted).run()
         return plan.initial == plan.following
-    if partitions := wiring.partitions_since(record.wiring):
-        for partition in partitions:  # one that is attached brings its rows with it
+    if wiring != record.wiring:
+        for partition in wiring.partitions_since(record.wiring):  # one that is attached brings its rows with it
             log.note_rows_of(job.source, plan, shape, partition.identifier)
         job.source.execute("commit")
         with job.ledger.writing():

@@ -111,8 +111,8 @@ class Load:
         if not (self.earlier or plan.deletes_other_rows) and (others := replica.count_unstaged()):
             raise LoadError(
                 f"The target {plan.target_table} already holds {counted(others)} that the filtered source does not, "
-                "and nothing was changed. Choose another table, or let the replication delete them "
-                "(other_rows: delete)."
+                "and nothing was changed. Choose another table, or edit the replication so that it deletes the rows "
+                'that the source lacks ("other_rows: delete" in a definitions file).'
             )
         counts = {"deleted": replica.delete_unstaged(), "updated": replica.update(), "inserted": replica.insert()}
         ensure_key(session, table, self.shape)

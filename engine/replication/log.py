@@ -121,10 +121,10 @@ def note_rows_of(session: Session, plan: ReplicationPlan, shape: Shape, partitio
     )
 
 
-def range_of(plan: ReplicationPlan, *row: str) -> sql.Composable:
+def range_of(plan: ReplicationPlan, *row: str, as_text: bool = False) -> sql.Composable:
     if not plan.range_column:
         return sql.Literal(1)
-    column = sql.Identifier(*row, plan.range_column)
+    column = compose("{}::text" if as_text else "{}", sql.Identifier(*row, plan.range_column))
     above = [
         compose("when {} > {} then {}", column, sql.Literal(bound), sql.Literal(number))
         for number, bound in enumerate(plan.bounds, 2)

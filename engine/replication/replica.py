@@ -57,9 +57,13 @@ class Replica:
             return 0
 
     def insert(self) -> int:
+        # The count finds all missing rows first. A plan made for an empty table would else rescan it as it grows.
         return self._run(
-            """insert into {table} ({names}) overriding system value select {new} from {staged} s
-               where s.{wanted} and not exists (select from {table} t where {same})""",
+            """with missing as materialized (
+                   select * from {staged} s where s.{wanted} and not exists (select from {table} t where {same})
+               )
+               insert into {table} ({names}) overriding system value
+               select {new} from missing s where (select count(*) from missing) > 0""",
             names=each("{0}", [column.name for column in self._written]),
             new=self._values(self._written),
         )

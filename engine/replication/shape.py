@@ -100,16 +100,8 @@ class Shape(Struct, frozen=True):
 
 def refusals(session: Session) -> dict[str, str]:
     """For each table that the connection can read, why it cannot be replicated; or nothing."""
-    reasons = dict(session.execute(_FITNESS, {"table": 0}).fetchall())
+    reasons: dict[str, str | None] = dict(session.execute(_FITNESS, {"table": 0}).fetchall())
     return {name: _refusal(name, reasons.get(name)) for name in table_names(session, writable=False)}
-
-
-def refusal_of(session: Session, name: str) -> str:
-    try:
-        source_table(session, name)
-    except LoadError as error:
-        return str(error)
-    return ""
 
 
 def source_table(session: Session, name: str) -> Table:

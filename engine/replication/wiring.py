@@ -25,6 +25,10 @@ _PARTS = """
                and pronamespace = (select oid from pg_namespace where nspname = %(schema)s)) on tgrelid = c.oid
     group by 1, 2, 3, 4 order by 1
 """
+_LABELS = """
+    select e.oid, enumlabel from pg_attribute join pg_type t on t.oid = atttypid
+    join pg_enum e on enumtypid in (t.oid, typelem, typbasetype) where attrelid = %s order by 1
+"""
 
 
 class Part(Struct, frozen=True):
@@ -45,6 +49,7 @@ class Part(Struct, frozen=True):
 class Wiring(Struct, frozen=True):
     table: int
     parts: dict[int, Part]
+    labels: dict[int, str]  # of the enums among its columns' types
 
     def check(self, plan: ReplicationPlan, earlier: "Wiring | None" = None) -> None:
         for oid, part in self.parts.items():
@@ -61,9 +66,14 @@ class Wiring(Struct, frozen=True):
                 f'A trigger that logs the changes of {part.name} in "{plan.source.name}" {fault}.', "reinstall"
             )
 
-    def has_lost_rows_since(self, earlier: "Wiring") -> bool:
-        """Or may have: by a truncated or rewritten table, or by a partition that is gone."""
+    def has_other_storage(self, earlier: "Wiring") -> bool:
+        """It was truncated or rewritten, or a partition is gone."""
         return any(oid not in self.parts or self.parts[oid].storage != it.storage for oid, it in earlier.parts.items())
+
+    def hides_changes_since(self, earlier: "Wiring") -> bool:
+        """Any row may have changed without a trigger firing."""
+        is_relabelled = any(self.labels.get(oid, label) != label for oid, label in earlier.labels.items())
+        return is_relabelled or self.has_other_storage(earlier)
 
     def partitions_since(self, earlier: "Wiring") -> list[Part]:
         return [part for oid, part in self.parts.items() if part.storage and oid not in earlier.parts]
@@ -71,7 +81,9 @@ class Wiring(Struct, frozen=True):
 
 def wiring_of(session: Session, plan: ReplicationPlan, table: Table) -> Wiring:
     names = {"table": table.oid, "function": function_name(plan), "schema": own_schema(session)}
-    return Wiring(table.oid, {oid: Part(*facts) for oid, *facts in session.execute(_PARTS, names, prepare=True)})
+    parts = {oid: Part(*facts) for oid, *facts in session.execute(_PARTS, names, prepare=True)}
+    has_own_types = not all(column.is_built_in for column in table.columns.values())
+    return Wiring(table.oid, parts, dict(session.execute(_LABELS, [table.oid]).fetchall()) if has_own_types else {})
 
 
 def outline(*facts: Struct) -> str:

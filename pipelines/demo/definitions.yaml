@@ -149,3 +149,13 @@ pipelines:
             table: demo.spending
             file: demo/$WORKBOOK.xlsx
             overwrite: true
+
+replications:
+  - name: Demo documents
+    description: Start it, change demo.documents, and watch the copy follow.
+    source:
+      connection: warehouse
+      table: demo.documents
+      filters: [{column: fiscal_year, op: ">=", value: "2024"}]
+    target: {connection: warehouse, table: demo.recent_documents}
+    ranges: {column: company, bounds: ["2000", "5000", "8000"]}

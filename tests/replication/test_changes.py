@@ -138,6 +138,22 @@ def test_odd_names_and_types_arrive_unchanged(r, erp, dw):
     assert dw.sql(f'select "a""b" from {table}') == [("10",)]
 
 
+def test_an_extension_type_can_make_ranges_and_a_renamed_label_arrives(r, erp):
+    erp.sql(
+        """create extension ltree; create type mood as enum ('sad');
+           create table t(id int primary key, p ltree, m mood);
+           insert into t values (1, 'a.b', 'sad'), (2, 'x.y', 'sad')"""
+    )
+    r.define({"column": "p", "op": "<>", "value": "no"}, ranges=("p", "m"))
+    r.run()
+    erp.sql("alter type mood add value 'glad'")
+    erp.sql("update t set m = 'glad' where id = 2; insert into t values (3, 'no')")
+    assert r.rows_by_range() == [0, 2]
+    erp.sql("alter type mood rename value 'glad' to 'merry'")
+    r.run()
+    r.assert_equal("id < 3")
+
+
 def test_a_key_that_changes_only_its_spelling_follows(r, erp):
     erp.sql(
         """create collation loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
@@ -165,6 +181,19 @@ def test_writers_need_no_rights_and_cannot_steer_the_trigger(r, erp, documents):
     )
     r.run()
     assert 8 in r.ids()
+
+
+def test_select_and_trigger_rights_are_enough_for_an_empty_table_of_another_owner(r, erp):
+    query(erp.superuser_url, "create table t(id int primary key); grant select on t to erp")
+    r.define()
+    assert "grant select, trigger on public.t to erp" in r.failure()
+    query(erp.superuser_url, "grant trigger on t to erp")
+    r.run()
+    query(erp.superuser_url, "insert into t select generate_series(1, 20000)")
+    r.run(REMEDY="reinstall")
+    query(erp.superuser_url, "delete from t where id > 2")
+    r.run()
+    assert r.ids() == [1, 2]
 
 
 def test_an_existing_target_keeps_its_other_rows_unless_told_otherwise(r, erp, dw, documents):

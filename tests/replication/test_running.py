@@ -5,10 +5,12 @@ import psycopg
 import pytest
 from django.db.models.functions import Now
 
+from connections.spec import ensure_warehouse
 from console import definitions
 from engine.errors import FencedError, TransientError
 from engine.replication import capture, following, loading, log
 from engine.replication.jobs import opened
+from pipelines.demo.install import install
 from replication import control, statistics, turns
 from replication.models import Follower, Sample
 from replication.plans import stored_plan
@@ -150,3 +152,11 @@ def test_pausing_stops_a_load_that_is_under_way(r, erp, dw, documents, monkeypat
     control.start(r.define())
     r.tick()
     assert (r.state.word, r.state.problem, dw.sql("select to_regclass('t')")) == ("Not started", "", [(None,)])
+
+
+def test_the_demo_has_a_replication_in_four_ranges(deck, dw, settings):
+    settings.WAREHOUSE_URL = dw.url
+    ensure_warehouse()
+    install()
+    run = deck.run("replication", "Demo documents")
+    assert (run.status, run.loaded, len(deck.children(run))) == ("succeeded", 5000, 4)

@@ -62,7 +62,7 @@ def test_the_target_ends_equal_to_the_filtered_source(new_console, erp, dw):
             """Holds up a turn in the target, so that it is certain to be caught at work."""
             with psycopg.connect(dw.url) as holder:
                 holder.execute("lock table fire")
-                wait_for(lambda: dw.sql("select 1 from pg_locks where not granted"))
+                wait_for(lambda: dw.sql("select 1 from pg_locks where not granted and relation = 'fire'::regclass"))
                 workers = state.execute("select pid from runs_process where role = 'worker'").fetchall()
                 for (pid,) in workers:
                     with suppress(psutil.NoSuchProcess):
@@ -75,8 +75,10 @@ def test_the_target_ends_equal_to_the_filtered_source(new_console, erp, dw):
         try:
             console.manage("shell", "-c", START)
             wait_for(lambda: dw.sql("select to_regclass('fire')")[0][0])
-            for _ in range(2):
+            for waits_for_lease in True, False:
                 kill_a_turn()
+                if not waits_for_lease:
+                    state.execute("update replication_follower set lease_until = now()")
                 killed = turn()
                 wait_for(lambda killed=killed: turn() > killed + 2)
         finally:
