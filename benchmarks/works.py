@@ -5,6 +5,7 @@ import subprocess
 from dataclasses import replace
 
 from benchmarks.bench import Bench, Contender
+from benchmarks.many_files import many_files, xml
 from benchmarks.replication import replication
 from config.serving.programs import installed_programs
 from tests.support.databases import query
@@ -109,4 +110,11 @@ def _ratios(medians: dict[str, float]) -> None:
         print(f"{name}: {peer / seconds:.2f} times dlt's speed, {seconds / limit:.2f} times psql's time.")
 
 
-WORKS = {"table": table, "csv": csv, "fan-out": fan_out, "replication": replication}
+WORKS = {
+    "table": table,
+    "csv": csv,
+    "fan-out": fan_out,
+    "xml": xml,
+    "many-files": many_files,
+    "replication": replication,
+}

@@ -23,7 +23,7 @@ IMPORT_MODES: dict[ImportMode, str] = {
 EXPORT_MODES: dict[ExportMode, str] = {
     "merge": "Updates the rows whose key is in the load, and adds the others.",
     "replace": "Empties the clear region, then adds the load.",
-    "append": "Adds every row. Running it twice adds them twice.",
+    "append": "Adds every row. Running it twice adds them twice, except for a pattern's files.",
     "accumulate": "Adds the load's amounts to those that the target holds.",
     "subtract": "Takes the load's amounts off those that the target holds.",
     "no_export": "Leaves the target as it is, and only keeps the rows. For Standard mode.",

@@ -89,7 +89,7 @@ class BundleReader:
         return self._ledger.known([*map(storable, paths)], states) if self._ledger else {}
 
     def _take(self, position: int, path: str, known: Known | None) -> None:
-        file = self._doorway.take(path, known and known.stamps)
+        file = self._doorway.take(path, known.stamps if known else None)
         if known and file.stamp in known.stamps:
             self._unchanged += 1
             return
@@ -103,7 +103,11 @@ class BundleReader:
                 entry.state = "waiting"
             elif known and file.digest in known.digests:
                 entry.state = "skipped"
-            elif content is not None and self._gatherer.add(position, file.path, content):
+            elif (
+                content is not None
+                and not source_of(self._plan).label
+                and self._gatherer.add(position, file.path, content)
+            ):
                 return
         except LoadError as error:
             self._transformer.reject(entry, error)

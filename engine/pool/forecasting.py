@@ -36,7 +36,7 @@ READING_SECONDS = 10
 
 @dataclass(frozen=True)
 class PoolForecast:
-    fields: Sequence[Field]
+    fields: tuple[Field, ...]
     children: list[Child]  # of the first table
     files: FileCounts
     notices: list[str]
@@ -50,7 +50,7 @@ def rehearse_pool(session: Session, plan: LoadPlan, inbox: Path, rehearsal: Rehe
     work, targets = Worklist(fence), [find_target(session, table) for table in tables_of(plan)]
     ledger = find_ledger(session, plan, targets[0]) if has_ledger(plan) and targets[0] else None
     layouts = tuple(table_layouts(plan, inbox, paths, targets))
-    layout = Layout(layouts, ledger and ledger.key, session.value("select now()"), bool(targets[0]))
+    layout = Layout(layouts, ledger.key if ledger else None, session.value("select now()"), bool(targets[0]))
     plan, bundle = with_bounds(plan, inbox, paths, targets[0]), Bundle(0, 1, paths, is_only=True)
     create_tables(work, plan, layout, [None] * len(targets), [])
     transformer = Transformer(plan, layout, inbox, work, keep=lambda _: None)

@@ -10,7 +10,7 @@ from msgspec import structs
 from engine.files.opening import reshaped
 from engine.layout import LINE, LINES_PER_FILE
 from engine.rows.reader import FileReader
-from engine.sources import FileSource
+from engine.sources import DecimalMark, FileSource
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,13 @@ class Gathering:
 
     def without(self, positions: Collection[int]) -> "Gathering":
         return self.only(self.paths.keys() - positions)
+
+    def without_totals(self, lines: list[int], mark: DecimalMark | None) -> "Gathering":
+        """A total may be all that showed the decimal mark."""
+        [(source, rows)] = self.tables
+        return replace(
+            self, tables=[(structs.replace(source, decimal_mark=mark), rows.filter(~pl.col(LINE).is_in(lines)))]
+        )
 
     def reader(self, table: int, total_rows: bool = False) -> FileReader:
         source, rows = self.tables[table]

@@ -29,8 +29,8 @@ MAX_TITLE_LINES = 30
 MAX_HEADERS = 10_000  # that are remembered
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n)")
 
-# What the transform's result depends on, besides the values: commas between fields, the columns, and the leading ones.
-Kind = tuple[bool, frozenset[str], tuple[str, ...]]
+# What the transform's result depends on, besides the values: the separator, the columns, and the leading ones.
+Kind = tuple[str, frozenset[str], tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class TextGatherer:
         leading = next((at for at, name in enumerate(names) if name not in self._numbers), len(names)) + 1
         if len(self._shapes) == MAX_HEADERS:
             self._shapes.clear()
-        kind = separator == ",", frozenset(names), tuple(names[:leading])
+        kind = separator, frozenset(names), tuple(names[:leading])
         self._shapes[written] = _Shape(separator, cells, positions, kind)
         return self._known_header(text)
 

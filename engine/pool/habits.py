@@ -20,7 +20,7 @@ def by_habit(formats: Formats, positions: Collection[int]) -> tuple[list[list[in
         for position, sign in distinct.iter_rows():
             shown[position][subject].add(sign)
     alike: dict[frozenset[tuple[str, str | None]], list[int]] = {}
-    unsettled = []
+    unsettled: list[int] = []
     for position, subjects in shown.items():
         habit = {subject: _settled(signs) for subject, signs in subjects.items()}
         (unsettled if None in habit.values() else alike.setdefault(frozenset(habit.items()), [])).append(position)

@@ -68,7 +68,7 @@ _CHANGED = """
 _RECORD = """
     update {ledger} l set stamp = w.stamp from {files} w
     where w.state = 'skipped' and {own} and l.path = w.path and l.digest = w.digest;
-    update {ledger} l set state = 'replaced', at = now() where {is_replaced};
+    update {ledger} l set state = 'replaced', answer = null, at = now() where {is_replaced};
     delete from {ledger} l using {files} w
     where {own} and l.path = w.path and (l.id = 0 or (w.state = 'read' and (l.id = w.id or l.digest = w.digest)));
     insert into {ledger}
@@ -125,7 +125,8 @@ class Judge:
     def counts(self, unchanged: int) -> tuple[FileCounts, list[str]]:
         """And the first reasons for which rows of loaded files were rejected."""
         work, is_listed = self._work, bool(self._plan.pool and self._plan.pool.listed)
-        found = dict(work.session.execute(work.sql("select state, count(*) from {files} group by 1")).fetchall())
+        by_state = work.session.execute(work.sql("select state, count(*) from {files} group by 1"))
+        found: dict[str, int] = dict(by_state.fetchall())
 
         def reasons(state: str, most: int | None) -> dict[str, str]:
             query = (

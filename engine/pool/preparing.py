@@ -68,7 +68,7 @@ def prepare(plan: LoadPlan, inbox: Path, work: Worklist, workers: int) -> Prepar
     bundles = _cut(inbox, paths, 1 if plan.split else workers, is_whole=bool(plan.split))
     with session.transaction():
         ledger = open_ledger(session, plan, targets[0]) if has_ledger(plan) else None
-    layout = Layout(tuple(tables), ledger and ledger.key, began_at, bool(targets[0]))
+    layout = Layout(tuple(tables), ledger.key if ledger else None, began_at, bool(targets[0]))
     with session.transaction():
         work.fence.hold_unpublished()
         staging = work.staging(0)

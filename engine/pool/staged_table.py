@@ -73,11 +73,11 @@ class StagedTable:
         query = self._sql(
             _UNWANTED,
             member=sql.Identifier("s", MEMBER) if self.plan.split else sql.SQL("null::text"),
-            amounts=sql.Composed(
+            amounts=sql.SQL("").join(
                 compose(", s.{} as {}", sql.Identifier(name), alias)
                 for name, alias in zip(amounts, aliases, strict=True)
             ),
-            sums=sql.Composed(compose(", coalesce(sum({}), 0)::numeric", alias) for alias in aliases),
+            sums=sql.SQL("").join(compose(", coalesce(sum({}), 0)::numeric", alias) for alias in aliases),
         )
         owners = {(at, member): it for at, own in enumerate(self._children) for it in own for member in it.members}
         for bundle, member, is_rejected, count, *sums in session.execute(query).fetchall():

@@ -84,11 +84,20 @@ class Transformer:
         """Yields the positions of the files that must be read by themselves after all."""
         try:
             totals = possible_totals(self._plans[0], files.reader(0, total_rows=True), self._tables[0].fields)
-            alone = {position for lines in totals for position in positions_of(lines).unique()}
         except LoadError:
-            alone = set(files.paths)
-        yield from alone
-        yield from self._narrowing(files.without(alone) if alone else files, entries)
+            yield from files.paths
+            return
+        if totals:
+            sets, unsettled = by_habit(totals.formats, files.paths)
+            if unsettled or len(sets) > 1:
+                yield from unsettled
+                for positions in sets:
+                    yield from self.together(files.only(positions), entries)
+                return
+            alone = {it // LINES_PER_FILE for it in totals.lines} - {it // LINES_PER_FILE for it in totals.checked}
+            yield from alone
+            files = files.without(alone).without_totals(totals.checked, totals.formats.decimal_mark)
+        yield from self._narrowing(files, entries)
 
     def alone(self, file: Arrival, entry: Entry, progress: Callable[[int], None]) -> None:
         accounts = [Account() for _ in self._plans]
@@ -116,9 +125,9 @@ class Transformer:
             return
         for trace in traces:
             self._keep(_as_kept(trace, {entry.position: entry.path}))
-        entry.rows *= entry.state == "read"
         for table, account in enumerate(accounts):
-            if entry.state == "rejected":
+            if entry.state != "read":
+                entry.rows = 0
                 whole, account = account, Account()
                 account.reject_rest_of(whole)
             self._add(table, account)

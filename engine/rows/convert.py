@@ -51,6 +51,15 @@ class Package:
         return text.getvalue()
 
 
+@dataclass(frozen=True)
+class PossibleTotals:
+    """Among gathered files."""
+
+    lines: list[int]  # for which `loaded` would look at the whole file, to see whether they are totals
+    checked: list[int]  # totals that need no such look, provided that the files agree on the formats
+    formats: Formats
+
+
 def loaded(
     plan: LoadPlan,
     reader: Reader,
@@ -95,8 +104,7 @@ def converted(
         yield Package(account.valid_rows(), tallies, notices=rows.notices)
 
 
-def possible_totals(plan: LoadPlan, reader: Reader, fields: Sequence[Field]) -> Iterator[pl.Series]:
-    """The lines for which `loaded` would look at the whole file, to see whether they are totals."""
+def possible_totals(plan: LoadPlan, reader: Reader, fields: Sequence[Field]) -> PossibleTotals | None:
     rows = _Rows(reader, fields, plan.target.amounts, EVERYTHING, None)
     return rows.possible_totals(columns_read(plan, fields), [each.column for each in plan.bindings])
 
@@ -130,10 +138,15 @@ class _Rows:
             return TotalRows(self._reader, self.readings, self._amounts, self.formats, bound)
         return None
 
-    def possible_totals(self, columns: Sequence[str], bound: Sequence[str]) -> Iterator[pl.Series]:
-        if (totals := (self._wide or self).total_rows(bound)) and totals.needs:
-            for package in self._reader.packages(list(dict.fromkeys([*columns, *totals.needs]))):
-                yield package[LINE].filter(totals.may_be_totals(with_reworded(package, self._fields)))
+    def possible_totals(self, columns: Sequence[str], bound: Sequence[str]) -> PossibleTotals | None:
+        summed = self._wide or self
+        if not ((totals := summed.total_rows(bound)) and totals.needs):
+            return None
+        packages = self._reader.packages(list(dict.fromkeys([*columns, *totals.needs])))
+        lines = [
+            line for it in packages for line in it[LINE].filter(totals.may_be_totals(with_reworded(it, self._fields)))
+        ]
+        return PossibleTotals(lines, list(totals.closing_totals()), summed.formats) if lines else None
 
     def accounts(
         self,

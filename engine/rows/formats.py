@@ -75,7 +75,15 @@ class Formats:
         if self._file and (columns := [*self._marked, *self._dates]):
             for package in self._file.look_ahead(list(dict.fromkeys(columns))):
                 for column in self._marked:
-                    yield "", package[LINE], self._mark_signs(self._file, _typed(package, column), column)
+                    # What a number shows depends only on its shape, and there are few of those.
+                    shapes = _typed(package, column).str.replace_many(list("23456789"), ["1"])
+                    distinct = shapes.drop_nulls().unique()
+                    signs = self._mark_signs(self._file, distinct, column)
+                    yield (
+                        "",
+                        package[LINE],
+                        shapes.replace_strict(distinct, signs, default=None, return_dtype=pl.String),
+                    )
                 for column in self._dates:
                     yield column, package[LINE], _orders(package.get_column(column))
 

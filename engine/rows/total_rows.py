@@ -6,7 +6,7 @@ A subtotal beside its group's name, such as `US,Total,350`, is told by repeating
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from engine.errors import LoadError
-from engine.layout import LINE, RESERVED_PREFIX, Field
+from engine.layout import LINE, LINES_PER_FILE, RESERVED_PREFIX, Field
 from engine.rows.formats import Formats
 from engine.rows.numbers import plain_numbers
 from engine.rows.reader import LACKS, NATURE, FileReader, quoted
@@ -67,6 +67,23 @@ class TotalRows:
 
     def may_be_totals(self, package: pl.DataFrame) -> pl.Series:
         return self._are_candidates(package) | self._beside(package).is_not_null()
+
+    def closing_totals(self) -> Iterator[int]:
+        """Among gathered files: the lines that are their file's only total, end it, say so, and agree."""
+        for package in self._file.look_ahead(self._file.columns):
+            files = package[LINE] // LINES_PER_FILE
+            says_total = _any([package[name].str.contains(_LABEL) for name in self._others])
+            is_closing = self._are_candidates(package) & says_total & files.is_last_distinct() & files.is_duplicated()
+            numbers = [self._formats.read(package, name, DECIMAL).sound.alias(name) for name in self._summed]
+            is_bad = _any([each.is_null() & package[each.name].is_not_null() for each in numbers])
+            doubtful = set(files.filter(is_bad | (self.may_be_totals(package) & ~is_closing)))
+            stated = pl.DataFrame([package[LINE], *numbers]).filter(is_closing)
+            above = {file: sums for file, _, sums in sums_by(files, [each.set(is_closing, None) for each in numbers])}
+            for line, *texts in stated.iter_rows():
+                file = line // LINES_PER_FILE
+                agrees = all(Decimal(text) == sum_ for text, sum_ in zip(texts, above[file], strict=True) if text)
+                if agrees and file not in doubtful:
+                    yield line
 
     def _are_candidates(self, package: pl.DataFrame) -> pl.Series:
         passes = pl.repeat(True, package.height, eager=True)

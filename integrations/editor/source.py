@@ -45,7 +45,7 @@ class SourceForm(Part[Source]):
     )
     files = Text(  # type: ignore[assignment]  # Django takes declared fields off the class
         label="File",
-        help_text="A file in the inbox, or a pattern such as ledger_*.csv that matches one file.",
+        help_text="A file in the inbox, or a pattern such as ledger_*.csv for many.",
         widget=Picker("Choose a file", new="Use", url=reverse_lazy("inbox:choices")),
     )
     record = Text()  # the tree's radio buttons

@@ -7,6 +7,9 @@ from console.models import Definition
 from engine.forecast import forecast
 from integrations.plans import load_plan
 from runs.models import Run
+from tests.support.ledgers import Ledger
+
+COLUMNS = [{"name": "entity"}, {"name": "amount", "type": "decimal"}, {"name": "period", "value": "$PERIOD"}]
 
 
 class Files:
@@ -106,6 +109,18 @@ def test_a_file_that_was_added_up_with_others_cannot_be_withdrawn(pool, files):
     for name in "ab":
         assert "cannot be withdrawn" in files.withdraw(name).message
     assert pool.rows() == ["A,3"]
+
+
+def test_the_rows_of_a_locked_period_are_neither_corrected_nor_withdrawn(pool, files):
+    books = Ledger(pool.deck, pool.dw)
+    pool.define(location="Paris", category="Actual", on_changed_file="replace", columns=COLUMNS)
+    pool.write(a=["A,1"])
+    pool.run(STARTPERIOD="Jan")
+    books.lock("Paris", "Jan")
+    assert "Paris / Actual / Jan is locked" in files.withdraw("a").message
+    pool.write(a=["A,2"])
+    assert "Paris / Actual / Jan is locked" in pool.run(STARTPERIOD="Feb")["message"]
+    assert pool.rows() == ["A,1"]
 
 
 def test_the_files_of_an_emptied_table_are_loaded_again_only_on_request(pool, files):

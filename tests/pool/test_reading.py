@@ -1,11 +1,17 @@
 import gzip
 
 import pytest
+from django.db import transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from engine.pool.listing import list_files
+from engine.pool.plans import of_files
 from engine.pool.transforming import Transformer
+from integrations.plans import load_plan
+from runs import control
+from runs.models import Run
+from runs.runnables import StepPlan
 
 DATED = [{"name": "entity"}, {"name": "day", "type": "date"}, {"name": "amount", "type": "decimal"}]
 INVOICE = "<Invoice><ID>{0}</ID>\n<Line><Amount>{1}</Amount></Line>\n<Line><Amount>{2}</Amount></Line></Invoice>"
@@ -58,13 +64,15 @@ def test_one_file_settles_nothing_for_another(pool):
     assert 'in/c.csv, line 2, column "amount": "1.500" can be read as' in pool.message
 
 
-def test_each_files_total_rows_are_checked_and_packed_files_are_read(pool):
+def test_each_files_total_rows_are_checked_and_packed_files_are_read(pool, read_alone):
     pool.define(on_error="reject_files")
     packed = gzip.compress(b"entity,amount\nD,4\n")
     pool.write(a=["A,1", "A,2", "Total,3"], b=["B,1", "B,2", "Total,6"], c=["C,3"], d=packed)
-    assert pool.fates() == (3, 1, 0)
+    pool.write(e="entity;amount\nE;1,500\nE;1,500\nTotal;3,0\n", f="entity;amount\nF;1,500\nTotal;1500.0\n")
+    assert pool.fates() == (5, 1, 0)
+    assert sorted(read_alone) == ["in/b.csv", "in/d.csv"]
     assert "in/b.csv, line 4" in pool.message
-    assert pool.rows() == ["A,1", "A,2", "C,3", "D,4"]
+    assert pool.rows() == ["A,1", "A,2", "C,3", "D,4", "E,1.500", "E,1.500", "F,1500"]
 
 
 CELLS = st.sampled_from(
@@ -176,3 +184,15 @@ def test_files_are_in_natural_order_so_the_later_one_decides_what_is_not_summed(
     assert list_files(pool.deck.inbox, "IN/*")[2:4] == ["in/day9.csv", "in/day10.csv"]
     pool.run()
     assert pool.dw.sql("select memo, amount from lines") == [("of 11", 5)]
+
+
+@pytest.mark.parametrize(("stops", "rows"), [(False, ["A,1", "A,1", "C,3"]), (True, ["A,1", "A,1"])])
+def test_listed_files_load_whatever_the_ledger_says_and_each_has_a_fate(pool, bundled, stops, rows):
+    pool.define()
+    pool.write(a=["A,1"], copy=["A,1"], bad=["B,x"], c=["C,3"])
+    plan = of_files(load_plan("Load", {}), ["in/a.csv", "in/copy.csv", "in/bad.csv", "in/c.csv"], stops)
+    with transaction.atomic():
+        run = control.start_steps(Run(kind="list", name="List"), StepPlan("load", "List", plan), {})
+    files = pool.deck.finish(run).steps.get().load.published.files
+    assert (files.loaded, files.waiting, list(files.reasons)) == (3 - stops, stops, ["in/bad.csv"])
+    assert pool.rows() == rows
