@@ -8,4 +8,4 @@ class BatchGroup(Spec, frozen=True, kw_only=True):
     description: str = ""
 
 
-BATCH_GROUP = register(Kind("batch group", "batch_groups", BatchGroup))
+BATCH_GROUP = register(Kind("batch group", "batch_groups", BatchGroup, is_grantable=True))

@@ -142,4 +142,15 @@ def _relinked(batch: Batch, rename: Rename) -> Batch:
     )
 
 
-BATCH = register(Kind("batch", "batches", Batch, prepare=_prepared, check=_check, relinked=_relinked))
+BATCH = register(
+    Kind(
+        "batch",
+        "batches",
+        Batch,
+        prepare=_prepared,
+        check=_check,
+        relinked=_relinked,
+        is_grantable=True,
+        granted_with=BATCH_GROUP.name,
+    )
+)

@@ -2,6 +2,7 @@
 
 import os
 import zlib
+from importlib.util import find_spec
 from pathlib import Path
 
 from config.database_url import database_settings
@@ -56,6 +57,7 @@ INSTALLED_APPS = [
     "dtp",
     "replication",
     "pipelines",
+    "api",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -87,12 +89,13 @@ TEMPLATES = [
     }
 ]
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [ASSETS / "static"]
+STATICFILES_DIRS = [ASSETS / "static", Path(str(getattr(find_spec("ninja"), "origin", ""))).parent / "static"]
 WHITENOISE_USE_FINDERS = True
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False
 
+AUTHENTICATION_BACKENDS = ["console.access.throttle.ThrottledBackend"]
 LOGIN_URL = "console:login"
 LOGIN_REDIRECT_URL = "/"
 AUTH_PASSWORD_VALIDATORS: list[dict[str, object]] = [

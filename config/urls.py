@@ -2,6 +2,7 @@ from django.urls import include, path
 
 urlpatterns = [
     path("", include("console.urls")),
+    path("", include("api.urls")),
     path("changes/", include("console.history.urls")),
     path("promotion/", include("console.promotion.urls")),
     path("", include("runs.urls")),

@@ -59,19 +59,23 @@ class InboxFile:
         return self.path.rpartition("/")[0]
 
     def readers(self) -> list[Definition]:
-        """The integrations and connections that can mean this file."""
-        reading_files = Definition.objects.filter(body__source__has_key="files")
-        databases = Definition.objects.filter(kind="connection", body__url__startswith="sqlite:")
-        return [
-            *(each for each in reading_files if matches(each.body["source"]["files"], self.path)),
-            *(each for each in databases if matches(parse_url(each.body["url"])["dbname"], self.path)),
-        ]
+        return readers_of(self.path)
 
     @property
     def is_database(self) -> bool:
         with suppress(OSError), self.location.open("rb") as file:
             return file.read(len(SQLITE_START)) == SQLITE_START
         return False
+
+
+def readers_of(path: str) -> list[Definition]:
+    """The integrations and connections that can mean this file."""
+    reading_files = Definition.objects.filter(body__source__has_key="files")
+    databases = Definition.objects.filter(kind="connection", body__url__startswith="sqlite:")
+    return [
+        *(each for each in reading_files if matches(each.body["source"]["files"], path)),
+        *(each for each in databases if matches(parse_url(each.body["url"])["dbname"], path)),
+    ]
 
 
 def files() -> Iterator[InboxFile]:

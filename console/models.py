@@ -5,10 +5,11 @@ import msgspec
 from django.db import models
 from django.urls import reverse
 
+from console.access.models import FailedLogin, UserGroup
 from console.history.models import Version
 from console.kinds import KINDS
 
-__all__ = ["Definition", "Version"]
+__all__ = ["Definition", "FailedLogin", "UserGroup", "Version"]
 
 
 class Definition(models.Model):

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from msgspec import structs
 
 from console import definitions
+from console.errors import RefusedError
 from engine import plan
 from engine.pool.plans import source_of
 from integrations.check_spec import check_plans, refuse_missing_totals
@@ -112,7 +113,9 @@ def _steps(name: str, variables: Mapping[str, str]) -> StepPlan:
         child = ChildSlice.read(variables[SLICE])
         check_splittable(definitions.get(INTEGRATION, name))
         return child.narrowed(step_plan("load", child.name, name, variables, child.split, files=variables.get(FILES)))
-    return step_plan("load", name, name, {}, own=variables)
+    if FILES in variables and not definitions.get(INTEGRATION, name).source.files:
+        raise RefusedError(f'"{name}" does not read a file.')
+    return step_plan("load", name, name, {}, own=variables, files=variables.get(FILES))
 
 
 def _variables(name: str, circumstances: Mapping[str, str]) -> list[Variable]:

@@ -91,4 +91,14 @@ def _check_application(integration: Integration) -> None:
         )
 
 
-INTEGRATION = register(Kind("integration", "integrations", Integration, prepare=_prepared, check=_check_references))
+INTEGRATION = register(
+    Kind(
+        "integration",
+        "integrations",
+        Integration,
+        prepare=_prepared,
+        check=_check_references,
+        is_grantable=True,
+        granted_with="location",
+    )
+)

@@ -180,6 +180,7 @@ PIPELINE: Kind[Pipeline] = register(
         "pipeline",
         "pipelines",
         Pipeline,
+        is_grantable=True,
         identity="code",
         prepare=_prepared,
         check=_check_jobs,

@@ -6,10 +6,11 @@ from typing import Any
 import msgspec
 from django.db.models import Sum
 
+from console.models import Definition
 from console.statuses import PUBLISHED, Status
 from engine.outcome import FileCounts, all_files
 from runs.models import ChildLoad, Load, Run
-from runs.runnables import FOUND
+from runs.runnables import FOUND, runnable
 
 _COUNTS = ("read", "loaded", "rejected", "ignored")
 # Each counts the files that a job has found at its turn, of which some may have no step.
@@ -39,6 +40,13 @@ def report(run: Run) -> dict[str, Any]:
         "files": {fate: getattr(files, fate) for fate in ("loaded", "rejected", "skipped")},
         "children": listed,
     }
+
+
+def state_of(definition: Definition) -> dict[str, Any]:
+    state = {"name": definition.name, "last_run": definition.runs.values("id", "status").first()}
+    return msgspec.json.decode(
+        msgspec.json.encode(state | dict(runnable(definition.kind).state(definition.name))), type=dict
+    )
 
 
 def file_counts(run: Run) -> FileCounts:

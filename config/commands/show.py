@@ -1,9 +1,10 @@
+import json
 from argparse import ArgumentParser, Namespace
 
-import msgspec
 import yaml
 
 from console import definitions
+from runs.report import state_of
 from runs.runnables import RUNNABLES, runnable
 
 
@@ -14,9 +15,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    what = runnable(options.kind)
-    definition = definitions.find(what.kind, options.name)
-    last_run = definition.runs.values("id", "status").first()
-    state = msgspec.json.encode({"name": definition.name, "last_run": last_run, **what.state(definition.name)})
-    print(state.decode() if options.json else yaml.safe_dump(msgspec.json.decode(state), sort_keys=False).rstrip())
+    state = state_of(definitions.find(runnable(options.kind).kind, options.name))
+    print(json.dumps(state) if options.json else yaml.safe_dump(state, sort_keys=False).rstrip())
     return 0

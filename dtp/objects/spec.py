@@ -177,6 +177,7 @@ OBJECT = register(
         "object",
         "partitioned_objects",
         PartitionedObject,
+        is_grantable=True,
         prepare=_prepared,
         check=_check_references,
         exported=_exported,

@@ -87,5 +87,12 @@ def _check_template(location: Location) -> None:
 
 
 LOCATION = register(
-    Kind("location", "locations", Location, check=_check_template, bulk=Bulk("mappings", _store, _read))
+    Kind(
+        "location",
+        "locations",
+        Location,
+        check=_check_template,
+        bulk=Bulk("mappings", _store, _read),
+        is_grantable=True,
+    )
 )

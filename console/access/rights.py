@@ -1,0 +1,60 @@
+"""What a user may see and do. Pages and the API both ask here."""
+
+from functools import cached_property
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db import models
+from django.db.models import Q, QuerySet
+
+from console.kinds import KINDS
+from console.models import Definition, UserGroup
+
+
+class Role(models.TextChoices):
+    ADMINISTRATOR = "administrator"
+    OPERATOR = "operator"  # runs what is granted, and edits nothing
+    VIEWER = "viewer"
+
+
+def role_of(user: User) -> Role:
+    return Role.ADMINISTRATOR if user.is_superuser else Role.OPERATOR if user.is_staff else Role.VIEWER
+
+
+def set_role(user: User, role: Role) -> None:
+    user.is_superuser, user.is_staff = role == Role.ADMINISTRATOR, role != Role.VIEWER
+
+
+class Rights:
+    def __init__(self, user: User) -> None:
+        self.user, self.role = user, role_of(user)
+        self.may_edit = self.role == Role.ADMINISTRATOR
+        self.may_run = self.role != Role.VIEWER
+
+    @cached_property
+    def definitions(self) -> QuerySet[Definition]:
+        """Those that the user sees, together with their runs, logs and rows."""
+        if self.may_edit:
+            return Definition.objects.all()
+        groups = UserGroup.objects.filter(members=self.user)
+        grantable = Definition.objects.filter(kind__in=[name for name, kind in KINDS.items() if kind.is_grantable])
+        if groups.filter(has_everything=True).exists():
+            return grantable
+        granted = grantable.filter(granted_to__in=groups)
+        seen = Q(pk__in=granted.values("pk"))
+        for name, kind in KINDS.items():
+            if kind.granted_with:
+                holders = granted.filter(kind=kind.granted_with)
+                seen |= Q(pk__in=Definition.objects.filter(kind=name, uses__in=holders).values("pk"))
+        return Definition.objects.filter(seen)
+
+    def sees(self, definition: Definition) -> bool:
+        return self.may_edit or self.definitions.filter(pk=definition.pk).exists()
+
+    def check_may_edit(self) -> None:
+        if not self.may_edit:
+            raise PermissionDenied("Only an administrator can do this.")
+
+    def check_may_run(self) -> None:
+        if not self.may_run:
+            raise PermissionDenied("Only an operator or an administrator can do this.")
