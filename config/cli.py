@@ -21,7 +21,8 @@ COMMANDS = {
     "run": "run an integration, pipeline, batch, object or replication, and wait for it",
     "retry": "run the unfinished part of a run again, and wait for it",
     "cancel": "stop a run",
-    "undo": "take back the Standard loads of a run",
+    "release": "make the held requests of a run visible to reports",
+    "undo": "take back the Standard loads and the requests of a run",
 }
 REFUSED = 2
 

@@ -41,6 +41,11 @@ def operator() -> str:
 
 
 def follow(run: Run, options: Namespace) -> int:
+    wait_for(run)
+    return _reported(run, options)
+
+
+def wait_for(run: Run) -> None:
     try:
         if sys.stderr.isatty():
             _show_progress(run)
@@ -50,7 +55,6 @@ def follow(run: Run, options: Namespace) -> int:
     except KeyboardInterrupt:
         print(f"\nRun {run.pk} goes on. To stop it: splitdeck cancel {run.pk}", file=sys.stderr)
         raise
-    return _reported(run, options)
 
 
 def follow_unless_detached(run: Run, options: Namespace) -> int:

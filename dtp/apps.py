@@ -6,6 +6,9 @@ from django.apps import AppConfig
 _REGISTERING = (
     "dtp.objects.spec",
     "dtp.generation.attachment",
+    "dtp.requests.running",
+    "dtp.requests.releasing",
+    "dtp.requests.undoing",
 )
 
 

@@ -67,6 +67,11 @@ class Action(Struct, frozen=True, kw_only=True):
         return None
 
     @property
+    def source_database(self) -> Database | None:
+        """Another in which it reads, so that a cancel can stop that too."""
+        return None
+
+    @property
     def overwrites(self) -> LoadPlan | None:
         """A load that would remove the same rows. A retry is refused where that load's would be."""
         return None

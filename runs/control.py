@@ -1,6 +1,6 @@
 """Start, cancel and retry: all that an administrator can ask of a run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from django.db import transaction
 from django.db.models import Q
@@ -66,6 +66,13 @@ def record_failure(definition: Definition, variables: Mapping[str, str], by: str
     run.move_to(Status.FAILED, problem)
     notify(run)
     return run
+
+
+def start_errand(kind: str, name: str, steps: Sequence[StepPlan], by: str) -> Run:
+    """A run that no definition stands behind, such as an undo."""
+    with transaction.atomic():
+        run = Run(kind=kind, name=name[:200], started_by=by)
+        return start_steps(run, StepPlan(kind, run.name, steps=tuple(steps)), {})
 
 
 def cancel(run_id: int, by: str) -> None:

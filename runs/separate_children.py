@@ -1,4 +1,4 @@
-"""A job whose children each succeed, fail or wait by themselves, as an object's DTPs do. Callers hold the run's lock."""
+"""A job whose children each end by themselves, as an object's DTPs do. Callers hold the run's lock."""
 
 from collections.abc import Sequence
 

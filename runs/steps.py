@@ -97,8 +97,8 @@ def databases_of(load: Load) -> tuple[Database | None, Database | None]:
     if not load.action:
         plan = load.plan
         return plan.source.database if isinstance(plan.source, TableSource) else None, plan.target.database
-    database = load.planned_action.database
-    return (None, database) if load.may_have_published else (database, None)
+    action = load.planned_action
+    return (action.source_database, action.database) if load.may_have_published else (action.database, None)
 
 
 def _load_for(run: Run, load: Load, work: LoadPlan | Action) -> Load:
@@ -121,7 +121,7 @@ def _load_for(run: Run, load: Load, work: LoadPlan | Action) -> Load:
         run.loaded -= outcome.rows
         run.save(update_fields=["loaded"])
     load.sealed_plan, load.completed_plan, load.outcome, load.published_at = freeze(work), None, None, None
-    load.action, load.integration, load.target = action, integration, target
+    load.action, load.integration, load.target, load.undone_at = action, integration, target, None
     load.restarts, load.left_out, load.settle_at, load.expires_at = 0, [], None, None
     return load
 

@@ -14,6 +14,7 @@ urlpatterns = [
     path("runs/<int:pk>/", views.detail, name="detail"),
     path("runs/<int:pk>/cancel/", actions.Cancel.as_view(), name="cancel"),
     path("runs/<int:pk>/retry/", actions.retry, name="retry"),
+    path("runs/<int:pk>/release/", actions.Release.as_view(), name="release"),
     path("runs/<int:pk>/undo/", actions.Undo.as_view(), name="undo"),
     path("runs/<int:pk>/log/", log.download, name="log"),
     path("runs/<int:pk>/children/<int:child_pk>/", children.panel, name="child"),

@@ -1,10 +1,14 @@
 """Brings an object's storage in line with its definition, in one transaction. Doing so again changes nothing."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from msgspec import structs
 from psycopg import sql
+from psycopg.errors import LockNotAvailable
 
+from engine.errors import TransientError
 from engine.partitioned import reporting, tables
 from engine.partitioned.plan import ObjectPlan
 from engine.partitioned.repartitioning import numbered, repartition, steps
@@ -12,6 +16,7 @@ from engine.partitioned.restructuring import refuse_loss, restructure
 from engine.partitioned.storage import Record, Storage, find, lock
 from engine.postgres.fence import ensure_schema, own_schema
 from engine.postgres.session import Session, compose
+from engine.requests.store import forget_requests
 
 # While a change waits for a long report, every later report waits behind it.
 WAIT_FOR_READERS = "10s"
@@ -24,12 +29,10 @@ def ensure(session: Session, plan: ObjectPlan) -> Storage:
         return storage
     if not storage:
         _create_records(session)
-    with session.transaction():
-        lock(session, plan.id)
+    with _changing(session, plan):
         storage = find(session, plan.id)
         if storage and is_in_line(session, storage, plan):
             return storage
-        session.execute(compose("set local lock_timeout = {}", sql.Literal(WAIT_FOR_READERS)))
         storage = repartition(session, _changed(session, storage, plan) if storage else _created(session, plan), plan)
         storage = replace(storage, record=structs.replace(storage.record, name=plan.name, revision=plan.revision))
         storage.save(session)
@@ -64,14 +67,24 @@ def rehearse(session: Session, plan: ObjectPlan) -> str:
 
 def drop(session: Session, plan: ObjectPlan) -> None:
     """With every row. Refused while anything is built on the view."""
-    with session.transaction():
-        session.execute(compose("set local lock_timeout = {}", sql.Literal(WAIT_FOR_READERS)))
-        lock(session, plan.id)
+    with _changing(session, plan):
         if storage := find(session, plan.id):
             reporting.drop(session, storage, "It cannot be dropped")
             tables.drop(session, storage)
+            forget_requests(session, plan.id)
             forget = "delete from {}.objects where id = {}"
             session.execute(compose(forget, sql.Identifier(storage.schema), sql.Literal(plan.id)))
+
+
+@contextmanager
+def _changing(session: Session, plan: ObjectPlan) -> Iterator[None]:
+    try:
+        with session.transaction():
+            lock(session, plan.id)
+            session.execute(compose("set local lock_timeout = {}", sql.Literal(WAIT_FOR_READERS)))
+            yield
+    except LockNotAvailable:
+        raise TransientError(f'"{plan.name}" is being read by a report or a load, so it cannot change now.') from None
 
 
 def _create_records(session: Session) -> None:

@@ -24,7 +24,9 @@ HIDDEN = {
     "log": {"_request": "bigint not null", "_image": "text not null", "_loaded_by": "bigint", "_file": "bigint"},
     "inbound": {"_request": "bigint not null", "_file": "bigint", "_image": "text"},
 }
-HIDDEN_NAMES = {name for columns in HIDDEN.values() for name in columns}
+# Rows on their way in have these beside the object's columns.
+_IN_STAGING = "_number _part _line _turn _sign _selected _problem _source _waits _is_ignored _is_unplaced _is_left_out"
+HIDDEN_NAMES = {*(name for columns in HIDDEN.values() for name in columns), *_IN_STAGING.split()}
 
 
 class StoredPartition(Struct, frozen=True):

@@ -17,7 +17,7 @@ from engine.rows.accounting import Account
 from engine.rows.computing import Computed, Computer, FileNames, as_read
 from engine.rows.filtering import compiled
 from engine.rows.formats import Formats
-from engine.rows.labelling import Labeller
+from engine.rows.labelling import Labelling
 from engine.rows.membership import LeftOut
 from engine.rows.reader import FileReader, Reader, quoted
 from engine.rows.reworded import RewordedFile, is_reworded, readings, with_reworded
@@ -68,13 +68,14 @@ def loaded(
     filter: Slice = EVERYTHING,
     dimension: str | None = None,
     trace: Trace = "none",
-    labeller: Labeller | None = None,
+    labeller: Labelling | None = None,
+    most_rows: int | None = None,  # of a package
     file_names: FileNames | None = None,
     with_members: bool = False,
 ) -> Iterator[Package]:
     """The plan's whole transform. A bad row is its member's problem, unless the plan rejects such rows."""
     rows = _Rows(reader, fields, plan.target.amounts, filter, MEMBER if labeller else dimension)
-    rows.labeller, rows.bound = labeller, [each.column for each in plan.bindings]
+    rows.labeller, rows.bound, rows.most_rows = labeller, [each.column for each in plan.bindings], most_rows
     file = file_names or reader.label.partition(', sheet "')[0]
     computer = Computer(plan, fields, rows.formats, file, is_traced=trace != "none")
     reader.notes.extend(notes_on_rules(plan, fields))
@@ -120,7 +121,8 @@ class _Rows:
     def __init__(
         self, reader: Reader, fields: Sequence[Field], amounts: Sequence[str], filter: Slice, dimension: str | None
     ) -> None:
-        self.labeller: Labeller | None = None  # finds the members, if the reader has no column of them
+        self.labeller: Labelling | None = None  # finds the members, if the reader has no column of them
+        self.most_rows: int | None = None
         self.bound: Sequence[str] = ()  # the columns that hold a dimension's members
         self.notices: Sequence[str] = ()
         self._wide = None
@@ -158,12 +160,13 @@ class _Rows:
         reader, dimension = self._reader, self._dimension
         passes = compiled(self._filter, self.readings, self.formats)
         needed = [*columns, *columns_of(self._filter), *reader.key]
-        needed += self.labeller.split.columns if self.labeller else [dimension] if dimension else []
+        needed += self.labeller.columns if self.labeller else [dimension] if dimension else []
         if totals := (self._wide or self).total_rows(self.bound):
             needed += totals.needs
             self.notices = totals.notices
         has_problems = False
-        for package in reader.packages(list(dict.fromkeys(needed))):
+        read = reader.packages(list(dict.fromkeys(needed)))
+        for package in (part for whole in read for part in whole.iter_slices(self.most_rows or whole.height or 1)):
             package = with_reworded(package, self._fields)
             if totals:
                 package = totals.without(package)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import polars as pl
 
@@ -17,9 +18,16 @@ from engine.splitting import check_member_count
 Chooser = Callable[[pl.DataFrame], pl.Series]
 
 
+class Labelling(Protocol):
+    columns: list[str]  # that it reads
+
+    def labelled(self, package: pl.DataFrame, fields: Sequence[Field], formats: Formats) -> pl.DataFrame:
+        """With MEMBER."""
+
+
 class Labeller:
     def __init__(self, split: Split) -> None:
-        self.split = split
+        self.split, self.columns = split, split.columns
         self.passed_over: Counter[Member] = Counter()
         self._is_left_out = METHODS[split.method].leaves_out(split)
         self._taken: set[Member] = set()

@@ -1,4 +1,4 @@
-"""Cancel, retry and undo. Each leads back to the run, where a refusal shows as a message."""
+"""Cancel, retry, release and undo. Each leads back to the run, where a refusal shows as a message."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -11,7 +11,8 @@ from console.responses import go_to
 from runs import control
 from runs.models import ChildLoad, Run
 from runs.pages.plans import readable_plan
-from runs.undoing import undo_run, undoable
+from runs.releasing import held_children, release_run
+from runs.undoing import steps_undoing_jobs, undo_run, undoable
 
 
 class Cancel(View):
@@ -31,12 +32,30 @@ class Undo(View):
     def get(self, request: HttpRequest, pk: int) -> HttpResponse:
         run = get_object_or_404(Run, pk=pk)
         loads = [(load, readable_plan(load)) for load in undoable(run).select_related("step")]
-        return render(request, "runs/_undo.html", {"run": run, "loads": loads})
+        try:
+            return render(request, "runs/_undo.html", {"run": run, "loads": loads, "steps": steps_undoing_jobs(run)})
+        except RefusedError as refusal:
+            return render(request, "runs/_undo.html", {"run": run, "problem": refusal})
 
     def post(self, request: HttpRequest, pk: int) -> HttpResponse:
         run = get_object_or_404(Run, pk=pk)
         try:
             run = undo_run(run, request.user.get_username())
+        except RefusedError as refusal:
+            messages.error(request, str(refusal))
+        return go_to(request, run.get_absolute_url())
+
+
+class Release(View):
+    def get(self, request: HttpRequest, pk: int) -> HttpResponse:
+        run = get_object_or_404(Run, pk=pk)
+        held = held_children(run)
+        return render(request, "runs/_release.html", {"run": run, "children": held[:10], "more": held[10:].count()})
+
+    def post(self, request: HttpRequest, pk: int) -> HttpResponse:
+        run = get_object_or_404(Run, pk=pk)
+        try:
+            run = release_run(run, request.user.get_username())
         except RefusedError as refusal:
             messages.error(request, str(refusal))
         return go_to(request, run.get_absolute_url())

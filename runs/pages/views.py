@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.http import urlencode
 
+from console.statuses import Status
 from runs.health import health
 from runs.models import Run
 from runs.pages.attempts import attempts_tab, timeline_tab
@@ -20,7 +21,7 @@ from runs.pages.segments import segments
 from runs.pages.totals import totals_tab
 from runs.progress import progress
 from runs.runnables import CHILD, HIDDEN, ONLY, runnable
-from runs.undoing import undoable
+from runs.undoing import UNDOING, undoable, undoable_jobs
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     overview = Overview(run)
     wanted = request.GET.get("tab", "children" if overview.moves_rows else "log")
     tab = next((tab for tab in TABS if tab.name == wanted), TABS[0])
+    has_jobs = any(job.load and job.load.action in UNDOING for job in overview.jobs.values())
     context = {
         "run": run,
         "overview": overview,
@@ -55,7 +57,8 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "variables": {name: value for name, value in run.variables.items() if not name.startswith(HIDDEN)},
         "same_variables": _same_variables(run),
         "child_name": run.variables.get(CHILD),
-        "can_undo": not run.is_active and undoable(run).exists(),
+        "can_undo": not run.is_active and (undoable(run).exists() or (has_jobs and undoable_jobs(run).exists())),
+        "can_release": not run.is_active and Status.HELD in overview.counts,
         "tabs": TABS,
         "tab": tab,
     }

@@ -1,0 +1,139 @@
+"""What a full load takes out of a cube. The rows go to the change log, for deltas and for an undo."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+from psycopg import sql
+
+from engine.postgres.predicates import where
+from engine.postgres.session import compose, each
+from engine.requests.records import KEEP_REPLACED_DAYS, Request
+from engine.requests.selections import Selection
+from engine.requests.store import Store
+from engine.slices import columns_of
+
+_EARLIER = "select id from {standing} and source_id = {source} and place < {place} and filter = any({filters}::text[])"
+_FILTERS = """
+    select filter, record->>'selection' from {schema}.requests
+    where id in (select max(id) from {standing} and source_id = {source} group by filter)
+"""
+_REPLACE = """
+    with gone as (delete from {data} where {partition} and {rows} returning *)
+    insert into {log} ({columns}, _request, _image, _loaded_by, _file)
+    select {negated}, {id}, 'before', _request, _file from gone
+"""
+# A request that is released later must not bring back what a newer one has replaced.
+_OVERTAKE = "update {inbound} set _image = {id}::text where _image is null and {criteria} and {rows}"
+_CLOSE = """
+    update {stack} set closed_by = {id} where id in (
+        select _number from (
+            select t.id as _number, t.request as _request, t.file as _file, {values}
+            from {stack} t, jsonb_populate_record(null::{inbound}, t.target) v
+            where t.object = {object} and t.closed_by is null
+        ) stacked
+        where ({criteria} or _request in (select id from {standing} and record->>'dtp_id' = {dtp})) and {rows})
+"""
+
+
+@dataclass
+class _Filters:
+    """Those of a source's earlier requests, by their digests, as they compare with a new one."""
+
+    within: list[str]  # all of their rows are selected again
+    by_region: list[str]  # the rows' own values tell which are
+    unknown: list[str]
+
+
+class Replacing:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._compared: dict[object, _Filters] = {}
+
+    def obstacle(self, request: Request) -> str:
+        if not (request.replaces and (unknown := self._filters(request).unknown)):
+            return ""
+        store, selection = self._store, request.selection
+        query = store.sql(
+            "select _request from {part} where {criteria} and {region} and {earlier} limit 1",
+            part=store.sql(
+                "(select {columns}, _request, _file from {data} union all "
+                "select {columns}, _request, _file from {inbound} where _image is null) rows"
+            ),
+            criteria=where(selection.criteria),
+            region=where(selection.region),
+            earlier=self._of_earlier(request, unknown),
+        )
+        if not (other := store.session.value(query)):
+            return ""
+        names = " and ".join(f'"{name}"' for name in columns_of(selection.unsaid))
+        return (
+            f"Request {other} was loaded under another filter, and the cube does not hold {names} as the source has "
+            f"it, so there is no telling which of its rows this load replaces. Widen the filter, or undo that request."
+        )
+
+    def replace(self, request: Request) -> None:
+        filters = self._filters(request)
+        if not (request.replaces and (filters.within or filters.by_region)):
+            return
+        store, selection = self._store, request.selection
+        criteria, region = where(selection.criteria), where(selection.region)
+        number = store.partition_number(selection.criteria)
+        partition = store.sql("_partition = {number}", number=number) if number else criteria
+        rows = self._rows(request, region)
+        request.replaced = store.session.execute(
+            store.sql(_REPLACE, partition=partition, rows=rows, id=request.id)
+        ).rowcount
+        # A stacked row has no value where it is at fault.
+        in_doubt = compose("({}{})", region, each(" or {0} is null", columns_of(selection.region), ""))
+        store.session.execute(
+            store.sql(_OVERTAKE + ";", criteria=criteria, rows=rows, id=request.id)
+            + store.sql(
+                _CLOSE,
+                values=each("v.{0}", store.structure.columns),
+                criteria=criteria,
+                dtp=request.dtp_id,
+                rows=self._rows(request, in_doubt),
+                id=request.id,
+            )
+        )
+
+    def _rows(self, request: Request, region: sql.Composable) -> sql.Composed:
+        filters = self._filters(request)
+        tests = [self._of_earlier(request, filters.within)] * bool(filters.within)
+        tests += [compose("{} and {}", region, self._of_earlier(request, filters.by_region))] * bool(filters.by_region)
+        return compose("({})", sql.SQL(" or ").join(tests))
+
+    def _of_earlier(self, request: Request, filters: list[str]) -> sql.Composed:
+        store = self._store
+        earlier = store.sql(_EARLIER, source=request.source_id, place=request.place, filters=sql.Literal(filters))
+        test = compose("_request in ({})", earlier)
+        if request.replaces == "files":
+            files = " and _file in (select file from {schema}.request_files where batch = {batch})"
+            test += store.sql(files, batch=request.read_to)
+        return test
+
+    def _filters(self, request: Request) -> _Filters:
+        new = request.selection
+        if (key := (request.source_id, new.filter, new.unsaid)) not in self._compared:
+            found = self._compared[key] = _Filters([], [], [])
+            for digest, stored in self._store.session.execute(self._store.sql(_FILTERS, source=request.source_id)):
+                old = msgspec.json.decode(stored, type=Selection)
+                if old.lies_within(new.filter, new.types):
+                    found.within.append(digest)
+                elif old.filter_meets(new):
+                    (found.by_region if old.lies_within(new.unsaid, new.types) else found.unknown).append(digest)
+        return self._compared[key]
+
+
+def forget_replaced(store: Store) -> None:
+    """Otherwise a nightly full load would keep a copy of the cube for every night."""
+    expired = store.requests(
+        """stands and (record->>'released_at')::timestamptz < {before}
+           and record->>'replaced' <> '0' and record->>'is_final' = 'false'""",
+        before=datetime.now(UTC) - timedelta(KEEP_REPLACED_DAYS),
+    )
+    if expired:
+        ids = [request.id for request in expired]
+        store.session.execute(store.sql("delete from {log} where _request = any({ids})", ids=ids))
+        store.save(msgspec.structs.replace(request, is_final=True) for request in expired)

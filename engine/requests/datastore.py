@@ -1,0 +1,62 @@
+"""Activates rows in a DataStore: writes them over those with the same key, and logs the images."""
+
+from psycopg import sql
+
+from engine.postgres.session import compose, each
+from engine.requests.store import Store
+
+_ACTIVATE = """
+    with changes ({new_names}, {old_names}, request, file, part, loaded_by, old_file) as materialized (
+        select {new}, {old}, i._request, i._file, i._partition, d._request, d._file
+        from ({rows}) i left join {data} d on d._partition = i._partition and {same_key}
+        where d._request is null or row({new}) is distinct from row({old})
+    ), images as (
+        insert into {log} ({columns}, _request, _image, _loaded_by, _file)
+        select {before}, request, 'before', loaded_by, old_file from changes where loaded_by is not null
+        union all
+        select {new_names}, request, 'after', null, file from changes
+    ), added as (
+        insert into {data} ({columns}, _request, _file, _partition)
+        select {new_names}, request, file, part from changes where loaded_by is null
+    )
+    update {data} d set ({columns}, _request, _file) = ({changed}, c.request, c.file)
+    from changes c where c.loaded_by is not null and d._partition = c.part and {found}
+"""
+# Even a row that changes nothing is newer than one that still waits for its release.
+_OVERTAKE = """
+    update {inbound} d set _image = i._request::text
+    from ({rows}) i, {schema}.requests newer, {schema}.requests older
+    where d._image is null and {same_key} and newer.id = i._request and older.id = d._request
+      and older.place < newer.place
+"""
+
+
+def activate(store: Store, rows: sql.Composable, adds: bool) -> None:
+    """`rows` has one row for each key, with `_request`, `_file` and `_partition`."""
+    structure = store.structure
+    names = list(structure.columns)
+    new = [sql.Identifier(f"new_{at}") for at in range(len(names))]
+    old = [sql.Identifier(f"old_{at}") for at in range(len(names))]
+    is_amount = [name in structure.amounts for name in names]
+    same_key = each("d.{0} = i.{0}", structure.key, " and ")
+    comma = sql.SQL(", ")
+    if not adds and store.session.value(store.sql("select exists (select from {inbound})")):
+        store.session.execute(store.sql(_OVERTAKE, rows=rows, same_key=same_key))
+    statement = store.sql(
+        _ACTIVATE,
+        rows=rows,
+        same_key=same_key,
+        new=comma.join(
+            each("coalesce(d.{0} + i.{0}, i.{0}, d.{0})" if adds and summed else "i.{0}", [name])
+            for name, summed in zip(names, is_amount, strict=True)
+        ),
+        old=each("d.{0}", names),
+        new_names=comma.join(new),
+        old_names=comma.join(old),
+        before=comma.join(compose("-{}" if summed else "{}", it) for it, summed in zip(old, is_amount, strict=True)),
+        changed=comma.join(compose("c.{}", it) for it in new),
+        found=sql.SQL(" and ").join(
+            compose("d.{} = c.{}", sql.Identifier(name), new[names.index(name)]) for name in structure.key
+        ),
+    )
+    store.session.execute(statement)

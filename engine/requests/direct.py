@@ -1,0 +1,85 @@
+"""Writes rows that need no converting into a cube's partitions with one binary COPY."""
+
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+
+from psycopg import sql
+
+from engine.errors import DataError
+from engine.postgres.copying import copy_in, copy_out
+from engine.postgres.predicates import where
+from engine.postgres.session import compose, each
+from engine.requests.extraction import Extract, Scan
+from engine.requests.records import Request
+from engine.requests.releasing import release_by
+from engine.requests.store import Store
+from engine.tally import Tally
+from engine.transform import passes_through
+
+# OFFSET keeps the planner from finding a row's place once for each use of it.
+_SELECT = """
+    select {columns}, ({numbers}::integer[])[_number], ({ids})[_number]
+    from (select *, {place} as _number from ({rows}) rows ({columns}) offset 0) placed where _number is not null
+"""
+_COUNTS = """
+    select _request, count(*), bool_or({is_archived}) {sums} from {data}
+    where _request >= {first} and _partition = any({numbers}) group by 1
+"""
+
+
+def can_write_directly(scan: Scan, extract: Extract, requests: Sequence[Request]) -> bool:
+    return (
+        scan.structure.kind == "cube"
+        and extract.relation is not None
+        and passes_through(scan.plan, extract.fields)
+        and len(scan.filters) == 1
+        and all(dtp.is_automatic and not dtp.is_manual for dtp in scan.dtps)
+        and not any(request.waits_for for request in requests)
+    )
+
+
+def write_directly(
+    store: Store, scan: Scan, extract: Extract, requests: Sequence[Request], progress: Callable[[int], None]
+) -> None:
+    """Raises a DataError if any row is at fault. Only staging can say which."""
+    relation, structure = extract.relation, store.structure
+    assert relation
+    numbers = [store.partition_number(dtp.criteria) for dtp in scan.dtps]
+    fields = {each.name: each for each in extract.fields}
+    values = []
+    for name in structure.columns:
+        value: sql.Composable = sql.Identifier(fields[name].source)
+        if relation.sign and name in structure.amounts:
+            value = compose("({} * {})", value, relation.sign)
+        values.append(compose("{}::{}", value, sql.SQL(fields[name].type.sql)))
+    query = store.sql(
+        _SELECT,
+        rows=relation.source.select(sql.SQL(", ").join(values), relation.filter, None, ()),
+        place=_place(scan),
+        numbers=numbers,
+        ids=[request.id for request in requests],
+    )
+
+    def write() -> None:
+        with copy_out(relation.source.session, query, "binary", progress) as blocks:
+            copy_in(store.session, store.storage.data, [*structure.columns, "_partition", "_request"], "binary", blocks)
+        _count(store, requests, numbers)
+
+    release_by(store, requests, write)
+
+
+def _place(scan: Scan) -> sql.Composable:
+    """The place of a row's DTP in the scan, from 1."""
+    cases = [compose("when {} then {}", where(dtp.criteria), sql.Literal(at)) for at, dtp in enumerate(scan.dtps, 1)]
+    return compose("case {} end", sql.SQL(" ").join(cases))
+
+
+def _count(store: Store, requests: Sequence[Request], numbers: list[int | None]) -> None:
+    amounts = store.structure.amounts
+    query = store.sql(_COUNTS, sums=each(", sum({0})", amounts, ""), first=requests[0].id, numbers=numbers)
+    counts = {id_: rest for id_, *rest in store.session.execute(query)}
+    for request in requests:
+        rows, is_archived, *sums = counts.get(request.id, [0] * (2 + len(amounts)))
+        request.tally = Tally(rows, totals={name: Decimal(it or 0) for name, it in zip(amounts, sums, strict=True)})
+        if is_archived or not all(total.is_finite() for total in request.tally.totals.values()):
+            raise DataError("Some rows cannot be loaded.")
