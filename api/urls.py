@@ -8,9 +8,9 @@ from api import oracle, routes, token_views
 def _mounted(prefix: str, api: NinjaAPI) -> URLResolver:
     """Each call brings its own credentials. Only the OpenAPI pages need a login."""
     patterns, app_name, namespace = api.urls
-    calls = [each for each in patterns if isinstance(each, URLPattern) and each.name != "api-root"]
+    calls = [each for each in patterns if isinstance(each, URLPattern)]
     for call in calls:
-        if not str(call.name).startswith("openapi"):
+        if not str(call.name).startswith(("openapi", "api-root")):
             login_not_required(call.callback)
     return path(prefix, include((calls, app_name), namespace))
 
