@@ -12,7 +12,7 @@ from engine.sources import Database, Secret
 def query(url, text, params=None):
     with psycopg.connect(url, autocommit=True) as connection:
         cursor = connection.execute(text, params)
-        return cursor.fetchall() if cursor.description else []
+        return cursor.fetchall() if cursor.description is not None else []
 
 
 class ScratchDatabase:
