@@ -34,5 +34,5 @@ def _explained(error: object) -> tuple[int, str]:
         case ValidationError():
             return 400, " ".join(f"{each['loc'][-1]}: {each['msg']}." for each in error.errors)
         case ThrottledError():
-            return 429, error.message
+            return 429, str(error.message)
     return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400), str(error)
