@@ -15,7 +15,7 @@ from console import definitions
 from console.errors import RefusedError
 from console.forms import show_refusal
 from console.models import Definition
-from runs.schedules.timing import next_turns
+from runs.schedules.timing import checked, next_turns
 
 
 def edit(request: HttpRequest, pk: int, number: int | None = None) -> HttpResponse:
@@ -24,7 +24,7 @@ def edit(request: HttpRequest, pk: int, number: int | None = None) -> HttpRespon
         raise Http404
     old = None if number is None else batch.expected[number]
     if request.method != "POST":
-        initial = {"file": old.file, **msgspec.to_builtins(old.by)} if old else {}
+        initial = {"file": old.file, **msgspec.to_builtins(checked(old.by))} if old else {}
         form = ExpectedForm(initial=initial)
     elif "remove" in request.POST:
         _change(definition, lambda expected: [each for each in expected if each != old])

@@ -63,6 +63,11 @@ class Folder:
     def location(self) -> Path:
         return inbox.destination(f"{self.path}/any file", 0, replace=True).parent
 
+    def create(self) -> None:
+        """So that there is somewhere to drop the first file."""
+        with suppress(OSError):
+            self.location.mkdir(parents=True, exist_ok=True)
+
     def dropped(self) -> list[Dropped]:
         found = []
         try:

@@ -75,8 +75,7 @@ class _Intake:
         if busy := self._files.filter(state=State.LOADING, load__step__status__in=ACTIVE).first():
             raise NotYetError(f"Waiting for run {busy.run_id}, which is loading earlier files of this folder.")
         wait_for_targets(self._folder)
-        with suppress(OSError):  # so that there is somewhere to drop the first file
-            self._folder.location.mkdir(parents=True, exist_ok=True)
+        self._folder.create()
         complete, growing = self._folder.settled()
         planner = Planner(self._action.batch, self._action.variables, creates=True)
         waited = set(self._files.filter(state=State.WAITING, requeued_at=None).values_list("pk", flat=True))

@@ -29,6 +29,8 @@ class Lanes:
             count = min(len(chains), max(MAX_LANES, batch.parallel_jobs or 0))
             steps = tuple(self._lane(number, chains[number::count]) for number in range(count))
         else:
+            if all(map(_pools, {id(entry.plan): entry.plan for entry in entries if entry.plan}.values())):
+                entries = [entry for chain in _chains(entries) for entry in chain]  # sums are the same in any order
             steps = tuple(self._jobs(entries))
         return StepPlan(
             f"{self._prefix}files",

@@ -26,6 +26,7 @@ from console.responses import dismissing
 from console.statuses import ACTIVE
 from console.views import definition_or_404
 from runs.runnables import circumstances
+from runs.schedules.timing import checked
 from runs.schedules.wording import in_words, on_its_clock
 
 PAGE_SIZE = 25
@@ -58,7 +59,7 @@ def tab(request: HttpRequest, pk: int) -> HttpResponse:
         "rejected": _paged(request, "rejected", taken.filter(state=State.REJECTED).order_by("pk")),
         "past": _paged(request, "past", past.order_by("-run", "-pk")),
         "expected": [
-            (each, in_words(each.expected.by), each.next_at and on_its_clock(each.next_at, each.expected.by))
+            (each, in_words(checked(each.expected.by)), each.next_at and on_its_clock(each.next_at, each.expected.by))
             for each in outlooks(definition, batch, timezone.now())
         ],
         "is_live": batch.watch or definition.runs.filter(status__in=ACTIVE).exists(),

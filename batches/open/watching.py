@@ -64,6 +64,7 @@ def attend(definition: Definition) -> None:
 def _watch(definition: Definition, batch: Batch) -> None:
     """Starts one run for each state of the folder, so that files which a run leaves there start no more."""
     folder = Folder.of(batch)
+    folder.create()
     dropped = folder.dropped()
     ages = [abs(time.time() - each.arrived_ns / 1e9) for each in dropped]
     if ages and min(ages) < LULL_SECONDS and max(ages) < PATIENCE_SECONDS:

@@ -82,4 +82,11 @@ def test_dropped_files_are_previewed_loaded_and_fixed_by_clicking(page, console,
     expect(page.locator("#past-files").get_by_text("Loaded", exact=True)).to_have_count(4, timeout=60_000)
     assert dw.sql("select scenario, amount from ledger order by 1") == [("Dropped", 15), ("Outlook", 8)]
     expect(page.locator("#expected-files")).to_contain_text("Daily at 06:00")
+    screenshot(page, "open-batch-loaded")
     console.apply({"batches": [{"name": "BergenDrop", "type": "open"}]})  # the console goes on to other tests
+
+    page.goto("/integrations/?q=Bergen")
+    page.get_by_role("link", name="Bergen_Outlook", exact=True).click()
+    page.get_by_role("link", name="Edit", exact=True).click()
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.get_by_text("Whichever an open batch or a job names")).to_be_visible()

@@ -93,6 +93,11 @@ def test_expected_files_are_added_changed_and_removed(drop, admin_client, tab):
     assert not definitions.get(BATCH, "Drop").expected
 
 
+def test_a_failed_run_links_to_the_files(drop, admin_client):
+    drop.put("misnamed.csv", 1)
+    assert '?tab=files">See the files' in admin_client.get(drop.run().get_absolute_url()).text
+
+
 def test_a_locations_template_is_chosen_in_its_dialog(drop, admin_client):
     url = definitions.find(LOCATION, "Rome").get_absolute_url()
     admin_client.post(f"{url}edit/", {"name": "Rome", "template": "RomeQuick"})

@@ -17,6 +17,12 @@ def test_files_that_only_add_are_one_load(drop):
     assert (drop.totals(), len(drop.files("archive"))) == ({JANUARY: 1000 + 480 - 360}, 41)
 
 
+def test_a_serial_batch_pools_each_point_of_view_if_all_files_only_add(drop):
+    for number, period in enumerate(["Jan-27", "Feb-27"] * 3):
+        drop.put(f"{number}~Rome~Actual~{period}~AA.csv", number)
+    assert (len(loads(drop.run())), drop.totals()) == (2, {JANUARY: 6, "Rome Actual Feb-27": 9})
+
+
 def test_a_pool_stops_at_a_broken_file_as_single_loads_would(drop):
     for number, amount in enumerate([1, 2, "four", 8]):
         drop.put(f"{number}~Rome~Actual~Jan-27~AA.csv", amount)

@@ -168,3 +168,32 @@ def test_the_folder_is_listed_at_the_batchs_turn_and_planning_moves_nothing(drop
     assert (run.status, drop.counts(run), drop.totals()) == ("succeeded", (2, 0, 0), {"Oslo Budget Jan-27": 3})
     assert drop.files("archive") == ["1~Oslo~Budget~Jan-27~AA.csv"] * 2
     assert not run.steps.filter(status="skipped").exists()
+
+
+def test_a_rule_may_load_members_or_read_xml_from_a_pattern(drop):
+    xml = ledger_integration("Xml", "Rome", mode="quick", on_error="reject_files")
+    members = {"name": "Chart", "source": {"files": "x"}, "target": {"dimension": "Account"}, "export_mode": "merge"}
+    drop.deck.apply(
+        dimensions=[{"name": "Account"}], integrations=[xml | {"source": {"files": "*.xml", "record": "line"}}, members]
+    )
+    drop.put("1~Chart~Jan-27~RM.csv", "member,parent\nAssets,\nCash,Assets\n")
+    drop.put("2~Xml~Jan-27~RR.xml", "<gl><line><account>Cash</account><amount>3</amount></line></gl>\n")
+    drop.put("3~Xml~Feb-27~RR.xml", "<gl><line>\n")
+    assert (drop.counts(drop.run()), drop.totals()) == ((2, 1, 0), {"Rome Actual Jan-27": 3})
+
+
+def test_a_pipelines_limit_of_parallel_jobs_reaches_the_files(drop):
+    drop.define(execution="parallel")
+    drop.put("1~Oslo~Actual~Jan-27~RR.csv", 1), drop.put("2~Oslo~Actual~Feb-27~RR.csv", 2)
+    stages = [{"name": "all", "jobs": [{"type": "batch", "batch": "Drop"}]}]
+    drop.deck.apply(pipelines=[{"code": "P", "max_parallel_jobs": 1, "stages": stages}])
+    drop.deck.start()
+    drop.deck.work()
+    assert Load.objects.filter(tasks__status="waiting").count() == 1
+
+
+def test_retrying_one_child_takes_the_corrected_file(drop):
+    drop.put("1~Oslo~Actual~Jan-27~RR.csv", "ten")
+    run = drop.run()
+    drop.put("1~Oslo~Actual~Jan-27~RR.csv", 10)
+    assert (drop.deck.retry(run, "OsloFormat").status, drop.totals()) == ("succeeded", {JANUARY: 10})

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from django.utils import timezone
@@ -7,7 +8,7 @@ from batches.models import OpenFile
 from batches.open import deadlines, fixing, watching
 from batches.open.folders import Folder
 from batches.spec import BATCH
-from console import definitions
+from console import definitions, definitions_file
 from console.errors import RefusedError
 from runs.models import Run
 from tests.support.drops import FOLDER
@@ -64,6 +65,12 @@ def test_a_missed_deadline_fails_the_batch_until_the_file_has_come(drop):
     assert drop.run().status == "failed"
     drop.put("2~Oslo~Actual~Jan-27~RR.csv", 2)
     assert drop.run().status == "succeeded"
+
+
+def test_the_manuals_example_is_accepted(drop):
+    manual = (Path(__file__).parents[3] / "docs/open-batches.md").read_text()
+    definitions_file.apply(manual.split("```")[1].removeprefix("yaml").encode())
+    assert definitions.get(BATCH, "Subsidiaries").expected[0].by.day == "3"
 
 
 def test_a_file_meets_one_deadline_only(drop):
