@@ -101,10 +101,8 @@ class Feed:
         return {source: types[name] for name, source in self._as_they_are(is_converted=False).items()}
 
     def in_source_columns(self, criteria: Slice, *, is_converted: bool) -> Slice | None:
-        return _renamed(criteria, self._as_they_are(is_converted))
-
-    def in_target_columns(self, selection: Slice, *, is_converted: bool) -> Slice | None:
-        return _renamed(selection, {source: name for name, source in self._as_they_are(is_converted).items()})
+        names = self._as_they_are(is_converted)
+        return with_columns(criteria, names) if names.keys() >= set(columns_of(criteria)) else None
 
     def obstacle(self, criteria: Slice, *, is_converted: bool) -> str:
         """Why no filter can be generated from a partition's criteria, if none can."""
@@ -186,7 +184,3 @@ def _kind(declared: str) -> str:
         return ColumnType.declared(declared).kind
     except ValueError:
         return declared
-
-
-def _renamed(predicate: Slice, names: dict[str, str]) -> Slice | None:
-    return with_columns(predicate, names) if names.keys() >= set(columns_of(predicate)) else None

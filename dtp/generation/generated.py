@@ -15,7 +15,7 @@ from dtp.generation.settings import ReadFrom, Settings
 from dtp.models import Generation
 from dtp.objects.spec import OBJECT
 from engine.plan import LoadPlan
-from engine.slices import EVERYTHING, And, Slice
+from engine.slices import EVERYTHING, Slice
 from integrations.plans import planned
 from integrations.pov.calendar import Calendar
 from integrations.pov.defaults import POV_VARIABLE, Circumstances
@@ -30,7 +30,6 @@ _NAMED = 5
 class GeneratedDtp:
     id: str
     name: str
-    partition_id: str
     partition: str
     criteria: Slice  # in the object's columns
     source_id: str
@@ -39,14 +38,8 @@ class GeneratedDtp:
     settings: Settings  # with `read_from` and `filter` settled
     own_filter: Slice  # the source's filters and the user-defined ones, in the source's columns
     generated_filter: Slice  # the criteria in the source's columns; everything if it is user-defined
-    region: Slice | None  # the selection in the object's columns, if it can be said in them
     plan: LoadPlan
     reading: str  # the same for DTPs that have the same plan
-    predecessors: tuple[str, ...]
-
-    @property
-    def selection(self) -> Slice:
-        return And((self.own_filter, self.generated_filter))
 
 
 @dataclass(frozen=True)
@@ -91,12 +84,9 @@ def _generated(listed: Listed, identity: str, variables: Mapping[str, str], plan
     if reading not in plans:
         plans[reading] = _plan(feed, settings, identity, variables)
     generated, own = listed.generated_filter(settings), own_filter(feed, version.filters)
-    picks_members = any(each.member_expressions for each in feed.integration.source.filters)
-    region = None if picks_members else feed.in_target_columns(own, is_converted=settings.currency_conversion)
     return GeneratedDtp(
         id=str(dtp.key),
         name=listed.name,
-        partition_id=dtp.partition,
         partition=listed.partition.name,
         criteria=criteria,
         source_id=feed.identity,
@@ -107,10 +97,8 @@ def _generated(listed: Listed, identity: str, variables: Mapping[str, str], plan
         ),
         own_filter=own,
         generated_filter=generated or EVERYTHING,
-        region=And((region, criteria)) if region else None,
         plan=plans[reading],
         reading=reading,
-        predecessors=tuple(dtp.predecessors),
     )
 
 

@@ -18,29 +18,24 @@ def follow_partitions(target_id: int, before: PartitionedObject, target: Partiti
     for dtp in Dtp.objects.filter(target=target_id):
         of_partition[dtp.partition].append(dtp)
     giving = [id_ for id_ in old if old[id_] != new.get(id_) and of_partition[id_]]
-    followers, types = [], target.structure.columns
+    copies, types = [], target.structure.columns
     for taker in (id_ for id_ in new if new[id_] != old.get(id_)):
-        dtps = [copy.copy(each) for each in of_partition[taker]]
+        covered = [_work(each) for each in of_partition[taker]]
         for giver in giving:
-            if giver == taker or not can_overlap(old[giver], new[taker], types):
-                continue
-            for given in of_partition[giver]:
-                if heir := next((each for each in dtps if _work(each) == _work(given)), None):
-                    heir.predecessors = [
-                        it for it in dict.fromkeys(heir.predecessors + _line(given)) if it != str(heir.key)
-                    ]
-                elif taker not in old or giver not in new:  # two that both stay keep the DTPs that they were given
-                    heir = copy.copy(given)
-                    heir.pk, heir.key, heir.partition, heir.predecessors = None, uuid.uuid4(), taker, _line(given)
-                    dtps.append(heir)
-        followers += dtps
+            # Two partitions that both stay keep the DTPs that they were given.
+            if (taker not in old or giver not in new) and can_overlap(old[giver], new[taker], types):
+                lacking = [each for each in of_partition[giver] if _work(each) not in covered]
+                covered += map(_work, lacking)
+                copies += [_copied(each, taker) for each in lacking]
     Dtp.objects.filter(target=target_id).exclude(partition__in=new).delete()
-    changing.store(followers)
+    changing.store(copies)
 
 
 def _work(dtp: Dtp) -> tuple[object, ...]:
     return dtp.source, dtp.settings["extraction"], dtp.filters
 
 
-def _line(dtp: Dtp) -> list[str]:
-    return [str(dtp.key), *dtp.predecessors]
+def _copied(dtp: Dtp, partition: str) -> Dtp:
+    copied = copy.copy(dtp)
+    copied.pk, copied.key, copied.partition = None, uuid.uuid4(), partition
+    return copied

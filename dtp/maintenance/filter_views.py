@@ -19,7 +19,7 @@ from dtp.maintenance.editing import changed, editing_dtps, id_in
 from dtp.maintenance.forms import DtpFilterForm
 from engine import preview
 from engine.postgres.predicates import where
-from engine.slices import EVERYTHING, And
+from engine.slices import EVERYTHING
 from engine.sources import Source
 from integrations.filters import Filter
 from integrations.members import LABELS, option_of
@@ -47,7 +47,7 @@ def dtp_filter(request: HttpRequest, pk: int, dtp_id: int) -> HttpResponse:
             else:
                 form.add_error(None, str(refusal))
     generated, own = listed.generated_filter(present.settings), own_filter(listed.feed, present.filters)
-    selection = generated if generated and own == EVERYTHING else And((own, generated or EVERYTHING))
+    parts = [where(part).as_string() for part in (own, generated) if part and part != EVERYTHING]
     context = {
         "listed": listed,
         "rows": rows,
@@ -55,7 +55,7 @@ def dtp_filter(request: HttpRequest, pk: int, dtp_id: int) -> HttpResponse:
         "is_generated": generated is not None,
         "is_editable": generated is None or bool(present.filters),
         "obstacle": listed.obstacle(present.settings),
-        "sql": where(selection).as_string(),
+        "sql": " and ".join(parts),
     }
     return render(request, "dtp/maintenance/_filter.html", context)
 

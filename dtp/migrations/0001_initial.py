@@ -44,7 +44,6 @@ class Migration(migrations.Migration):
                 ("given", models.JSONField(default=list)),
                 ("generated", models.JSONField(null=True)),
                 ("generation", models.JSONField(null=True)),
-                ("predecessors", models.JSONField(default=list)),
                 (
                     "target",
                     models.ForeignKey(

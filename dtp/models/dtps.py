@@ -37,7 +37,6 @@ class Dtp(models.Model):
     given = models.JSONField(default=list)  # the settings that a definitions file last named
     generated = models.JSONField(null=True)  # the settings and filters with which it runs
     generation = models.JSONField(null=True)  # who generated it, and when
-    predecessors = models.JSONField(default=list)  # the keys of the DTPs whose rows came into its partition
 
     class Meta:
         ordering = ("id",)

@@ -2,7 +2,7 @@ import pytest
 
 from console.errors import RefusedError
 from engine.postgres.predicates import where
-from engine.slices import EVERYTHING, columns_of
+from engine.slices import EVERYTHING, And
 from tests.support.dtps import BOOKINGS, TABLE, apply, cube, generated, month, shown
 
 pytestmark = pytest.mark.usefixtures("weekly")
@@ -83,9 +83,9 @@ def test_a_change_to_the_source_object_is_refused_if_it_breaks_a_reader():
 def test_the_generated_filter_selects_the_partitions_rows_under_the_sources_own_column_name(erp):
     erp.sql(f"{BOOKINGS}; alter table bookings rename site to plant")
     apply(cube({"source": TABLE | {"filters": month(2)}, "columns": [{"name": "site", "from": "plant"}]}))
-    queries = [f"select plant from bookings where {where(each.selection).as_string()}" for each in generated()]
+    selections = [And((each.own_filter, each.generated_filter)) for each in generated()]
+    queries = [f"select plant from bookings where {where(each).as_string()}" for each in selections]
     assert [erp.sql(query) for query in queries] == [[("BGO",)], [], [("LIM",)]]
-    assert sorted(columns_of(generated()[0].region)) == ["month", "site"]
 
 
 @pytest.mark.parametrize(
