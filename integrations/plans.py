@@ -113,7 +113,7 @@ def _steps(name: str, variables: Mapping[str, str]) -> StepPlan:
         child = ChildSlice.read(variables[SLICE])
         check_splittable(definitions.get(INTEGRATION, name))
         return child.narrowed(step_plan("load", child.name, name, variables, child.split, files=variables.get(FILES)))
-    if FILES in variables and not definitions.get(INTEGRATION, name).source.files:
+    if FILES in variables and not definitions.get(INTEGRATION, name).source.reads_files:
         raise RefusedError(f'"{name}" does not read a file.')
     return step_plan("load", name, name, {}, own=variables, files=variables.get(FILES))
 

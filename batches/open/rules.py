@@ -63,6 +63,7 @@ def _from_template(name: str, place: Place) -> Integration:
             source=structs.replace(template.source, files=""),
             import_mode="replace" if template.is_standard else None,
             export_mode="replace",
+            on_changed_file=None,  # it belongs to a pattern
         )
         return INTEGRATION.prepare(definitions.parse(INTEGRATION, msgspec.to_builtins(made)), None)
 

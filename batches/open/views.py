@@ -57,7 +57,7 @@ def tab(request: HttpRequest, pk: int) -> HttpResponse:
         "name_forms": name_forms(batch.separator, batch.type == "open_multi_period"),
         "search": search,
         "rejected": _paged(request, "rejected", taken.filter(state=State.REJECTED).order_by("pk")),
-        "past": _paged(request, "past", past.order_by("-run", "-pk")),
+        "past": _paged(request, "past", past.order_by("-run_id", "-pk")),
         "expected": [
             (each, in_words(checked(each.expected.by)), each.next_at and on_its_clock(each.next_at, each.expected.by))
             for each in outlooks(definition, batch, timezone.now())

@@ -197,3 +197,11 @@ def test_retrying_one_child_takes_the_corrected_file(drop):
     run = drop.run()
     drop.put("1~Oslo~Actual~Jan-27~RR.csv", 10)
     assert (drop.deck.retry(run, "OsloFormat").status, drop.totals()) == ("succeeded", {JANUARY: 10})
+
+
+def test_a_template_may_read_a_pattern(drop):
+    pooled = ledger_integration("Pooled", "Rome", mode="quick", source={"files": "*.csv"}, on_changed_file="add")
+    drop.deck.apply(integrations=[pooled], locations=[{"name": "Rome", "template": "Pooled"}])
+    drop.define(auto_create=True)
+    drop.put("1~Rome~Budget~Jan-27~RR.csv", 7)
+    assert (drop.run().status, drop.totals()) == ("succeeded", {"Rome Budget Jan-27": 7})
