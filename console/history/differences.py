@@ -28,7 +28,7 @@ def differences(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterator
         before, after = before or {}, after or {}
         for key in {**before, **after}:
             yield from differences(before.get(key), after.get(key), (*path, key))
-    elif _both(list, before, after) and any(isinstance(each, dict) for each in (before or after)[:1]):
+    elif _both(list, before, after) and any(isinstance(each, dict) for each in (before or after or [])[:1]):
         yield from _in_lists(before or [], after or [], path)
     else:
         yield Difference(path, before, after)
