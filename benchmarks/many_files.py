@@ -77,7 +77,7 @@ def _pooled(bench: Bench, folder: Path, files: int, ending: str) -> Contender:
 
 
 def _peer(bench: Bench, name: str, way: str, folder: Path, files: int) -> Contender:
-    command = [PEERS, Path(__file__).with_name("peers") / "xml_files.py", way, folder, bench.target]
+    command: list[str | Path] = [PEERS, Path(__file__).with_name("peers") / "xml_files.py", way, folder, bench.target]
     return Contender(name, command, _TABLE if way == "copy" else "", _sum(files))
 
 

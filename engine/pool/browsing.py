@@ -13,11 +13,12 @@ from engine.errors import LoadError
 from engine.outcome import Outcome
 from engine.plan import LoadPlan
 from engine.pool.ledger import Ledger, find_ledger
-from engine.pool.plans import tables_of
-from engine.pool.removal import remove_rows
+from engine.pool.plans import FILE_ID, has_file_id, tables_of
+from engine.pool.targets import locked_targets, remove_rows
+from engine.postgres.catalog import Table
 from engine.postgres.fence import Fence
 from engine.postgres.modes import is_empty
-from engine.postgres.publishing import Note, find_target, locked_target
+from engine.postgres.publishing import Note
 from engine.postgres.session import Session, compose
 from engine.tally import counted
 
@@ -94,9 +95,7 @@ def answer(ledger: Ledger, file: LedgerFile, digest: str, choice: Answer | None)
 def withdraw(fence: Fence, plan: LoadPlan, path: str, id_: int, note: Note) -> Outcome:
     """Call in a transaction. The file stays in the ledger, so that the next run does not load it again."""
     session = fence.session
-    for table in sorted(tables_of(plan), key=lambda table: table.target.table.rpartition(".")[2]):
-        locked_target(session, table, (), note)
-    targets = [find_target(session, table) for table in tables_of(plan)]
+    targets = _locked_targets(session, plan, note)
     ledger = find_ledger(session, plan, targets[0])
     file = find_file(ledger, path, id_)
     if not (ledger and file.can_withdraw):
@@ -108,15 +107,31 @@ def withdraw(fence: Fence, plan: LoadPlan, path: str, id_: int, note: Note) -> O
     return Outcome(cleared=removed, summary=f"Withdrew {path}, and removed {counted(removed)}.")
 
 
-def forget_emptied(session: Session, plan: LoadPlan) -> int:
-    """Lets the next run load the files again whose table has been emptied. Returns how many they are."""
+def forget_missing(session: Session, plan: LoadPlan) -> int:
+    """Lets the next run load again the files of which no row is left. Returns how many they are."""
     with session.transaction():
-        session.execute("set local lock_timeout = '5s'")
-        target = locked_target(session, plan, (), lambda _: None)
-        if not (target and is_empty(session, target) and (ledger := find_ledger(session, plan, target))):
-            raise LoadError(f"{plan.target.table} is not empty, so its files would be loaded twice.")
-        query = "update {ledger} l set state = 'cleared', at = now() where {own} and state in ('loaded', 'replaced')"
-        return session.execute(ledger.sql(query)).rowcount
+        session.execute("set local lock_timeout = '5s'; set local enable_nestloop = off")
+        targets = _locked_targets(session, plan, lambda _: None)
+        if not (ledger := find_ledger(session, plan, targets[0])):
+            return 0
+        query = """update {ledger} l set state = 'cleared', answer = null, at = now()
+                   where {own} and state = 'loaded' and rows > 0 and {is_missing}"""
+        is_missing = sql.SQL(" and ").join(_has_no_rows(session, target) for target in targets)
+        return session.execute(ledger.sql(query, is_missing=is_missing)).rowcount
+
+
+def _has_no_rows(session: Session, target: Table | None) -> sql.Composable:
+    """Whether it is certain that the table holds nothing of the file `l`."""
+    if not target or is_empty(session, target):
+        return sql.Literal(True)
+    if not has_file_id(target):
+        return sql.Literal(False)
+    query = "l.is_separable and not exists (select from {} t where t.{} = l.id)"
+    return compose(query, target.identifier, sql.Identifier(FILE_ID))
+
+
+def _locked_targets(session: Session, plan: LoadPlan, note: Note) -> list[Table | None]:
+    return locked_targets(session, [(table, ()) for table in tables_of(plan)], note)
 
 
 def _files(ledger: Ledger, condition: sql.Composable) -> list[LedgerFile]:

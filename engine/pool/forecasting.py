@@ -20,8 +20,8 @@ from engine.pool.ledger import find_ledger
 from engine.pool.plans import FILE_ID, has_ledger, tables_of
 from engine.pool.preparing import create_tables, files_of, needs_file_id, table_layouts
 from engine.pool.publishing import emptied_warnings, turn_away
-from engine.pool.removal import rows_of
 from engine.pool.staged_table import StagedTable
+from engine.pool.targets import rows_of
 from engine.pool.transforming import Transformer
 from engine.pool.worklist import Bundle, Worklist
 from engine.postgres.fence import Claim, Fence

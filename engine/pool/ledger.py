@@ -63,13 +63,13 @@ class Ledger:
             known.stamps[stamp] = digest
         return found
 
-    def forget_if_dropped(self, plan: LoadPlan) -> None:
+    def forget_if_dropped(self, plan: LoadPlan) -> bool:
         """One statement sees the table and the files that were published with it, or neither."""
         schema, table = _qualified(self.session, plan)
         query = """delete from {ledger} l where {own} and not exists (
                        select from pg_class join pg_namespace n on n.oid = relnamespace
                        where nspname = {schema} and relname = {table})"""
-        self.session.execute(self.sql(query, schema=sql.Literal(schema), table=sql.Literal(table)))
+        return self.session.execute(self.sql(query, schema=sql.Literal(schema), table=sql.Literal(table))).rowcount > 0
 
 
 def find_ledger(session: Session, plan: LoadPlan, target: Table | None) -> Ledger | None:
@@ -87,8 +87,6 @@ def open_ledger(session: Session, plan: LoadPlan, target: Table | None) -> Ledge
     ledger = Ledger(session, key)
     if not is_current:
         note_target(ledger, plan, target)
-    if not target:
-        ledger.forget_if_dropped(plan)
     return ledger
 
 

@@ -18,9 +18,10 @@ from engine.pool.bundles import description
 from engine.pool.layouts import Layout, TableLayout, table_layout, with_bounds
 from engine.pool.ledger import open_ledger
 from engine.pool.listing import list_files
-from engine.pool.plans import FILE_ID, has_file_id, has_ledger, source_of, tables_of
+from engine.pool.plans import FILE_ID, has_file_id, has_ledger, skips_loaded_files, source_of, tables_of
 from engine.pool.worklist import Bundle, Worklist
 from engine.postgres.catalog import Table
+from engine.postgres.modes import is_empty
 from engine.postgres.publishing import find_target
 from engine.postgres.session import Session, compose
 
@@ -68,6 +69,8 @@ def prepare(plan: LoadPlan, inbox: Path, work: Worklist, workers: int) -> Prepar
     bundles = _cut(inbox, paths, 1 if plan.split else workers, is_whole=bool(plan.split))
     with session.transaction():
         ledger = open_ledger(session, plan, targets[0]) if has_ledger(plan) else None
+        if ledger and not targets[0] and ledger.forget_if_dropped(plan):
+            _refuse_repeating(session, plan, targets)
     layout = Layout(tuple(tables), ledger.key if ledger else None, began_at, bool(targets[0]))
     with session.transaction():
         work.fence.hold_unpublished()
@@ -113,6 +116,14 @@ def file_id_notice(target: Table, is_added: bool) -> str:
         f"The rows of {target.name} do not say from which file they come, so no file can be corrected or withdrawn. "
         f"Ask the table's owner to run: {_adding(target).as_string()}"
     )
+
+
+def _refuse_repeating(session: Session, plan: LoadPlan, targets: Sequence[Table | None]) -> None:
+    if skips_loaded_files(plan) and (filled := [it for it in targets if it and not is_empty(session, it)]):
+        raise LoadError(
+            f"{plan.target.table} has been dropped, so every file would be loaded again, but {filled[0].name} still "
+            "has its rows. Empty or drop that table too."
+        )
 
 
 def _adding(target: Table) -> sql.Composed:

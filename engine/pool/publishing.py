@@ -13,12 +13,12 @@ from engine.pool.dependants import clear_related
 from engine.pool.judging import Judge
 from engine.pool.ledger import Ledger, note_target
 from engine.pool.plans import FILE_ID, rejects_files, skips_loaded_files, tables_of
-from engine.pool.removal import remove_rows
 from engine.pool.staged_table import StagedTable
+from engine.pool.targets import locked_targets, remove_rows
 from engine.pool.worklist import Worklist
 from engine.postgres.catalog import Table
 from engine.postgres.modes import is_empty
-from engine.postgres.publishing import Note, end_publishing, export, find_target, locked_target
+from engine.postgres.publishing import Note, end_publishing, export, find_target
 from engine.postgres.session import Session, compose
 from engine.tally import Tally
 
@@ -38,8 +38,9 @@ def publish_pool(work: Worklist, plan: LoadPlan, note: Note) -> Outcome:
             StagedTable(work, at, each, layout.tables[at], [receipt.children[at] for receipt in receipts])
             for at, each in enumerate(tables_of(plan))
         ]
-        for table in sorted(tables, key=lambda table: table.plan.target.table.rpartition(".")[2]):
-            table.target = locked_target(session, table.plan, table.layout.staged, note)
+        targets = locked_targets(session, [(table.plan, table.layout.staged) for table in tables], note)
+        for table, target in zip(tables, targets, strict=True):
+            table.target = target
         if layout.found_target and not tables[0].target:
             raise StartOverError(f"{plan.target.table} was dropped while the load was running.")
         for table in tables:
@@ -74,7 +75,7 @@ def emptied_warnings(
         return []
     return [
         f"{plan.target.table} has been emptied since the skipped files were loaded. "
-        "To load them again, say so on the integration's Files page."
+        "To load them again, choose Find missing rows on the integration's Files page."
     ]
 
 

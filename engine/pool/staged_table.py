@@ -11,7 +11,7 @@ from engine.pool.judging import POSITION
 from engine.pool.layouts import TableLayout
 from engine.pool.ledger import Ledger
 from engine.pool.plans import FILE_ID
-from engine.pool.removal import rows_of
+from engine.pool.targets import rows_of
 from engine.pool.worklist import Worklist
 from engine.postgres.catalog import Table
 from engine.postgres.folding import Rows

@@ -248,5 +248,5 @@ def _numbered(package: Package, position: int) -> Package:
 
 
 def _as_kept(trace: pl.DataFrame, paths: Mapping[int, str]) -> pl.DataFrame:
-    problems = of_each_file(trace[LINE], paths, pl.String()) + ", " + trace[PROBLEM]
+    problems = "file " + of_each_file(trace[LINE], paths, pl.String()) + ", " + trace[PROBLEM]
     return trace.with_columns(trace[LINE] % LINES_PER_FILE, problems.alias(PROBLEM))

@@ -21,8 +21,8 @@ FILTER_ROWS = "filter"
 _LOADS = {"all": "All columns, as they are", "chosen": "Chosen columns"}
 _ON_CHANGED_FILE = {
     "ask": "Reject it, and ask",
-    "replace": "A correction: replace its earlier rows",
-    "add": "A new delivery: add its rows",
+    "replace": "A correction",
+    "add": "A new delivery",
 }
 
 

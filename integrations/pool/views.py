@@ -32,6 +32,7 @@ from engine.postgres.session import connect
 from engine.sample import Sample
 from engine.slices import Members
 from engine.sources import FileSource
+from engine.tally import counted
 from integrations.pool.withdrawing import start_withdrawal
 from integrations.related_spec import related_integrations
 from integrations.row_views import refuse_nul
@@ -111,13 +112,16 @@ def answer(request: HttpRequest, pk: int) -> HttpResponse:
     return _back(request, pk)
 
 
-@require_POST
+@require_http_methods(["GET", "POST"])
 def forget(request: HttpRequest, pk: int) -> HttpResponse:
+    if request.method == "GET":
+        return render(request, "integrations/pool/_missing.html")
     try:
         plan = _plan(definition_or_404(INTEGRATION, pk))
         with connect(plan.target.database) as session:
-            browsing.forget_emptied(session, plan)
-        messages.success(request, "The next run loads every file again.")
+            missing = browsing.forget_missing(session, plan)
+        found = f"The target has no row left of {counted(missing, 'file')}, which the next run loads again."
+        messages.success(request, found if missing else "No loaded file is known to have lost all of its rows.")
     except EXPLAINED as error:
         messages.error(request, str(error))
     return _back(request, pk)

@@ -106,6 +106,18 @@ integrations:
     target: {connection: warehouse, table: demo.spending, key: [cost_centre, period], amounts: [spent]}
     export_mode: merge
 
+  - name: Demo invoices
+    description: XML files as one load. Drop another beside them, or change one, and run it again
+    source: {files: demo/invoice-*.xml, record: Line}
+    columns:
+      - {name: invoice, from: ../ID}
+      - {name: account, from: Account}
+      - {name: currency, from: Amount/@currency}
+      - {name: amount, from: Amount, type: "decimal(18,2)"}
+    target: {connection: warehouse, table: demo.invoice_lines, amounts: [amount]}
+    export_mode: append
+    on_error: reject_files
+
 pipelines:
   - code: DEMO
     name: Demo month-end close
@@ -159,3 +171,25 @@ replications:
       filters: [{column: fiscal_year, op: ">=", value: "2024"}]
     target: {connection: warehouse, table: demo.recent_documents}
     ranges: {column: company, bounds: ["2000", "5000", "8000"]}
+
+dtp_templates:
+  - name: Demo tolerant
+    description: Loads the valid rows, and keeps the others in the error stack
+    folder: Demo
+    error_handling: valid_reporting
+
+partitioned_objects:
+  - name: Demo balances
+    description: A cube by half-year. Change its template, and its DTPs show as drifted.
+    kind: cube
+    connection: warehouse
+    table: demo.balance_cube
+    columns: [{name: period}, {name: entity}, {name: account}, {name: amount, type: "decimal(18,2)"}]
+    amounts: [amount]
+    partitions:
+      - {name: First half, filters: [{column: period, op: between, value: ["2025-01", "2025-06"]}]}
+      - {name: Second half, filters: [{column: period, op: between, value: ["2025-07", "2025-12"]}]}
+    dtps:
+      - template: Demo tolerant
+        source: {connection: warehouse, table: demo.journal_lines}
+        columns: [{name: amount, debit: debit, credit: credit}]

@@ -44,6 +44,18 @@ def test_the_trial_balance_loads_balanced_and_alike_twice(deck, warehouse):
         assert warehouse.sql(balances) == [(entity, "Dec-05", 7, 0) for entity in ("AT01", "DE01", "DE02")]
 
 
+def test_the_invoices_load_once(deck, warehouse):
+    install()
+    runs = [deck.run("integration", "Demo invoices") for _ in range(2)]
+    assert [(run.status, run.loaded) for run in runs] == [("succeeded", 6), ("succeeded", 0)]
+
+
+def test_the_cube_loads_balanced(deck, warehouse):
+    install()
+    assert deck.run("object", "Demo balances").status == "succeeded"
+    assert warehouse.sql("select count(distinct period), sum(amount) from demo.balance_cube") == [(12, 0)]
+
+
 def test_two_clicks_at_once_add_one_demo(transactional_db, warehouse):
     def click(_):
         try:

@@ -113,7 +113,7 @@ def test_a_file_that_was_added_up_with_others_cannot_be_withdrawn(pool, files):
 
 def test_the_rows_of_a_locked_period_are_neither_corrected_nor_withdrawn(pool, files):
     books = Ledger(pool.deck, pool.dw)
-    pool.define(location="Paris", category="Actual", on_changed_file="replace", columns=COLUMNS)
+    pool.define(on_changed_file="replace", columns=COLUMNS, **books.point_of_view("Paris"))
     pool.write(a=["A,1"])
     pool.run(STARTPERIOD="Jan")
     books.lock("Paris", "Jan")
@@ -132,9 +132,40 @@ def test_the_files_of_an_emptied_table_are_loaded_again_only_on_request(pool, fi
     pool.dw.sql("truncate lines")
     assert pool.run()["status"] == "warning"
     assert "lines has been emptied" in pool.message
-    assert "Load them again" in files.client.get(files.url).text
+    assert "has been emptied" in files.client.get(files.url).text
     files.client.post(f"{files.url}forget/")
     assert (pool.fates(), pool.rows()) == ((1, 0, 0), ["A,1"])
+
+
+def test_only_the_files_of_which_no_row_is_left_are_loaded_again(pool, files):
+    pool.define()
+    pool.write(a=["A,1"], b=["A,2", "B,2"])
+    pool.run()
+    pool.dw.sql("delete from lines where entity = 'A'")
+    assert "Find and mark them" in files.client.get(f"{files.url}forget/").text
+    files.client.post(f"{files.url}forget/")
+    assert (pool.fates(), pool.rows()) == ((1, 0, 1), ["A,1", "B,2"])
+
+
+def test_related_tables_are_corrected_and_withdrawn_together_and_never_filled_twice(pool, files):
+    heads = {"record": "Invoice", "columns": [{"name": "id", "from": "@id"}], "target": {"table": "heads"}}
+    columns = [{"name": "entity", "from": "../@id"}, {"name": "amount", "from": "."}]
+    pool.define(source={"files": "in/*", "record": "Line"}, columns=columns, related=[heads], on_changed_file="replace")
+    pool.write(**{name: f"<Invoice id='{name}'><Line>1</Line></Invoice>" for name in "ab"})
+    pool.run()
+    pool.write(a="<Invoice id='c'><Line>2</Line></Invoice>")
+    pool.run()
+    files.withdraw("b")
+    assert (pool.rows(), pool.dw.sql("select id from heads")) == (["c,2"], [("c",)])
+    pool.dw.sql("drop table lines")
+    assert "heads still has its rows" in pool.run()["message"]
+
+
+def test_the_workbench_names_the_file_of_a_bad_row(pool, files):
+    pool.define(on_error="reject_files")
+    pool.write(a=["A,1"], b=["B,1", "B,x"])
+    pool.run()
+    assert "File in/b.csv, column" in files.client.get(files.url.replace("files", "workbench")).text
 
 
 def test_the_preview_says_what_becomes_of_each_file_and_changes_nothing(pool):
