@@ -75,6 +75,8 @@ class Variable:
     when_empty: str = ""  # the label of the choice that leaves it unset
     is_required: bool = False
     is_file: bool = False  # of the inbox
+    # What an operator may give in place of the default. Free text could name another's file or rows.
+    operators_give: Literal["anything", "a choice", "nothing"] = "anything"
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ COMMON_VARIABLES: dict[str, Variable] = {}  # those that everything that runs ta
 # Those whose value may name a definition, each with how it takes that definition's new name.
 NAMING_VARIABLES: dict[str, Callable[[str, Rename], str | None]] = {}
 
-# By kind: the job that gives the waiting requests of a definition their overall status, also technically red ones if so.
+# By kind: the job that gives the waiting requests of a definition their overall status, red ones too if so.
 OVERALL_STATUS: dict[str, Callable[[str, Literal["green", "red"], bool], Action]] = {}
 
 

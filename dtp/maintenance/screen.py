@@ -14,6 +14,7 @@ from django.views.decorators.vary import vary_on_headers
 from django_htmx.middleware import HtmxDetails
 
 from console import definitions
+from console.access.rights import rights_of
 from console.models import Definition
 from console.views import definition_or_404
 from dtp.generation.drift import Drift
@@ -134,5 +135,7 @@ def _detail(request: HttpRequest, listed: list[Listed], drift: Drift) -> dict[st
             "generation": read_stamp(shown.dtp.generation),
             "obstacle": shown.obstacle(shown.dtp.present.settings),
         }
+    if not rights_of(request).may_edit:  # a template's facts name every object that uses it
+        return {}
     stored = Definition.objects.filter(kind=TEMPLATE.name, pk=template_id or 0).first()
     return template_facts(stored) if stored or template_id == 0 else {}

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import django_tables2 as tables
+from django.contrib import messages
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -15,6 +16,7 @@ from console import definitions
 from console.errors import RefusedError
 from console.history.recording import touch
 from console.models import Definition
+from console.responses import go_to
 from console.tables import DefinitionFilters, DefinitionTable
 from console.views import DefinitionDelete, DefinitionEdit, DefinitionList, definition_or_404
 from dtp.generation import changing
@@ -99,7 +101,8 @@ def push(request: HttpRequest, pk: int) -> HttpResponse:
         try:
             with definitions.editing():
                 count = _push(_template_or_404(pk), request)
-            return changed(request, f'Pushed "{template_of(template).name}" to {counted(count)}.')
+            messages.success(request, f'Pushed "{template_of(template).name}" to {counted(count)}.')
+            return go_to(request, _page_behind(request) or reverse("dtp_templates:detail", args=[pk]))
         except RefusedError as refusal:
             problem = str(refusal)
     context = {"template": template_of(template), "groups": _to_push(template), "problem": problem}

@@ -25,5 +25,5 @@ register_action(
     "Set request status",
     "circle-check",
     part(_fields),
-    part(lambda _: {"also_red": switch("Also release those whose technical status is red")}, status="green"),
+    part(lambda _: {"also_red": switch("Also release those whose technical or overall status is red")}, status="green"),
 )

@@ -13,7 +13,7 @@ from runs.runnables import OVERALL_STATUS, StepPlan
 class RequestStatusJob(Job, frozen=True, kw_only=True, tag="request_status"):
     object: Annotated[str, refers_to("object")]
     status: Literal["green", "red"] = "green"
-    also_red: bool = False  # those whose technical status is red
+    also_red: bool = False  # those whose technical or overall status is red
 
     @property
     def subject(self) -> str:

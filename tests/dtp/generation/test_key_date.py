@@ -1,11 +1,15 @@
 from datetime import date
 
 import pytest
+from django.urls import reverse
 
+from console import definitions, definitions_file
 from console.errors import RefusedError
 from engine.hierarchy import Hierarchy, Member
+from integrations.dimensions.spec import DIMENSION
 from integrations.dimensions.store import hierarchy
 from tests.support.dtps import BOOKINGS, TABLE, apply, cube
+from tests.support.forms import fields_of
 
 PERIODS = [
     {"name": "Jun-25", "start": "2025-06-01", "end": "2025-06-30", "year": "FY25"},
@@ -100,3 +104,10 @@ def test_validity_dates_load_from_a_file_as_people_write_them_and_merge_keeps_th
         assert days == [(date(2025, 2, 15), date(2025, 6, 30)), (None, None)]
     with pytest.raises(RefusedError, match="ends before it starts"):
         deck.apply(dimensions=[{"name": "Sites", "members": [{"name": "A", "valid_from": JULY, "valid_to": JUNE}]}])
+
+
+def test_validity_dates_are_given_in_the_members_form(db, admin_client):
+    apply(dimensions=[{"name": "Sites"}])
+    url = reverse("dimensions:add_member", args=[definitions.find(DIMENSION, "Sites").pk])
+    admin_client.post(url, fields_of(admin_client.get(url)) | {"name": "OSL", "valid_to": JUNE})
+    assert "valid_to: '2025-06-15'" in definitions_file.export()

@@ -120,4 +120,4 @@ def test_a_built_pipeline_gets_a_job_that_sets_the_request_status(page, console,
     expect(page.locator("#job-preview")).to_contain_text("Tolls")
     screenshot(page, "job-request-status")
     save(panel)
-    expect(page.get_by_text("Set to green, also technically red ones")).to_be_visible()
+    expect(page.get_by_text("Set to green, also red ones")).to_be_visible()
