@@ -5,6 +5,7 @@ import subprocess
 from dataclasses import replace
 
 from benchmarks.bench import Bench, Contender
+from benchmarks.cube import cube
 from benchmarks.many_files import many_files, xml
 from benchmarks.replication import replication
 from config.serving.programs import installed_programs
@@ -116,5 +117,6 @@ WORKS = {
     "fan-out": fan_out,
     "xml": xml,
     "many-files": many_files,
+    "cube": cube,
     "replication": replication,
 }

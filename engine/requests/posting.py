@@ -20,7 +20,7 @@ _FOLDED = f"""
 """
 _HOLD = "insert into {inbound} ({columns}, _request, _file) select {columns}, _request, _file from ({rows}) held"
 _REJECTED = "_request = any({ids}) and _problem is not null and not _is_left_out"
-_TARGET = "(select to_jsonb(_source) from (select {values}) _source)"
+_TARGET = "(select to_jsonb(converted.*) from (select {values}) converted)"
 _STACK = f"""
     insert into {{stack}} (object, request, label, format, line, file, turn, sign, source, target, problem, waits)
     select {{object}}, s._request, parts.part->>0, nullif(parts.part->1, 'null'),

@@ -65,8 +65,6 @@ def set_overall_status(store: Store, chosen: Callable[[Request], bool], status: 
 
 def _release(store: Store, request: Request) -> None:
     rows = store.sql(_HELD, route=store.storage.route, id=request.id)
-    if store.session.value(store.sql("select exists (select from ({rows}) held where {is_archived})", rows=rows)):
-        raise LoadError(f"Request {request.id} has rows for a slice that has since been archived. Undo the request.")
     if obstacle := Replacing(store).obstacle(request):
         raise LoadError(obstacle)
     post(store, [request], rows)

@@ -1,0 +1,138 @@
+from datetime import timedelta
+
+import pytest
+from django.urls import reverse
+
+from console.errors import RefusedError
+from dtp.requests.releasing import set_red
+from dtp.requests.undoing import undo_requests, what_goes
+from engine.requests import cube
+from runs.undoing import undo_run
+from tests.support.dtps import month, sites
+from tests.support.requests import KEYED, counts, dtp
+
+ALL = {"OSL1": 1, "BGO2": 2, "ROM1": 4, "LIM2": 8}
+MANUAL = dtp(overall_status="manual")
+
+
+@pytest.mark.parametrize("keys", [{}, KEYED])
+def test_a_manual_request_is_invisible_to_reports_and_later_dtps_until_it_is_released(house, erp, deck, keys):
+    house.load(dtp(), **keys)
+    erp.sql("update bookings set amount = amount * 2")
+    held = house.load(MANUAL, **keys)
+    north, *_ = house.requests(status="held")
+    assert (held.status, counts(held)[0], north.technical, north.overall) == ("held", (2, 2, 0, 0), "green", None)
+    house.load(dtp("Costs"), name="Later")
+    assert house.rows() == house.rows("Later") == ALL
+    deck.finish(set_red("Costs", [north.id], "a test"))
+    assert house.requests(status="held")[0].overall == "red"
+    house.release([north.id])
+    assert house.rows() == ALL | {"OSL1": 2, "BGO2": 4}
+    house.release(held)
+    assert (held.status, sum(house.rows().values())) == ("succeeded", 30)
+    with pytest.raises(RefusedError, match="no held request"):
+        house.release(held)
+
+
+@pytest.mark.parametrize("keys", [{}, KEYED])
+def test_a_late_release_never_overwrites_what_a_newer_request_has_loaded(house, erp, keys):
+    house.load(dtp(), **keys)
+    erp.sql("update bookings set amount = amount * 2")
+    old = house.load(MANUAL, **keys)
+    erp.sql("update bookings set amount = amount / 2")
+    house.load(dtp(filters=month(1)), **keys)
+    house.release(old)
+    assert house.rows() == ALL | {"BGO2": 4, "LIM2": 16}
+
+
+def test_later_jobs_go_on_after_a_held_one_and_a_job_releases_only_what_is_technically_green(dirty, deck):
+    dirty.define(dtp(overall_status="manual", error_handling="valid_no_reporting"))
+    jobs = [{"type": "run", "kind": "object", "name": "Costs"}, {"type": "request_status", "object": "Costs"}]
+    deck.apply(pipelines=[{"code": "P", "stages": [{"name": "load", "jobs": jobs}]}])
+    run = deck.run()
+    assert (run.status, list(deck.children(run).values())) == ("held", ["held", "succeeded", "succeeded"])
+    assert dirty.rows() == {"ROM1": 4, "LIM2": 8}
+
+
+@pytest.mark.parametrize("keys", [{}, KEYED])
+def test_an_undo_takes_later_and_downstream_requests_even_in_another_database(house, erp, keys):
+    house.load(dtp(), **keys)
+    house.load(dtp("Costs", extraction="delta"), name="Far", connection="erp")
+    runs = []
+    for _ in range(2):
+        erp.sql("update bookings set amount = amount * 2")
+        runs += [house.run(), house.run("Far")]
+    south = house.requests()[4]
+    going = [(each.object, [it.partition for it in each.requests]) for each in what_goes("Costs", [south.id])]
+    assert going == [("Far", ["North", "South", "Rest"] * 2), ("Costs", ["South"] * 2)]
+    assert house.undo([south.id]).status == "succeeded"
+    assert (house.rows(), house.rows("Far", erp)) == ({"OSL1": 4, "BGO2": 8, "ROM1": 4, "LIM2": 32}, ALL)
+    assert [bool(run.steps.get(load__isnull=False).load.undone_at) for run in runs] == [False, True, False, True]
+    house.run("Far")
+    assert house.rows("Far", erp) == house.rows()
+
+
+def test_a_delta_that_read_a_request_just_before_its_undo_starts_over(house, erp, deck):
+    house.load(dtp(), **KEYED)
+    house.load(dtp("Costs", extraction="delta"), name="Later")
+    erp.sql("update bookings set amount = amount * 2")
+    undoing = undo_run(house.run(), "a test")
+    postponed = deck.next_task()
+    delta = deck.start("object", "Later")
+    deck.work()
+    assert postponed and sum(house.rows("Later").values()) == 30 and deck.finish(delta).status == "succeeded"
+    assert deck.finish(undoing).status == "succeeded"
+    assert "start over" in deck.log(house.run("Later")) and house.rows("Later") == ALL
+
+
+def test_an_undo_leaves_other_selections_and_finds_rows_that_have_changed_partitions(house, erp):
+    house.load(dtp(filters=month(1)))
+    erp.sql("update bookings set amount = amount * 2")
+    again = house.run()
+    house.load(dtp(filters=month(2)), partitions=[sites("Both", "OSL", "ROM")])
+    house.undo(again)
+    assert house.rows() == {"OSL1": 1, "ROM1": 4, "BGO2": 4, "LIM2": 16}
+    with pytest.raises(RefusedError, match="no load to undo"):
+        house.undo(again)
+
+
+def test_a_held_request_is_discarded_without_the_newer_load(house):
+    held = house.load(MANUAL, **KEYED)
+    house.load(dtp(), **KEYED)
+    house.undo(held)
+    held.refresh_from_db()
+    assert (held.status, house.rows()) == ("skipped", ALL)
+
+
+def test_what_cannot_be_taken_back_is_refused_and_nothing_changes(house, deck, monkeypatch):
+    house.load(dtp())
+    undoing = undo_requests("Costs", [house.requests()[0].id], "a test")
+    assert deck.next_task()
+    second = deck.start("object", "Costs")
+    deck.work()
+    assert "meanwhile" in deck.finish(undoing).message
+    monkeypatch.setattr(cube, "timedelta", lambda _: timedelta(0))
+    house.run()
+    with pytest.raises(RefusedError, match="kept for 30 days"):
+        house.undo(deck.finish(second))
+    monkeypatch.undo()
+    last = house.run()
+    house.archive(month=1)
+    with pytest.raises(RefusedError, match="archived"):
+        house.undo(last)
+    assert house.rows() == {"BGO2": 2, "LIM2": 8}
+
+
+def test_the_run_page_offers_release_and_undo_and_says_what_goes(house, deck, admin_client):
+    run = house.load(MANUAL)
+    assert 'id="release-run"' in admin_client.get(run.get_absolute_url()).text
+    assert "overall status" in admin_client.get(release := reverse("runs:release", args=[run.pk])).text
+    admin_client.post(release)
+    deck.finish(run)
+    house.load(dtp("Costs"), name="Later")
+    page = admin_client.get(run.get_absolute_url()).text
+    assert 'id="release-run"' not in page and 'id="undo-run"' in page
+    assert "Undo in Later" in admin_client.get(undo := reverse("runs:undo", args=[run.pk])).text
+    admin_client.post(undo)
+    deck.finish(run)
+    assert house.rows() == house.rows("Later") == {}
