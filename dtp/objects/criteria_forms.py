@@ -30,7 +30,7 @@ _FILTER = Kind("filter", "", Filter)
 class CriterionForm(FilterForm):
     namespace = "partitioned_objects"
     columns_view = "criteria_columns"
-    operators = {op: words for op, words in PLAIN_OPERATORS.items() if "like" not in op}  # noqa: RUF012
+    operators = {op: words for op, words in PLAIN_OPERATORS.items() if "like" not in op}
 
 
 class CriteriaForm(forms.Form):

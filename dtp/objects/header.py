@@ -11,6 +11,8 @@ from dtp.objects.spec import OBJECT
 _TABS = {
     "dtps": ("DTPs", "dtps:screen"),
     "partitions": ("Partitions", "partitioned_objects:partitions"),
+    "requests": ("Requests", "requests:list"),
+    "stack": ("Error stack", "requests:stack"),
     "data": ("Data", "partitioned_objects:data"),
     "archive": ("Archive", "partitioned_objects:archive"),
 }
