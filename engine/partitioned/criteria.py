@@ -69,7 +69,10 @@ class Criteria:
             return None
         [column] = differing
         both = ValueSet.union([self.sets[column], other.sets[column]], self.sets[column].type)
-        return type(self)(self.sets | {column: both})
+        sets = self.sets | {column: both}
+        if not ~both and len(sets) > 1:  # the column no longer narrows anything
+            del sets[column]
+        return type(self)(sets)
 
 
 def refuse_overlaps(named: Mapping[str, Criteria]) -> None:

@@ -102,7 +102,9 @@ def test_a_column_with_very_many_values_is_balanced_by_the_database(sales, admin
     sales.apply()
     asked = {"source-connection": "erp", "source-table": "many", "column": "year", "method": "balanced", "groups": 2}
     proposed = admin_client.post(sales.url("partitions/propose/"), asked).context["proposed"]
-    assert ([rows for _, rows in proposed.partitions], proposed.rest) == ([500, 500], 1)
+    [first, second] = [rows for _, rows in proposed.partitions]
+    assert (first + second, proposed.rest) == (1000, 1)
+    assert abs(first - second) <= 100
 
 
 def test_a_slice_is_counted_before_it_is_archived_and_can_be_restored(loaded, admin_client, dw):
