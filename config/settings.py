@@ -7,6 +7,8 @@ from pathlib import Path
 
 from config.database_url import database_settings
 from config.home import Home
+from config.logs import logging_settings
+from config.public import PublicAddress
 
 _ROOT = Path(__file__).resolve().parent.parent
 # A wheel carries the templates and static files inside this package.
@@ -18,6 +20,7 @@ HOME = _home.folder
 INBOX = _home.inbox
 SECRET_KEY = os.environ.get("SPLITDECK_SECRET_KEY") or _home.secret_key()
 
+IS_SHARED = bool(os.environ.get("DATABASE_URL"))  # processes with other homes may be part of this console
 WAREHOUSE_URL = ""
 if _database_url := os.environ.get("DATABASE_URL"):
     _database = database_settings(_database_url)
@@ -37,7 +40,17 @@ RQ_QUEUES = {
     }
 }
 
-ALLOWED_HOSTS = ["127.0.0.1", "localhost"]
+_public = PublicAddress.read(os.environ)
+PUBLIC_URL, TRUSTED_PROXIES = _public.url, _public.proxies
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", *filter(None, [_public.host])]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")  # `behind_proxy` overwrites what strangers send
+if _public.is_encrypted:
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = PUBLIC_URL.removeprefix("https://")
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
 INSTALLED_APPS = [
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -58,8 +71,12 @@ INSTALLED_APPS = [
     "replication",
     "pipelines",
     "api",
+    "operations",
 ]
 MIDDLEWARE = [
+    "operations.probes.answering_probes",
+    "config.public.behind_proxy",
+    "console.headers.protective_headers",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -67,6 +84,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "console.middleware.LoginRequiredMiddleware",
+    "console.access.enforcing.RulesMiddleware",
     "console.middleware.naming_the_author",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -84,6 +102,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "console.access.enforcing.rights_in_templates",
             ]
         },
     }
@@ -104,18 +123,11 @@ AUTH_PASSWORD_VALIDATORS: list[dict[str, object]] = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
     {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
 ]
-# Browsers share cookies among the ports of a host, so each home names its own.
-_home_tag = f"{zlib.crc32(bytes(HOME)):08x}"
+# Browsers share cookies among the ports of a host, so each console names its own.
+_home_tag = f"{zlib.crc32(PUBLIC_URL.encode() or bytes(HOME)):08x}"
 SESSION_COOKIE_NAME = f"splitdeck_session_{_home_tag}"
 CSRF_COOKIE_NAME = f"splitdeck_csrf_{_home_tag}"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
-# `serve` sends each process's standard error to a file in the home's logs.
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"line": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"level": "WARNING"}, "runs": {"level": "INFO"}},
-}
+LOGGING = logging_settings()
+METRICS_TOKEN = os.environ.get("SPLITDECK_METRICS_TOKEN", "")

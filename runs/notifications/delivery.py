@@ -16,7 +16,7 @@ from console.statuses import Status
 from runs.errands import Errands
 from runs.models import LogLine
 from runs.notifications import smtp
-from runs.notifications.mail_server import WHERE_TO_SET_UP, MailServer, mail_server
+from runs.notifications.mail_server import WHERE_TO_SET_UP, MailServer, console_url, mail_server
 from runs.notifications.mails import run_mail
 from runs.notifications.models import Notification
 from runs.notifications.network import DeliveryError, UndeliverableError
@@ -53,7 +53,7 @@ def _attempt(notification: Notification) -> DeliveryError | None:
     try:
         server = mail_server()
         path = reverse("runs:detail", args=[notification.run_id])
-        link = server.console_url + path if server and server.console_url else None
+        link = start + path if (start := console_url(server)) else None
         if notification.webhook_id:
             _call_webhook(notification, link)
         else:

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+from django.conf import settings
 from msgspec import Meta, structs
 
 from connections.secrets import seal
@@ -38,6 +39,11 @@ def stored_server() -> Definition | None:
 
 def mail_server() -> MailServer | None:
     return definitions.read(MAIL_SERVER, stored) if (stored := stored_server()) else None
+
+
+def console_url(server: MailServer | None) -> str:
+    """Where links lead. It never comes from a request, whose Host header its sender chooses."""
+    return (server and server.console_url) or settings.PUBLIC_URL
 
 
 def prepared(server: MailServer, previous: MailServer | None) -> MailServer:

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from console.statuses import Status
 from runs.models import LogLine
-from runs.notifications.mail_server import MailServer
+from runs.notifications.mail_server import MailServer, console_url
 from runs.notifications.models import Notification
 from runs.pages.log import as_text
 
@@ -44,7 +44,7 @@ def run_mail(server: MailServer, notification: Notification, link: str | None) -
 
 
 def trial_mail(server: MailServer, recipients: Sequence[str]) -> EmailMessage:
-    link = f"\nLinks to runs will start with {server.console_url}/\n" if server.console_url else ""
+    link = f"\nLinks to runs will start with {start}/\n" if (start := console_url(server)) else ""
     return _mail(server, recipients, uuid.uuid4(), "Test", f"Splitdeck can send mail through this server.\n{link}")
 
 

@@ -19,7 +19,7 @@ from console.views import DefinitionDelete, DefinitionEdit, definition_or_404
 from runs.notifications import smtp
 from runs.notifications.addresses import recipients
 from runs.notifications.forms import MailServerForm, WebhookForm
-from runs.notifications.mail_server import MAIL_SERVER, MailServer, mail_server, stored_server
+from runs.notifications.mail_server import MAIL_SERVER, MailServer, console_url, mail_server, stored_server
 from runs.notifications.mails import trial_mail
 from runs.notifications.models import Notification
 from runs.notifications.network import DeliveryError
@@ -33,6 +33,7 @@ def overview(request: HttpRequest) -> HttpResponse:
     context = {
         "definition": server,
         "server": definitions.read(MAIL_SERVER, server) if server else None,
+        "console_url": console_url(mail_server()),
         "webhooks": [(each, definitions.read(WEBHOOK, each)) for each in Definition.objects.filter(kind=WEBHOOK.name)],
         "page": Paginator(sent, PAGE_SIZE).get_page(request.GET.get("page")),
     }
