@@ -1,7 +1,5 @@
 """Connections to databases."""
 
-import os
-import re
 from collections.abc import Mapping
 from typing import Annotated
 
@@ -13,6 +11,7 @@ from connections.secrets import seal, unseal
 from console import definitions
 from console.errors import RefusedError
 from console.kinds import Kind, Name, Spec, refers_to, register
+from console.shell import FROM_ENVIRONMENT, check_shell, from_environment
 from engine.sources import SYSTEMS, Database, Secret
 
 ConnectionName = Annotated[str, refers_to("connection")]
@@ -63,10 +62,12 @@ def prepared(connection: Connection, previous: Connection | None) -> Connection:
         if connection.name != WAREHOUSE:
             raise RefusedError('The key "url" is missing.')
         return structs.replace(connection, sealed_password="")
-    address = parse_url(re.sub(r"\$\{(\w+)\}", _from_environment, connection.url))
+    address = parse_url(FROM_ENVIRONMENT.sub(lambda named: from_environment(named[1], "url"), connection.url))
+    before = parse_url(previous.url) if previous and previous.url else None
+    _check_files(address, before)
     sealed = seal(address.pop("password")) if "password" in address else ""
     # An exported URL has no password. Keep the stored one, but never hand it to another server or user.
-    if not sealed and previous and previous.url and _login(parse_url(previous.url)) == _login(address):
+    if not sealed and previous and before and _login(before) == _login(address):
         sealed = previous.sealed_password
     return structs.replace(connection, url=build_url(address), sealed_password=sealed)
 
@@ -80,10 +81,19 @@ def _login(address: Mapping[str, str]) -> list[str | None]:
     return [*map(with_defaults(address).get, ("system", "host", "port", "user"))]
 
 
-def _from_environment(variable: re.Match[str]) -> str:
-    if variable[1] not in os.environ:
-        raise RefusedError(f"The environment variable {variable[1]} is not set.", "url")
-    return os.environ[variable[1]]
+def _check_files(address: Mapping[str, str], before: Mapping[str, str] | None) -> None:
+    """A page keeps the server's files that a connection has. Those that log it in follow it nowhere else."""
+    stored = before or {}
+    is_same_login = bool(before and _login(before) == _login(address))
+    if address.get("sslrootcert", "") not in ("", "system", stored.get("sslrootcert")):
+        check_shell("name a file in sslrootcert", "url")
+    for key in ("sslcert", "sslkey"):
+        if address.get(key) and not (is_same_login and address[key] == stored.get(key)):
+            check_shell(f"name a file in {key}, or use it for another host, port or user", "url")
+    # To libpq a host may be a list, in which a path or an empty entry is a socket. That may ask for no password.
+    is_socket = "host" in address and any(host.strip()[:1] in "/" for host in address["host"].split(","))
+    if is_socket and not (is_same_login and address["dbname"] == stored["dbname"]):
+        check_shell("connect through a Unix socket", "url")
 
 
 def _exported(connection: Connection) -> Connection | None:

@@ -70,7 +70,9 @@ def _sections(text: bytes) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         # The parser's own message may quote the line, and with it a password.
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise RefusedError(f"The file is not valid YAML{line}: {error.problem}.") from None
+        is_tag = "the tag" in (error.problem or "")
+        problem = "a value that starts with ! needs quotes" if is_tag else error.problem
+        raise RefusedError(f"The file is not valid YAML{line}: {problem}.") from None
     except (yaml.YAMLError, ValueError) as error:
         raise RefusedError(f"The file is not valid YAML in UTF-8: {error}") from None
     if not isinstance(sections, dict):

@@ -53,6 +53,8 @@ def finish_moves(folder: Folder) -> None:
     left: set[Path] = set()
     for origin, path in moving.values_list("moving_from", "path"):
         source, destination = settings.INBOX / origin, settings.INBOX / path
+        if not destination.parent.resolve().is_relative_to(settings.INBOX.resolve()):
+            raise LoadError(f'"{origin}" cannot be moved to "{path}", since a link there leads out of the inbox.')
         try:
             if os.path.lexists(source) and not os.path.lexists(destination):
                 _move(source, destination)

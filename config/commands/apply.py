@@ -4,6 +4,7 @@ from pathlib import Path
 
 from console import definitions_file
 from console.errors import RefusedError
+from console.shell import from_the_shell
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,6 +17,7 @@ def run(options: Namespace) -> int:
             text = file.read(definitions_file.MAX_BYTES + 1)
     except OSError as error:
         raise RefusedError(f"Cannot read {options.file}: {error.strerror}.") from None
-    stored = definitions_file.apply(text)
+    with from_the_shell():
+        stored = definitions_file.apply(text)
     print("\n".join(f"Applied {subject}" for subject in stored) or "The file holds no definitions.")
     return 0

@@ -27,6 +27,11 @@ _TRANSIENT = ("08", "40", "53", "55P03", "57P")  # connection, deadlock, resourc
 _ABOUT_DATA = ("22", "23", "P0")  # a bad value, a constraint, an exception raised by a trigger or view
 # libpq reports no error code for a refused login.
 _REFUSALS = ("authentication failed", "does not exist", "no pg_hba.conf", "no password supplied", "permission denied")
+# Asked of the database itself, since its address has many spellings: names, sockets, poolers, standbys.
+_IS_A_CONSOLE = """
+    select true from pg_catalog.pg_class where relname in ('console_definition', 'runs_run', 'django_migrations')
+    group by relnamespace having count(*) = 3
+"""
 
 
 class Session(psycopg.Connection[TupleRow]):
@@ -115,6 +120,8 @@ def connect(database: Database, label: str = "splitdeck") -> Iterator[Session]:
         with translated(session):
             if is_new:
                 session.execute(settings)
+                if session.value(_IS_A_CONSOLE):
+                    raise LoadError(f'"{database.name}" is a console\'s own database, which no connection may use.')
             yield session
         is_kept = SPARE_SESSIONS.keep(login, session)
     finally:
@@ -141,6 +148,8 @@ def _opened(database: Database, label: str) -> Session:
         raise LoadError(f'"{database.name}" is {SYSTEMS[database.system]}, which can only be a source of tables.')
     # Without `passfile`, a connection with no password would borrow one from the server account's ~/.pgpass.
     fixed = {"application_name": label, "client_encoding": "UTF8", "passfile": "/nonexistent"}
+    if not database.address.get("sslcert"):
+        fixed["sslcertmode"] = "disable"  # nor may it borrow that account's certificate
     try:
         session = Session.connect(
             make_conninfo(**_DEFAULTS | database.address | fixed, password=database.password.text),

@@ -6,7 +6,6 @@ from console.errors import RefusedError
 from console.forms import DefinitionForm, MultiPicker
 from runs.naming import chosen_runnable, runnable_choices
 from runs.notifications.mail_server import MailServer, is_same_login
-from runs.notifications.secrets import FROM_ENVIRONMENT
 from runs.notifications.webhook import OUTCOMES, Webhook
 
 ENCRYPTIONS = {"starttls": "STARTTLS (port 587)", "tls": "TLS (port 465)", "none": "None (port 25)"}
@@ -19,10 +18,6 @@ class SecretField(forms.CharField):
     def __init__(self, label: str, strip: bool = False) -> None:
         widget = forms.PasswordInput({"autocomplete": "new-password", "hx-preserve": True})
         super().__init__(label=label, required=False, strip=strip, widget=widget)
-
-    def validate(self, value: str) -> None:
-        if FROM_ENVIRONMENT.fullmatch(value):
-            raise forms.ValidationError("Only a definitions file can read an environment variable.")
 
 
 class MailServerForm(DefinitionForm[MailServer]):
@@ -45,7 +40,7 @@ class MailServerForm(DefinitionForm[MailServer]):
         label="Address of this console",
         required=False,
         widget=forms.TextInput({"placeholder": "https://splitdeck.example.com"}),
-        help_text="As its users reach it. With it, mails and webhooks link to the run.",
+        help_text="As its users reach it. Mails and webhooks link to it, or else to SPLITDECK_PUBLIC_URL.",
     )
     test_to = forms.CharField(
         label="Send a test to", required=False, widget=forms.TextInput({"placeholder": "you@example.com"})

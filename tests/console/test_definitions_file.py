@@ -6,6 +6,7 @@ from console import definitions
 from console.definitions_file import apply, export
 from console.errors import RefusedError
 from console.models import Definition
+from console.shell import from_the_shell
 from integrations.spec import INTEGRATION
 
 pytestmark = pytest.mark.django_db
@@ -45,6 +46,7 @@ def test_a_stored_password_is_never_handed_to_another_server():
     assert database("erp").password.text == ""
 
 
+@from_the_shell()
 def test_a_url_can_come_from_the_environment(monkeypatch):
     text = b"connections: [{name: erp, url: '${BOOKS_URL}'}]"
     with pytest.raises(RefusedError, match="BOOKS_URL is not set"):

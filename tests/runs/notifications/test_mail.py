@@ -8,6 +8,7 @@ from django.utils import timezone
 from console import definitions_file
 from console.errors import RefusedError
 from console.models import Definition
+from console.shell import from_the_shell
 from runs import control
 from runs.models import Run
 from runs.notifications import mails
@@ -158,7 +159,8 @@ def test_a_server_without_starttls_gets_nothing(loading, mailbox):
 def test_the_password_is_never_shown_and_is_kept_only_for_the_same_login(deck, mailbox, admin_client, monkeypatch):
     monkeypatch.setenv("SMTP_PASSWORD", PASSWORD)
     server = mailbox.definition | {"encryption": "tls", "user": USER}
-    deck.apply(mail_servers=[server | {"password": "${SMTP_PASSWORD}"}])
+    with from_the_shell():
+        deck.apply(mail_servers=[server | {"password": "${SMTP_PASSWORD}"}])
     sealed, exported, form = mail_server().sealed_password, definitions_file.export(), "/notifications/mail/"
     for text in exported, admin_client.get("/notifications/").text, admin_client.get(form).text:
         assert PASSWORD not in text and sealed not in text
@@ -167,7 +169,7 @@ def test_the_password_is_never_shown_and_is_kept_only_for_the_same_login(deck, m
     entered = fields_of(admin_client.get(form))
     assert admin_client.post(form, entered).status_code == 302 and mail_server().sealed_password == sealed
     assert "Enter the password" in admin_client.post(form, entered | {"user": "other"}).text
-    assert "Only a definitions file" in admin_client.post(form, entered | {"password": "${SMTP_PASSWORD}"}).text
+    assert "Only `splitdeck apply`" in admin_client.post(form, entered | {"password": "${SMTP_PASSWORD}"}).text
     deck.apply(mail_servers=[server | {"user": "other", "sealed_password": sealed}])
     assert "Needs its password" in admin_client.get("/notifications/").text
 
