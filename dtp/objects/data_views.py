@@ -43,7 +43,7 @@ def data(request: HttpRequest, pk: int) -> HttpResponse:
         with looking(plan) as (session, storage):
             if storage:
                 checks = {each.name: storage.checks[each.number] for each in storage.partitions}
-                partition = chosen.get("partition")
+                partition = chosen.get("partition", "")
                 if partition and partition not in checks:
                     checks = {each.name: each.slice for each in plan.partitions}  # the storage has yet to follow
                 contents = Contents(session, storage, chosen.get("table") or "data", checks.get(partition, EVERYTHING))

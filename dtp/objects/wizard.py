@@ -75,12 +75,12 @@ class StructureStep(Step):
     step = "structure"
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        form = StructureForm(None, self.draft.spec, self.draft.definition and self.draft.definition.pk)
+        form = StructureForm(None, self.draft.spec, self.draft.definition)
         return self.show(form=form, source=SourceChoice(None, self.draft.source), types=TYPES)
 
     def post(self, request: HttpRequest) -> HttpResponse:
         draft, source = self.draft, SourceChoice(request.POST, self.draft.source)
-        form = StructureForm(request.POST, draft.spec, draft.definition and draft.definition.pk)
+        form = StructureForm(request.POST, draft.spec, draft.definition)
         if "take" in request.POST:
             return self._take_columns(form, source)
         if not draft.definition and not draft.spec.columns:

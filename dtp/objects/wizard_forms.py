@@ -11,6 +11,7 @@ from connections.spec import CONNECTION, check_postgresql
 from console import definitions
 from console.errors import RefusedError
 from console.forms import MultiPicker, Picker
+from console.models import Definition
 from dtp.objects.spec import KINDS, OBJECT, ObjectColumn, PartitionedObject, check_columns, check_roles, check_table
 from integrations.editor.parts import Text, Texts
 from integrations.source_spec import Source, check_source
@@ -34,7 +35,7 @@ class SourceChoice(forms.Form):
     file = Text(label="Or a file", widget=Picker("Choose a file", new="Use", url=reverse_lazy("inbox:choices")))
 
     def __init__(self, data: Any, known: Source | None) -> None:
-        shown = known and {"connection": known.connection, "table": known.table, "file": known.files}
+        shown = {"connection": known.connection, "table": known.table, "file": known.files} if known else {}
         super().__init__(data, initial=shown)
         self.known = known
         self.fields["connection"].widget.choices = [(name, name) for name in definitions.names(CONNECTION)]
@@ -69,11 +70,11 @@ class StructureForm(forms.Form):
         error_messages={"required": "Give the view a name."},
     )
 
-    def __init__(self, data: Any, spec: PartitionedObject, pk: int | None) -> None:
+    def __init__(self, data: Any, spec: PartitionedObject, definition: Definition | None) -> None:
         super().__init__(data, initial={name: getattr(spec, name) for name in self.base_fields})
-        self.spec, self.pk = spec, pk
+        self.spec, self.definition = spec, definition
         self.fields["connection"].widget.choices = [(name, name) for name in definitions.names(CONNECTION)]
-        self.fields["connection"].disabled = bool(pk)
+        self.fields["connection"].disabled = bool(definition)
         self.columns: Sequence[ObjectColumn] = spec.columns
         if data is not None:
             rows = zip(data.getlist("column_name"), data.getlist("column_type"), strict=False)
@@ -81,7 +82,7 @@ class StructureForm(forms.Form):
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
-        if name in definitions.names(OBJECT) and definitions.find(OBJECT, name).pk != self.pk:
+        if name in definitions.names(OBJECT) and definitions.find(OBJECT, name) != self.definition:
             raise forms.ValidationError(f'Another object is already named "{name}".')
         return name
 

@@ -33,7 +33,9 @@ def ensure(session: Session, plan: ObjectPlan) -> Storage:
         storage = find(session, plan.id)
         if storage and is_in_line(session, storage, plan):
             return storage
-        storage = repartition(session, _changed(session, storage, plan) if storage else _created(session, plan), plan)
+        has_new_columns = not storage or storage.record.structure.columns != plan.structure.columns
+        storage = _changed(session, storage, plan) if storage else _created(session, plan)
+        storage = repartition(session, storage, plan, has_new_columns)
         storage = replace(storage, record=structs.replace(storage.record, name=plan.name, revision=plan.revision))
         storage.save(session)
         return storage
@@ -61,7 +63,7 @@ def rehearse(session: Session, plan: ObjectPlan) -> str:
         view = reporting.free_place(session, plan.table)
     empty = _empty(session, plan, view)
     statements = tables.creation(empty, tables.text_collation(session))
-    statements += [*steps(empty, numbered(empty, plan)), reporting.creation(empty)]
+    statements += [*steps({}, numbered(empty, plan)), reporting.creation(empty)]
     return "".join(f"{statement.as_string(session)};\n" for statement in statements)
 
 

@@ -44,5 +44,6 @@ class Contents:
 
 
 def rows_by_partition(session: Session, storage: Storage) -> dict[str, int]:
-    counts = dict(session.execute(compose("select _partition, count(*) from {} group by 1", storage.data)).fetchall())
+    counting = compose("select _partition, count(*) from {} group by 1", storage.data)
+    counts: dict[int, int] = dict(session.execute(counting).fetchall())
     return {each.name: counts.get(each.number, 0) for each in storage.partitions}

@@ -112,8 +112,8 @@ def _conditions(predicate: Slice) -> Iterator[Slice]:
 def _in_words(piece: Members | Range) -> str:
     if isinstance(piece, Members):
         return " or ".join("missing" if value is None else value or "empty" for value in piece.values)
-    low = piece.low is not None and f"{'at least' if piece.includes_low else 'more than'} {piece.low}"
-    high = piece.high is not None and f"{'at most' if piece.includes_high else 'less than'} {piece.high}"
+    low = "" if piece.low is None else f"{'at least' if piece.includes_low else 'more than'} {piece.low}"
+    high = "" if piece.high is None else f"{'at most' if piece.includes_high else 'less than'} {piece.high}"
     if low and high and piece.includes_low and piece.includes_high:
         return f"{piece.low} to {piece.high}"
     return " but ".join(filter(None, (low, high))) or "not missing"

@@ -1,5 +1,6 @@
 """Adds, splits, merges and removes partitions. Only the rows whose partition changes are written."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import count
 
@@ -10,11 +11,16 @@ from engine.partitioned.plan import ObjectPlan
 from engine.partitioned.storage import Storage, StoredPartition
 from engine.postgres.predicates import where
 from engine.postgres.session import Session, compose
+from engine.slices import Slice
 
 
-def repartition(session: Session, before: Storage, plan: ObjectPlan) -> Storage:
+def repartition(session: Session, before: Storage, plan: ObjectPlan, has_new_columns: bool) -> Storage:
+    """Under other types the same criteria mean something else, so then every partition is gone through."""
     after = numbered(before, plan)
-    if statements := steps(before, after):
+    is_redone = has_new_columns or not before.partitions
+    if statements := steps(
+        dict.fromkeys(each.number for each in before.partitions) if is_redone else before.checks, after
+    ):
         session.execute(sql.SQL(";").join([compose("lock table {}", after.data), *statements]))
     return after
 
@@ -29,10 +35,11 @@ def numbered(before: Storage, plan: ObjectPlan) -> Storage:
     return replace(before, record=structs.replace(before.record, partitions=partitions, last_number=next(fresh) - 1))
 
 
-def steps(before: Storage, after: Storage) -> list[sql.Composed]:
-    old, new, table = before.checks if before.partitions else {}, after.checks, after.partition_table
+def steps(old: Mapping[int, Slice | None], after: Storage) -> list[sql.Composed]:
+    """`old` has the constraint of each partition that exists, or None if it cannot be relied on."""
+    new, table = after.checks, after.partition_table
     # Rows can leave or enter only where the criteria differ.
-    left = [number for number in old if old[number] != new.get(number)]
+    left = [number for number in old if number not in new or old[number] != new[number]]
     entered = [number for number in new if new[number] != old.get(number)]
     moving = compose(
         "update {0} set _partition = {1} where _partition = any({2}) and _partition <> {1}",

@@ -31,6 +31,9 @@ def restructure(session: Session, before: Storage, plan: ObjectPlan) -> Storage:
             tables.create(session, after)
     else:
         with reporting.made_anew(session, before, after, _NEEDS_NEW_VIEW):
+            for partition in before.partitions if old.columns != new.columns else ():  # repartitioning adds them again
+                unchecking = "alter table {} drop constraint if exists criteria"
+                session.execute(compose(unchecking, before.partition_table(partition.number)))
             _alter_tables(session, after, old)
     return after
 

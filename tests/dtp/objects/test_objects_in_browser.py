@@ -91,6 +91,7 @@ def test_a_request_is_released_and_its_error_corrected_by_clicking(page, console
     screenshot(page, "object-correction")
     modal.get_by_role("button", name="Save").click()
     expect(page.locator("#stack .status-badge")).to_have_text("Edited")
+    screenshot(page, "object-error-stack")
     page.get_by_role("button", name="Run the error DTP").click()
     expect(page.locator("[data-status=succeeded]").first).to_be_visible(timeout=30_000)
     assert dw.sql("select sum(amount)::text from fees") == [("7.50",)]

@@ -182,6 +182,17 @@ def test_a_column_is_added_under_a_users_view_but_changed_only_without_one(loade
     assert dw.sql(allowed) == [(True,), (False,)]
 
 
+def test_criteria_are_read_anew_when_their_column_changes(loaded):
+    loaded.build(partitions=[part(year, ("year", "=", year)) for year in ("2024", "2025")])
+    loaded.build(columns=columns(year="decimal", note="text"), partitions=loaded.body["partitions"])
+    loaded.insert("values (2024.5, 'DE', 32, null)")
+    assert loaded.placed() == {"2024": [1], "2025": [2, 4], "Rest": [8, 16, 32]}
+    loaded.build(partitions=[part("Noted", ("note", "=", "1"))])
+    loaded.build(columns=columns(year="decimal", note="integer"))
+    loaded.build(columns=columns(year="decimal"), partitions=[US])
+    assert loaded.placed() == {"US": [4], "Rest": [1, 2, 8, 16, 32]}
+
+
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
@@ -221,3 +232,33 @@ def test_slices_move_to_the_archive_and_back_into_the_partitions_of_that_day(loa
         assert loaded.placed() == {"FR": [2], "Rest": [4, 8, 16]}
         assert archiving.restore(session, plan, first.id) == 1
     assert dw.sql(TOTAL) == [(31,)]
+
+
+def test_a_rerun_never_doubles_while_files_repartition_the_object_even_under_a_started_run(sales, deck, erp, dw):
+    erp.sql(f"create table sales as select * from ({ROWS}) t (year, region, amount)")
+    sales.apply(partitions=[EU, US], dtps=[{"source": {"connection": "erp", "table": "sales"}}])
+    assert deck.run("object", "Sales").status == "succeeded"
+    started = deck.start("object", "Sales")
+    sales.build(partitions=[part("Old", ("year", "<", "2025")), part("New", ("year", ">=", "2025"))])
+    assert deck.finish(started).status == "succeeded"
+    assert sales.placed() == {"Old": [1], "New": [2, 4, 8], "Rest": [16]}
+    sales.apply(partitions=[part("West", ("region", "in", ["DE", "FR", "US"]))])
+    assert deck.run("object", "Sales").status == "succeeded"
+    assert sales.placed() == {"West": [1, 2, 4], "Rest": [8, 16]}
+
+
+def test_a_slice_is_not_archived_under_a_held_request_and_takes_no_rows_afterwards(sales, deck, erp, dw):
+    erp.sql(f"create table sales as select * from ({ROWS}) t (year, region, amount)")
+    entry = {"source": {"connection": "erp", "table": "sales"}}
+    sales.apply(dtps=[entry])
+    deck.run("object", "Sales")
+    old, new = (Criteria.of(Range("year", year, year), sales.plan.structure.columns) for year in ("2024", "2026"))
+    with connect(dw.database) as session:
+        archiving.archive(session, sales.plan, old, "ann")
+        run = deck.run("object", "Sales")
+        assert (run.status, "archive" in run.message) == ("failed", True)
+        assert dw.sql(TOTAL) == [(30,)]
+        sales.apply(dtps=[entry | {"settings": {"error_handling": "valid_no_reporting"}}])
+        assert deck.run("object", "Sales").status == "held"
+        with pytest.raises(LoadError, match="wait for release"):
+            archiving.archive(session, sales.plan, new, "ann")
