@@ -14,6 +14,12 @@ from console.errors import RefusedError
 
 COMMANDS = {
     "serve": "start the console, its workers and its embedded servers",
+    "web": "start only the web server, against external servers",
+    "worker": "start one worker, likewise",
+    "coordinator": "start one coordinator, likewise",
+    "migrate": "ready an external database, and print the link that creates the administrator",
+    "backup": "write the database, the warehouse, the inbox and the secret key to one file",
+    "restore": "fill a new home from a backup",
     "status": "say whether the console can run loads",
     "apply": "create or replace definitions from a YAML file",
     "export": "print every definition as YAML",
@@ -23,7 +29,10 @@ COMMANDS = {
     "cancel": "stop a run",
     "release": "make the held requests of a run visible to reports",
     "undo": "take back the Standard loads and the requests of a run",
+    "password": "set a user's password, such as that of an administrator who has lost it",
 }
+# These set Django up themselves, if at all, once the home is ready.
+SELF_STARTING = ("serve", "web", "worker", "coordinator", "migrate", "backup", "restore")
 REFUSED = 2
 
 
@@ -51,7 +60,7 @@ def main(words: Sequence[str] | None = None) -> int:
 def _dispatch(words: Sequence[str]) -> int:
     name = _overview().parse_args(words[:1] or ["--help"]).command
     gc.disable()  # imports make little garbage, and looking for it slows every command's start
-    if name != "serve":  # it sets Django up itself, once the home exists
+    if name not in SELF_STARTING:
         import django
 
         django.setup()
@@ -61,7 +70,7 @@ def _dispatch(words: Sequence[str]) -> int:
     parser = ArgumentParser(prog=f"splitdeck {name}", description=COMMANDS[name])
     command.add_arguments(parser)
     options = parser.parse_args(words[1:])
-    if name == "serve":
+    if name in SELF_STARTING:
         return int(command.run(options))
 
     from django.db import OperationalError
@@ -80,12 +89,14 @@ def _dispatch(words: Sequence[str]) -> int:
 
 def _connect() -> None:
     from django.conf import settings
-    from django.db import OperationalError, connection
+    from django.db import OperationalError
 
-    if not Home(settings.HOME).url():
+    from config.preparing import check_membership
+
+    if not ((settings.IS_SHARED and os.environ.get("REDIS_URL")) or Home(settings.HOME).url()):
         raise NotRunningError(settings.HOME)
     try:
-        connection.ensure_connection()
+        check_membership()
     except OperationalError as error:
         raise RefusedError(f"The console's database does not answer: {error}") from error
 
@@ -93,7 +104,7 @@ def _connect() -> None:
 def _overview() -> ArgumentParser:
     parser = ArgumentParser(
         prog="splitdeck",
-        description="commands:\n" + "\n".join(f"  {name:<8} {summary}" for name, summary in COMMANDS.items()),
+        description="commands:\n" + "\n".join(f"  {name:<12} {summary}" for name, summary in COMMANDS.items()),
         epilog="A console's data is in $SPLITDECK_HOME (default: ~/.splitdeck).",
         formatter_class=RawDescriptionHelpFormatter,
     )

@@ -18,7 +18,7 @@ class NotRunningError(RefusedError):
     def __init__(self, folder: Path) -> None:
         super().__init__(
             f"Splitdeck is not running in {folder}. Start it with `splitdeck serve`, "
-            "or set SPLITDECK_HOME to the home of a console that is."
+            "or set SPLITDECK_HOME to the home of a console that is, or DATABASE_URL and REDIS_URL to its servers."
         )
 
 
@@ -37,9 +37,10 @@ class Addresses:
 
 
 class Home:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, inbox: Path | None = None) -> None:
         self.folder = folder
-        self.inbox = folder / "inbox"
+        self.inbox = inbox or folder / "inbox"
+        self.restoring = folder / "restoring"
         self.logs = folder / "logs"
         self.postgres = folder / "postgres"
         self.children_lock = folder / "children.lock"
@@ -47,10 +48,30 @@ class Home:
         self._url = folder / "serve.url"
         self._secret_key = folder / "secret-key"
         self._addresses = folder / "servers.json"
+        self._version = folder / "version"
 
     @classmethod
     def from_environment(cls) -> "Home":
-        return cls(Path(os.environ.get("SPLITDECK_HOME") or "~/.splitdeck").expanduser().resolve())
+        folder = Path(os.environ.get("SPLITDECK_HOME") or "~/.splitdeck").expanduser().resolve()
+        inbox = Path(named).expanduser().resolve() if (named := os.environ.get("SPLITDECK_INBOX")) else None
+        if inbox and folder.is_relative_to(inbox):
+            raise RefusedError(f"SPLITDECK_INBOX must not hold the home, {folder}: users could read the secret key.")
+        return cls(folder, inbox)
+
+    def version(self) -> str:
+        """Of the Splitdeck that last started it."""
+        return _read(self._version)
+
+    def save_version(self, version: str) -> None:
+        if version != self.version():
+            _write_privately(self._version, version)
+
+    def refuse_half_restored(self) -> None:
+        if self.restoring.exists():
+            raise RefusedError(f"A restore into {self.folder} has not finished. Empty the folder, and restore again.")
+
+    def save_secret_key(self, key: str) -> None:
+        _write_privately(self._secret_key, key)
 
     def secret_key(self) -> str:
         return _read(self._secret_key)
@@ -68,11 +89,16 @@ class Home:
 
     def create(self) -> None:
         """Adds whatever is missing."""
-        for folder in (self.inbox, self.logs):
-            folder.mkdir(mode=0o700, exist_ok=True)
+        self.create_inbox()
+        self.logs.mkdir(mode=0o700, exist_ok=True)
         self.children_lock.touch(0o600)
         if not self.secret_key():
-            _write_privately(self._secret_key, secrets.token_urlsafe(48))
+            self.save_secret_key(secrets.token_urlsafe(48))
+
+    def create_inbox(self) -> None:
+        if self.inbox.is_relative_to(self.folder):
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.inbox.mkdir(mode=0o700, exist_ok=True)
 
     @contextmanager
     def claimed(self) -> Iterator[None]:

@@ -3,6 +3,7 @@ from django.urls import include, path
 urlpatterns = [
     path("", include("console.urls")),
     path("", include("api.urls")),
+    path("users/", include("console.access.urls")),
     path("changes/", include("console.history.urls")),
     path("promotion/", include("console.promotion.urls")),
     path("", include("runs.urls")),
@@ -19,4 +20,5 @@ urlpatterns = [
     path("batches/", include("batches.urls")),
     path("", include("dtp.urls")),
     path("", include("replication.urls")),
+    path("", include("operations.urls")),
 ]

@@ -9,3 +9,4 @@ class RunsConfig(AppConfig):
     def ready(self) -> None:
         import_module("runs.undoing")  # registers what this app defines
         import_module("runs.schedules.models")
+        import_module("runs.retention")

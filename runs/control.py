@@ -15,6 +15,7 @@ from runs.notifications.outbox import notify
 from runs.notifications.variables import check_mail
 from runs.partly_published import with_published
 from runs.resuming import Resumption
+from runs.retention import refuse_retry_past_retention
 from runs.runnables import CHILD, FOUND, StepPlan, check_startable, circumstances, runnable
 from runs.steps import store_steps
 from runs.tree import advance
@@ -100,6 +101,7 @@ def retry(run_id: int, by: str, child: ChildLoad | None = None) -> None:
             raise RefusedError(f'The {run.kind} "{run.name}" has no definition to retry. It may have been deleted.')
         if child and not child.can_retry:
             raise RefusedError(f"{child.name} is {child.status}, so there is nothing to retry.")
+        refuse_retry_past_retention(run)
         memory: definitions.Memory = {}
         with definitions.remembering(memory):
             root = runnable(run.kind).steps(run.definition.name, run.variables)

@@ -10,8 +10,10 @@ from redis import RedisError
 
 from console.history.recording import has_open_versions, seal_open_versions
 from runs import heartbeat, signals
+from runs.deployment import Deployment
 from runs.errands import DUTIES, Errands
 from runs.health import forget_the_dead
+from runs.leadership import wait_to_lead
 from runs.leases import expire_leases
 from runs.models import Process
 from runs.notifications.delivery import deliver_due
@@ -32,20 +34,21 @@ def coordinate() -> None:
     duties = [(duty, Errands(8)) for duty in DUTIES]
     while True:
         try:
-            with connection.cursor() as cursor:
-                cursor.execute("select pg_advisory_lock(hashtext('splitdeck coordinator'))")
+            wait_to_lead(meanwhile=holders.release_all)
+            logger.info("This coordinator leads.", extra={"event": "coordinator.leads"})
             signals.listen(signals.COORDINATOR)
             while True:
                 holders.reconcile()
                 clean_up(cleaners)
                 expire_leases()
                 enforce_timeouts()
-                fire_due(starters, timezone.now())
                 deliver_due(senders, timezone.now())
                 if has_open_versions():
                     cleaners.start("the history", seal_open_versions)
-                for duty, errands in duties:
-                    duty(errands)
+                if not Deployment.present().held_since:
+                    fire_due(starters, timezone.now())
+                    for duty, errands in duties:
+                        duty(errands)
                 with suppress(RedisError):  # the dashboard shows that the queue is down
                     enqueue_due()
                 forget_the_dead()

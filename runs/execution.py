@@ -33,6 +33,8 @@ logger = logging.getLogger(__name__)
 def perform(task_id: int) -> None:
     close_old_connections()
     if lease := claim(task_id, heartbeat.process_name()):
+        facts = {"event": "task.started", "run": lease.run_id, "task": task_id, "attempt": lease.task.attempt}
+        logger.info("Task %s of run %s has started.", task_id, lease.run_id, extra=facts)
         with heartbeat.renewing(lease), suppress(FencedError), changed_by(f"run {lease.run_id}"):
             _attempt(lease)
 
@@ -56,6 +58,8 @@ def _attempt(lease: Lease) -> None:
             outcomes.task_failed,
             f"A fault in Splitdeck ({type(error).__name__}). The worker's log has more.",
         )
+    facts = {"event": "task.failed", "run": lease.run_id, "task": lease.task.pk, "attempt": lease.task.attempt}
+    logger.info("Task %s of run %s has failed. The run's log says why.", lease.task.pk, lease.run_id, extra=facts)
     with lease.held() as (run, task):
         record(run, task, reason.replace("\0", "\\0"))
 

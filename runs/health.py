@@ -34,11 +34,15 @@ def health() -> Health:
     except RedisError:
         depth = None
     workers = live_workers().select_related("task__load__step").defer("task__load__sealed_plan")
-    return Health(list(workers), _live(Process.Role.COORDINATOR).exists(), depth)
+    return Health(list(workers), live_coordinators().exists(), depth)
 
 
 def live_workers() -> QuerySet[Process]:
     return _live(Process.Role.WORKER)
+
+
+def live_coordinators() -> QuerySet[Process]:
+    return _live(Process.Role.COORDINATOR)
 
 
 def forget_the_dead() -> None:

@@ -6,7 +6,8 @@ from hashlib import sha256
 from typing import Any, TypeVar
 
 import msgspec
-from django.db import models
+from django.apps import apps
+from django.db import connection, models
 
 from connections.secrets import seal, unseal
 from engine.sources import Secret
@@ -35,6 +36,25 @@ def freeze(plan: msgspec.Struct) -> dict[str, Any]:
 def thaw(stored: dict[str, Any], type_: type[T], reveal: Callable[[str], str] = unseal) -> T:
     fields = {name: _part(it[_PART]) if isinstance(it, dict) and _PART in it else it for name, it in stored.items()}
     return msgspec.convert(fields, type_, dec_hook=lambda _, sealed: Secret(reveal(sealed)))
+
+
+def columns_with_plans() -> list[tuple[str, str]]:
+    return [
+        (model._meta.db_table, field.name)
+        for model in apps.get_models()
+        for field in model._meta.concrete_fields
+        if field.name in ("sealed_plan", "completed_plan")
+    ]
+
+
+def unused_parts() -> list[str]:
+    used = (
+        f"""select jsonb_path_query({column}, '$.*."{_PART}"') #>> '{{}}' from {table}"""
+        for table, column in columns_with_plans()
+    )
+    with connection.cursor() as cursor:
+        cursor.execute(" except ".join([f"select digest from {PlanPart._meta.db_table}", *used]))
+        return [digest for (digest,) in cursor.fetchall()]
 
 
 def _set_aside(value: Any) -> Any:

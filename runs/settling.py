@@ -16,10 +16,10 @@ from runs import outcomes
 from runs.errands import Errands
 from runs.models import Load, Run
 from runs.partly_published import reconcile, with_published
+from runs.retention import retention
 from runs.steps import databases_of
 from runs.tree import advance
 
-KEEP_STAGED = timedelta(hours=24)
 GIVE_UP_AFTER = timedelta(days=7)
 
 logger = logging.getLogger(__name__)
@@ -35,8 +35,9 @@ def clean_up(errands: Errands) -> None:
 def settle_load(load: Load) -> None:
     step = load.step
     age = timezone.now() - (step.finished_at or timezone.now())
+    keep_staged = retention().staging
     sound = load.children.filter(status__in=(Status.STAGED, *PUBLISHED))
-    keep = step.status == Status.FAILED and age < KEEP_STAGED and sound.exists()
+    keep = step.status == Status.FAILED and age < keep_staged and sound.exists()
     claim = Claim(load.key, load.epoch)
     outcome, parts, problem, again = None, None, "", None
     try:
@@ -46,7 +47,7 @@ def settle_load(load: Load) -> None:
                 in_parts = not load.action and load.plan.publishes_each
                 outcome, is_kept = settle(target, claim, keep, keep_traces=in_parts or step.status == Status.FAILED)
                 parts = published_parts(target, claim) if in_parts else None
-                again = KEEP_STAGED - age if is_kept else None
+                again = keep_staged - age if is_kept else None
         finally:
             if source:
                 stop_reading(source, claim)

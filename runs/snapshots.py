@@ -18,6 +18,10 @@ class SnapshotHolders:
     def __init__(self) -> None:
         self._releases: dict[tuple[int, str], threading.Event] = {}
 
+    def release_all(self) -> None:
+        while self._releases:
+            self._releases.popitem()[1].set()
+
     def reconcile(self) -> None:
         offers = {
             (load.pk, load.offered_snapshot): load for load in Load.objects.exclude(offered_snapshot="").order_by()

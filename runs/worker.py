@@ -4,21 +4,43 @@ A forked job would cost more than a small load does, and Polars does not survive
 comes from elsewhere: the heartbeat renews the lease, and a cancel ends the job's database sessions.
 """
 
+import logging
 from importlib import import_module
 from types import FrameType
 
+from django.conf import settings
+from django.db import Error, close_old_connections
 from django_rq.workers import get_worker
-from rq import SimpleWorker
+from rq import Queue, SimpleWorker
+from rq.job import Job
 from rq.serializers import JSONSerializer
 
+from console.errors import RefusedError
 from engine.postgres.session import SPARE_SESSIONS
 from runs import heartbeat
+from runs.deployment import Deployment
 from runs.models import Process
+
+logger = logging.getLogger(__name__)
 
 
 class Worker(SimpleWorker):
     def request_stop(self, signum: int, frame: FrameType | None) -> None:
         heartbeat.stop()
+
+    def execute_job(self, job: Job, queue: Queue) -> None:
+        """A shared folder can come unmounted. The coordinator then queues the job again, for another worker."""
+        if settings.IS_SHARED:
+            try:
+                close_old_connections()
+                Deployment.present().check_process()
+            except RefusedError as error:
+                logger.error("The worker stops. %s", error)
+                heartbeat.stop()
+                return
+            except Error:
+                return
+        super().execute_job(job, queue)
 
 
 def work() -> None:

@@ -25,9 +25,8 @@ def run(options: Namespace) -> int:
         return 0
     url = home.url()
     state = health()
-    answer = web_status(url, seconds=5)
-    web_is_up = answer is not None and answer < HTTPStatus.INTERNAL_SERVER_ERROR
-    is_ready = web_is_up and state.is_ready
+    web_is_up = web_status(url, seconds=5) == HTTPStatus.OK if url else None  # without `serve`, it is not known
+    is_ready = web_is_up is not False and state.is_ready
     if options.json:
         report = {
             "ready": is_ready,
@@ -51,6 +50,8 @@ def run(options: Namespace) -> int:
             "Inbox": settings.INBOX,
             "Logs": home.logs,
         }
+        if not url:
+            del lines["Web"], lines["Logs"]
         for label, value in lines.items():
             print(f"  {label:<12} {value}")
     return 0 if is_ready else 1

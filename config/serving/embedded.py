@@ -5,6 +5,7 @@ import pwd
 import secrets
 import socket
 import sys
+from dataclasses import replace
 
 from config.home import LOOPBACK, Addresses, Home
 from config.serving import postgres, valkey
@@ -39,7 +40,18 @@ def start_servers(home: Home, addresses: Addresses, supervisor: Supervisor) -> N
     else:
         valkey.start(addresses, installed_programs(), _account(), supervisor)
     if not os.environ.get("DATABASE_URL"):
-        postgres.start(home, addresses, installed_programs(), _account(), supervisor)
+        start_postgres(home, addresses, supervisor)
+
+
+def start_postgres(home: Home, addresses: Addresses, supervisor: Supervisor, first_oid: int | None = None) -> None:
+    postgres.start(home, addresses, installed_programs(), _account(), supervisor, first_oid)
+
+
+def start_for_a_moment(home: Home, addresses: Addresses, supervisor: Supervisor) -> Addresses:
+    """PostgreSQL alone, on a port that nothing else knows of."""
+    lent = replace(addresses, postgres_port=_free_port(None))
+    start_postgres(home, lent, supervisor)
+    return lent
 
 
 def _account() -> pwd.struct_passwd | None:

@@ -18,6 +18,7 @@ from config.serving.programs import POSTGRES_VERSION
 from config.serving.supervisor import Service, Supervisor
 from console.errors import RefusedError
 
+_LOWEST_OID = 20_000  # above those of the roles and databases below
 ROLES = ("postgres", "splitdeck", "warehouse", "reporting")
 
 # One statement a line, as single-user mode reads them. The fields are the roles' passwords.
@@ -40,7 +41,12 @@ _FIRST_STATEMENTS = {
 
 
 def start(
-    home: Home, addresses: Addresses, programs: Path, account: pwd.struct_passwd | None, supervisor: Supervisor
+    home: Home,
+    addresses: Addresses,
+    programs: Path,
+    account: pwd.struct_passwd | None,
+    supervisor: Supervisor,
+    first_oid: int | None = None,
 ) -> None:
     options = ["-h", LOOPBACK, "-p", str(addresses.postgres_port), "-k", ""]
     service = Service(
@@ -53,7 +59,7 @@ def start(
         stop_seconds=60,
     )
     if not home.postgres.exists():
-        _create(home.postgres, addresses, programs, service, supervisor)
+        _create(home.postgres, addresses, programs, service, supervisor, first_oid)
     _check_version(home.postgres)
     _remove_stale_lock(home.postgres)
     (child,) = supervisor.start(service)
@@ -66,7 +72,9 @@ def _environment(folder: Path, account: pwd.struct_passwd | None) -> dict[str, s
     return {"PGDATA": "/proc/self/cwd" if account else str(folder), "LC_ALL": "C"}
 
 
-def _create(folder: Path, addresses: Addresses, programs: Path, server: Service, supervisor: Supervisor) -> None:
+def _create(
+    folder: Path, addresses: Addresses, programs: Path, server: Service, supervisor: Supervisor, first_oid: int | None
+) -> None:
     """Builds the data folder under another name, so that an interrupted first start leaves no half of one."""
     draft = folder.with_suffix(".new")
     shutil.rmtree(draft, ignore_errors=True)
@@ -94,6 +102,8 @@ def _create(folder: Path, addresses: Addresses, programs: Path, server: Service,
             *("--single", "--exit_on_error=on", "--log_min_error_statement=panic", database),
             statements=sql.SQL(statements).format(**passwords).as_string(),
         )
+    if first_oid:
+        run("pg_resetwal", f"--next-oid={max(first_oid, _LOWEST_OID)}", ".")
     draft.rename(folder)
 
 

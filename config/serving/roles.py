@@ -12,16 +12,18 @@ from config.serving.supervisor import Service
 def services(home: Home, listener: int, workers: int) -> list[Service]:
     # -P keeps the working folder off the import path, where a folder named `config` would hide this package.
     python = [sys.executable, "-P", "-u", "-m", __name__]
-    environment = os.environ | {"SPLITDECK_HOME": str(home.folder)}
+
+    def environment(role: str) -> dict[str, str]:
+        return os.environ | {"SPLITDECK_HOME": str(home.folder), "SPLITDECK_ROLE": role}
+
     return [
-        Service("web", [*python, "web", str(listener)], environment, shared_files=(listener,)),
-        Service("coordinator", [*python, "coordinator"], environment),
-        *(Service(f"worker-{number + 1}", [*python, "worker"], environment) for number in range(workers)),
+        Service("web", [*python, "web", str(listener)], environment("web"), shared_files=(listener,)),
+        Service("coordinator", [*python, "coordinator"], environment("coordinator")),
+        *(Service(f"worker-{number + 1}", [*python, "worker"], environment("worker")) for number in range(workers)),
     ]
 
 
-def _play(role: str, *words: str) -> None:
-    django.setup()
+def play(role: str, *words: str) -> None:
     if role == "web":
         from config.serving.web import WebServer
 
@@ -37,4 +39,5 @@ def _play(role: str, *words: str) -> None:
 
 
 if __name__ == "__main__":
-    _play(*sys.argv[1:])
+    django.setup()
+    play(*sys.argv[1:])

@@ -44,7 +44,7 @@ def remembered(
     target = target or find_table(fence.session, plan.target.table)
     assert target
     _save(fence, target, scopes, is_before=False)
-    allow_undo(fence, _signature(target))
+    allow_undo(fence, signature(target))
 
 
 def remember_removed(fence: Fence, target: Table, where: sql.Composable) -> None:
@@ -71,7 +71,7 @@ def undo(fence: Fence, plan: LoadPlan, load: UUID, target: Table | None) -> Outc
         )
     summary = "The kept rows are as they were before the load."
     if columns:
-        if not target or _signature(target) != columns:
+        if not target or signature(target) != columns:
             raise LoadError(f"The table {plan.target.table} has been dropped or altered since the load.")
         _unpack(fence, load, target)
         _refuse_if_not_latest(session, plan, target)
@@ -97,7 +97,7 @@ def _contents(target: Table, scopes: Sequence[sql.Composable]) -> sql.Composed:
     return compose("({}) found(relation, place, content)", found)
 
 
-def _signature(table: Table) -> str:
+def signature(table: Table) -> str:
     return f"{table.oid} " + " ".join(f"{column.number}:{column.type.sql}" for column in table.columns.values())
 
 

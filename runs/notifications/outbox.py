@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 def notify(run: Run) -> None:
     """Whatever goes wrong here, the run still ends as it would have."""
+    facts = {"event": "run.ended", "run": run.pk, "status": run.status, "rows": run.loaded, "seconds": run.seconds}
+    transaction.on_commit(lambda: logger.info("Run %s has ended: %s.", run.pk, facts["status"], extra=facts))
     try:
         if notifications := [*_mail(run), *_webhook_calls(run)]:
             with transaction.atomic():
