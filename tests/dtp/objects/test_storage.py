@@ -240,7 +240,9 @@ def test_a_rerun_never_doubles_while_files_repartition_the_object_even_under_a_s
     assert deck.run("object", "Sales").status == "succeeded"
     started = deck.start("object", "Sales")
     sales.build(partitions=[part("Old", ("year", "<", "2025")), part("New", ("year", ">=", "2025"))])
-    assert deck.finish(started).status == "succeeded"
+    assert "partition has changed" in deck.finish(started).message
+    assert dw.sql(TOTAL) == [(31,)]
+    assert deck.retry(started).status == "succeeded"
     assert sales.placed() == {"Old": [1], "New": [2, 4, 8], "Rest": [16]}
     sales.apply(partitions=[part("West", ("region", "in", ["DE", "FR", "US"]))])
     assert deck.run("object", "Sales").status == "succeeded"
