@@ -10,7 +10,6 @@ from django.utils import timezone
 from ninja.security import HttpBasicAuth, HttpBearer
 
 from api.models import Token
-from console.access.rights import Rights
 
 
 class Bearer(HttpBearer):
@@ -27,11 +26,6 @@ class Basic(HttpBasicAuth):
         if (owner := _owner(password)) and owner.username == username:
             return _acting(request, owner)
         return _acting(request, auth.authenticate(request, username=username, password=password))
-
-
-def rights_of(request: HttpRequest) -> Rights:
-    assert isinstance(request.user, User)
-    return Rights(request.user)
 
 
 def _owner(text: str) -> User | None:

@@ -1,30 +1,12 @@
 """The inbox as a caller may use it."""
 
-from django.core.exceptions import PermissionDenied
 from django.http import FileResponse, Http404, HttpRequest
 from ninja.errors import HttpError
 
-from api.authentication import rights_of
-from batches.spec import BATCH
 from connections import inbox
-from console import definitions
-from console.access.rights import Rights
+from connections.granted_files import check_may_use
+from console.access.rights import rights_of
 from console.errors import RefusedError
-from console.models import Definition
-
-
-def check_may_use(rights: Rights, path: str) -> None:
-    """An operator has the files that only granted integrations and open batches read."""
-    rights.check_may_run()
-    if rights.may_edit:
-        return
-    inbox.check_names(path)
-    folder = path.rpartition("/")[0].casefold()
-    batches = Definition.objects.filter(kind=BATCH.name, body__type__startswith="open")
-    readers = [each for each in batches if definitions.read(BATCH, each).folder.casefold() == folder]
-    readers += inbox.readers_of(path)
-    if not readers or not all(map(rights.sees, readers)):
-        raise PermissionDenied(f'"{path}" is not a file of what you have been granted.')
 
 
 def upload(request: HttpRequest, path: str, replace: bool) -> None:

@@ -7,11 +7,11 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, Js
 from ninja import NinjaAPI, Schema
 
 from api import files
-from api.authentication import Basic, Bearer, rights_of
+from api.authentication import Basic, Bearer
 from api.problems import answer_problems
 from api.starting import Order, find_definition, find_run, start_once
 from console import definitions
-from console.access.rights import Rights
+from console.access.rights import Rights, rights_of
 from console.errors import RefusedError
 from console.statuses import Status
 from integrations.modes import import_mode

@@ -10,10 +10,11 @@ from ninja import Header, NinjaAPI, Query, Status, Swagger
 from ninja.pagination import paginate
 
 from api import files, schemas
-from api.authentication import Bearer, rights_of
+from api.authentication import Bearer
 from api.problems import answer_problems
 from api.starting import Order, caller, find_definition, find_run, start_once
 from console import definitions_file
+from console.access.rights import rights_of
 from console.errors import RefusedError
 from console.models import Definition
 from runs import control

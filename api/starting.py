@@ -7,8 +7,8 @@ from django.db import transaction
 from django.http import Http404
 from ninja.errors import HttpError
 
-from api.files import check_may_use
 from api.models import IdempotencyKey
+from connections.granted_files import check_may_use
 from connections.inbox import check_names
 from console.access.rights import Rights
 from console.errors import RefusedError
@@ -17,9 +17,10 @@ from integrations.children.alone import find_child, start_alone
 from integrations.children.slices import FILES
 from integrations.spec import INTEGRATION
 from runs import control
+from runs.given_variables import check_may_give
 from runs.models import Run
-from runs.runnables import HIDDEN, runnable
-from runs.visibility import visible_runs
+from runs.runnables import HIDDEN, circumstances, runnable
+from runs.visibility import sees_children, visible_runs
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,9 @@ def _start(rights: Rights, order: Order) -> Run:
         name = find_definition(rights, kind, order.name).name
     except Http404:
         child = find_child(order.name) if kind == INTEGRATION.name else None
-        if not (child and rights.sees(child.load.listing.base)):
+        if not (child and sees_children(rights, child.load.listing)):
             raise
         return start_alone(child, variables, caller(rights))
+    what = runnable(kind)
+    check_may_give(rights, what.asked(name, circumstances(rights.user.pk)), what.defaults(name), variables)
     return control.start(kind, name, variables, caller(rights), rights.user.pk)

@@ -1,4 +1,4 @@
-"""Each user's own tokens."""
+"""Each user's own tokens. An administrator can also revoke those of others."""
 
 from datetime import timedelta
 
@@ -12,6 +12,7 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 
 from api.models import Token
+from console.access.rights import rights_of
 from console.responses import go_to
 
 
@@ -40,9 +41,11 @@ def tokens(request: HttpRequest) -> HttpResponse:
 
 
 def revoke(request: HttpRequest, pk: int) -> HttpResponse:
-    token = get_object_or_404(Token, pk=pk, user=request.user)
+    rights = rights_of(request)
+    token = get_object_or_404(Token.objects.all() if rights.may_edit else rights.user.tokens.all(), pk=pk)
     if request.method != "POST":
         return render(request, "api/_revoke.html", {"token": token})
     token.delete()
     messages.success(request, f'Revoked the token "{token}".')
-    return go_to(request, reverse("tokens:list"))
+    is_own = token.user == rights.user
+    return go_to(request, reverse("tokens:list") if is_own else reverse("users:detail", args=[token.user_id]))

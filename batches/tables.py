@@ -9,7 +9,6 @@ from django.db.models import Count, QuerySet
 
 from batches.groups import BATCH_GROUP
 from batches.spec import TYPES
-from console import definitions
 from console.models import Definition
 from console.tables import ActionsColumn, DefinitionFilters, DefinitionTable, Table
 from runs.pages.last_runs import LastRunColumn
@@ -51,8 +50,7 @@ class BatchFilters(BatchSearch):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        names = definitions.names(BATCH_GROUP)
-        self.form.fields["group"].widget.choices = [("", "Any batch group"), *zip(names, names, strict=True)]
+        self.form.fields["group"].widget.choices = [("", "Any batch group"), *self.used_names(BATCH_GROUP.name)]
 
 
 class BatchGroupTable(DefinitionTable):

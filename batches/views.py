@@ -8,7 +8,7 @@ from django_tables2 import RequestConfig
 
 from batches.forms import BatchForm, BatchGroupForm
 from batches.groups import BATCH_GROUP, BatchGroup
-from batches.spec import BATCH, Batch
+from batches.spec import BATCH, TYPES, Batch
 from batches.tables import (
     BatchFilters,
     BatchGroupTable,
@@ -18,6 +18,7 @@ from batches.tables import (
     with_batch_counts,
 )
 from console import definitions
+from console.access.rights import rights_of
 from console.choices import lists_choices
 from console.errors import RefusedError
 from console.forms import DefinitionForm
@@ -47,6 +48,13 @@ class BatchEdit(DefinitionEdit[Batch]):
 
     def initial(self) -> dict[str, Any]:
         return {"name": f"{self.original.name}_copy"} if self.copies and self.original else {}
+
+    def get(self, request: HttpRequest, pk: int | None = None) -> HttpResponse:
+        if rights_of(request).may_edit or not self.definition:
+            return super().get(request, pk)
+        batch = definitions.read(BATCH, self.definition)
+        context = {"definition": self.definition, "batch": batch, "type": TYPES[batch.type]}
+        return render(request, "batches/read_only.html", context | {"jobs": _jobs(batch.type, list(batch.jobs))})
 
     def show(self, form: DefinitionForm[Batch]) -> HttpResponse:
         assert isinstance(form, BatchForm)

@@ -68,14 +68,18 @@ class InboxFile:
         return False
 
 
-def readers_of(path: str) -> list[Definition]:
-    """The integrations and connections that can mean this file."""
+def read_patterns() -> list[tuple[Definition, str]]:
+    """The integrations and connections that read the inbox, each with its path or pattern."""
     reading_files = Definition.objects.filter(body__source__has_key="files")
     databases = Definition.objects.filter(kind="connection", body__url__startswith="sqlite:")
     return [
-        *(each for each in reading_files if matches(each.body["source"]["files"], path)),
-        *(each for each in databases if matches(parse_url(each.body["url"])["dbname"], path)),
+        *((each, each.body["source"]["files"]) for each in reading_files),
+        *((each, parse_url(each.body["url"])["dbname"]) for each in databases),
     ]
+
+
+def readers_of(path: str) -> list[Definition]:
+    return [each for each, pattern in read_patterns() if matches(pattern, path)]
 
 
 def files() -> Iterator[InboxFile]:

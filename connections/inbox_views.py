@@ -1,6 +1,7 @@
 from django import forms
 from django.conf import settings
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -8,7 +9,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from connections import inbox
+from connections.granted_files import check_may_use, usable_by
 from connections.tables import InboxTable
+from console.access.rights import rights_of
 from console.choices import lists_choices
 from console.errors import EXPLAINED
 from console.forms import Picker
@@ -51,7 +54,7 @@ def file_list(request: HttpRequest) -> HttpResponse:
 
 @lists_choices()
 def choices(request: HttpRequest) -> list[str]:
-    return sorted((file.path for file in inbox.files()), key=str.casefold)
+    return sorted(filter(usable_by(rights_of(request)), (file.path for file in inbox.files())), key=str.casefold)
 
 
 @never_cache
@@ -63,6 +66,7 @@ def upload(request: HttpRequest) -> HttpResponse:
         return JsonResponse({"problem": "An upload needs a path and a size."}, status=400)
     path, size, replace = (form.cleaned_data[name] for name in ("path", "size", "replace"))
     try:
+        check_may_use(rights_of(request), path)
         if request.method == "GET":
             inbox.destination(path, size, replace)
         elif (
@@ -71,6 +75,8 @@ def upload(request: HttpRequest) -> HttpResponse:
             inbox.store(path, request, size, replace)
         else:
             return JsonResponse({"problem": "The body must be the file itself, of the size given."}, status=400)
+    except PermissionDenied as error:
+        return JsonResponse({"problem": str(error)}, status=403)
     except EXPLAINED as error:
         return JsonResponse({"problem": str(error)}, status=409 if isinstance(error, inbox.ExistsError) else 400)
     except OSError as error:

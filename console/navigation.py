@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 from django.urls import reverse
 
+from console.access import rules
+from console.access.rights import Rights
+from console.kinds import KINDS
+
 # The first has no heading.
 GROUPS = MAIN, POINT_OF_VIEW, REFERENCE_DATA, SETUP = ("", "Point of view", "Reference data", "Setup")
 
@@ -19,6 +23,13 @@ class Entry:
     @property
     def url(self) -> str:
         return reverse(self.url_name)
+
+    def is_for(self, rights: Rights) -> bool:
+        """Not if it would be refused, or lists a kind of which nothing is granted."""
+        if rights.may_edit:
+            return True
+        listed = [name for name, kind in KINDS.items() if self.url_name == f"{kind.section}:list"]
+        return rules.allows(rights, self.url) and all(name in rights.seen.values() for name in listed)
 
     def covers(self, path: str) -> bool:
         return path == self.url or (self.url != "/" and path.startswith(self.url))

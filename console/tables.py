@@ -54,3 +54,8 @@ class DefinitionFilters(SearchFilters):
     class Meta:
         model = Definition
         fields = ()
+
+    def used_names(self, kind: str) -> list[tuple[str, str]]:
+        """As choices. Only those that the listed definitions use, so that a filter gives no others away."""
+        used = Definition.objects.filter(kind=kind, used_by__in=self.queryset.values("pk"))
+        return list(used.values_list("name", "name").distinct())

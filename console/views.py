@@ -12,6 +12,7 @@ from django.views import View
 from django_tables2 import RequestConfig
 
 from console import definitions
+from console.access.rights import rights_of
 from console.errors import RefusedError
 from console.forms import DefinitionForm
 from console.kinds import Kind, S
@@ -40,7 +41,7 @@ class DefinitionList(View):
     filters: ClassVar[type[SearchFilters]] = DefinitionFilters
 
     def rows(self) -> QuerySet[Definition]:
-        return Definition.objects.filter(kind=self.kind.name)
+        return rights_of(self.request).definitions.filter(kind=self.kind.name)
 
     def get(self, request: HttpRequest) -> HttpResponse:
         filters = self.filters(request.GET, self.rows())

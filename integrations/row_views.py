@@ -15,6 +15,7 @@ from django.utils.http import content_disposition_header, urlencode
 
 from connections.spec import database
 from console import definitions
+from console.access.rights import rights_of
 from console.choices import lists_choices
 from console.errors import EXPLAINED, RefusedError
 from console.forms import Picker
@@ -27,6 +28,7 @@ from engine.postgres.session import connect
 from engine.sample import Sample
 from engine.slices import And, Members, Slice
 from engine.sources import TableSource
+from integrations.granted_rows import check_sees_whole_table
 from integrations.members import LABELS, MISSING, member_of, option_of
 from integrations.spec import INTEGRATION
 from integrations.target_spec import Target
@@ -81,7 +83,7 @@ class RowQuery:
 
 def rows(request: HttpRequest, pk: int) -> HttpResponse:
     definition = definition_or_404(INTEGRATION, pk)
-    target, query = _target(pk), RowQuery.of(request.GET)
+    target, query = _target(request, pk), RowQuery.of(request.GET)
     context: dict[str, object] = {"definition": definition, "target": target, "query": query}
     try:
         with _selected(target, query) as selection:
@@ -93,7 +95,7 @@ def rows(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def download(request: HttpRequest, pk: int) -> HttpResponseBase:
-    target = _target(pk)
+    target = _target(request, pk)
     chunks = _csv(target, RowQuery.of(request.GET))
     try:
         first = next(chunks)  # until now, a failure can still be told on a page
@@ -107,7 +109,7 @@ def download(request: HttpRequest, pk: int) -> HttpResponseBase:
 
 @lists_choices(LABELS)
 def members(request: HttpRequest, pk: int) -> list[str]:
-    target = _target(pk)
+    target = _target(request, pk)
     if not (column := request.POST.get("column")):  # the last of them is the one being added
         raise RefusedError("Choose the column first.")
     table = TableSource(database(target.connection or ""), target.table)
@@ -119,10 +121,12 @@ def refuse_nul(texts: Iterable[str]) -> None:
         raise RefusedError("A value holds a NUL character, which no row can.")
 
 
-def _target(pk: int) -> Target:
-    target = definitions.read(INTEGRATION, definition_or_404(INTEGRATION, pk)).target
+def _target(request: HttpRequest, pk: int) -> Target:
+    definition = definition_or_404(INTEGRATION, pk)
+    target = definitions.read(INTEGRATION, definition).target
     if not target.is_table:
         raise Http404
+    check_sees_whole_table(rights_of(request), definition)
     return target
 
 

@@ -5,7 +5,6 @@ import django_tables2 as tables
 from django.db.models import QuerySet
 
 from connections.spec import CONNECTION
-from console import definitions
 from console.models import Definition
 from console.tables import ActionsColumn, DefinitionFilters, DefinitionTable
 from engine.standard import mode_title
@@ -40,10 +39,6 @@ class IntegrationTable(DefinitionTable):
         return mode_title(value)
 
 
-def _connections() -> list[tuple[str, str]]:
-    return [(name, name) for name in definitions.names(CONNECTION)]
-
-
 class IntegrationFilters(DefinitionFilters):
     searched = (
         *DefinitionFilters.searched,
@@ -56,15 +51,17 @@ class IntegrationFilters(DefinitionFilters):
         "body__target__dimension",
         "body__target__rates",
     )
-    connection = django_filters.ChoiceFilter(
-        method="using", choices=_connections, label="Connection", empty_label="Any connection"
-    )
+    connection = django_filters.ChoiceFilter(method="using", label="Connection", empty_label="Any connection")
     mode = django_filters.ChoiceFilter(
         "body__export_mode",
         choices=[(mode, mode_title(mode)) for mode in EXPORT_MODES],
         label="Export mode",
         empty_label="Any export mode",
     )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.filters["connection"].extra["choices"] = self.used_names(CONNECTION.name)
 
     def using(self, rows: QuerySet[Definition], _: str, connection: str) -> QuerySet[Any]:
         return rows.filter(uses__kind=CONNECTION.name, uses__name=connection)

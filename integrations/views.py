@@ -2,12 +2,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from console import definitions
+from console.access.rights import rights_of
 from console.models import Definition
 from console.views import DefinitionDelete, DefinitionList, definition_or_404
 from integrations.children.listing import children_card
 from integrations.currency.spec import RATE_TABLE
 from integrations.dimensions.spec import DIMENSION
 from integrations.editor.source import DATE_ORDERS, DECIMAL_MARKS, ENCODINGS, SEPARATORS
+from integrations.granted_rows import sees_whole_table
 from integrations.modes import EXPORT_MODES, MODES, export_mode
 from integrations.pool.spec import pools_files
 from integrations.region_spec import MARK_LABELS, all_marks, entries
@@ -43,6 +45,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "source_connection": connections.get(integration.source.connection or ""),
         "target_connection": connections.get(integration.target.connection or ""),
         "loaded_definition": _loaded_definition(integration.target),
+        "sees_whole_table": sees_whole_table(rights_of(request), definition),
         "pools_files": pools_files(integration),
         "file_format": _file_format(integration.source),
         "mode_explained": EXPORT_MODES[export_mode(integration.export_mode)],

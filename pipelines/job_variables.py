@@ -1,20 +1,23 @@
 """Which variables a run of a pipeline takes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from console import definitions
 from console.errors import RefusedError
+from engine.postgres.statements import variables_in
 from integrations.pov.defaults import Circumstances
 from integrations.pov.variables import ENDPERIOD, LABELS, STARTPERIOD, asked_for, built_in_variable, check_variables
 from integrations.spec import INTEGRATION
 from pipelines.alone import narrowed
+from pipelines.jobs.check import CheckJob
 from pipelines.jobs.integration import IntegrationJob
 from pipelines.jobs.job import Job
 from pipelines.jobs.run import RunningJob
 from pipelines.jobs.set_variable import SetVariableJob
 from pipelines.spec import PIPELINE, Pipeline
+from pipelines.variable_text import names_in
 from runs.runnables import HIDDEN, ONLY, Variable
 
 
@@ -52,7 +55,21 @@ def asked(code: str, circumstances: Mapping[str, str]) -> list[Variable]:
         start, default = found[STARTPERIOD], Circumstances.of(circumstances).common_period()
         unset = f"{start.choices.get(default.name, default.name)}, {default.whose}" if default else "Choose one"
         found[STARTPERIOD] = replace(start, when_empty=unset)
+    for name in _only_figures(jobs) & found.keys():
+        found[name] = replace(found[name], operators_give="anything")
     return list(found.values())
+
+
+def _only_figures(jobs: Sequence[Job]) -> set[str]:
+    """The variables that are only compared with a total, and so can reach no data."""
+    figures, others = set[str](), set[str]()
+    for job in jobs:
+        others |= {name for _, script in job.scripts() for name in variables_in(script or "")}
+        others |= job.needs({}) if isinstance(job, RunningJob) else set()
+        for key, text in job.texts():
+            is_figure = key in ("control_total", "tolerance") or (key == "value" and isinstance(job, CheckJob))
+            (figures if is_figure else others).update(names_in(text or ""))
+    return figures - others - LABELS.keys()
 
 
 def check_given(pipeline: Pipeline, variables: Mapping[str, str]) -> None:

@@ -32,6 +32,7 @@ class Custom(Spec, frozen=True, kw_only=True):
             when_empty="Choose one" if self.required else "None",
             is_required=self.required,
             is_file=self.type == "file",
+            operators_give="nothing" if self.type == "text" else "anything",
         )
 
     def check_value(self, name: str, value: str) -> None:

@@ -17,7 +17,9 @@ from replication.watching import watch_sources
 from runs.errands import DUTIES
 from runs.runnables import Runnable, StepPlan, Variable, register
 
-REMEDY = Variable("REMEDY", "Remedy", "Each also brings the target in line.", REMEDIES, when_empty="None")
+REMEDY = Variable(
+    "REMEDY", "Remedy", "Each also brings the target in line.", REMEDIES, when_empty="None", operators_give="nothing"
+)
 
 
 def _steps(name: str, variables: Mapping[str, str]) -> StepPlan:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from django.core.paginator import Page, Paginator
+from django.db.models import F
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
@@ -50,6 +51,7 @@ def tab(request: HttpRequest, pk: int) -> HttpResponse:
     definition, batch = open_batch_or_404(pk)
     folder, search = Folder.of(batch), request.GET.get("file", "").replace("\0", "").strip()
     taken = OpenFile.objects.filter(folder=folder.key).select_related("load__step").defer(*_PLANS)
+    taken = taken.annotate(run_of=F("run__definition"))  # a pipeline may have run the batch
     past = taken.exclude(state__in=(State.WAITING, State.REJECTED)).filter(name__icontains=search)
     context: dict[str, Any] = {
         "definition": definition,

@@ -44,6 +44,10 @@ def _count_failure(credentials: dict[str, Any], request: HttpRequest | None = No
     FailedLogin.objects.create(username=_digest(credentials.get("username")), address=_address(request))
 
 
+def forget_failures(username: str) -> None:
+    FailedLogin.objects.filter(username=_digest(username)).delete()
+
+
 def _digest(username: object) -> str:
     return salted_hmac("failed login", str(username), algorithm="sha256").hexdigest()
 

@@ -13,6 +13,7 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import Truncator
 
 from console import navigation
+from console.access.rights import rights_of
 from console.statuses import Status
 from engine.sample import Sample
 from engine.standard import mode_title
@@ -24,7 +25,8 @@ register.filter(mode_title)
 
 @register.simple_tag
 def navigation_entries(request: HttpRequest) -> list[tuple[navigation.Entry, bool]]:
-    return [(entry, entry.covers(request.path)) for entry in navigation.entries()]
+    rights = rights_of(request)
+    return [(entry, entry.covers(request.path)) for entry in navigation.entries() if entry.is_for(rights)]
 
 
 @register.simple_tag

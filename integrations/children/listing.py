@@ -8,6 +8,7 @@ from django.core.paginator import Paginator
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 
+from console.access.rights import rights_of
 from console.models import Definition
 from console.tables import SearchFilters
 from engine.cuts import PIECE
@@ -15,6 +16,7 @@ from engine.split_methods.method import member_label
 from runs.child_listings import child_integrations, listings
 from runs.models import ChildListing, ChildLoad, Run
 from runs.runnables import CHILD
+from runs.visibility import sees_children
 
 PAGE_SIZE = 20
 MAX_NAMED = 8  # members in a child's filter
@@ -37,7 +39,7 @@ class ChildRow:
 
 def children_card(request: HttpRequest, base: Definition) -> dict[str, Any]:
     made = {each.pk: each for each in listings(base).select_related("load__step__run").defer("load__sealed_plan")}
-    if not made:
+    if not made or not all(sees_children(rights_of(request), each) for each in made.values()):
         return {}
     later = ChildLoad.objects.filter(load__in=made, load__gt=OuterRef("load"), name=OuterRef("name"))
     children = child_integrations(base)

@@ -8,6 +8,7 @@ from django.shortcuts import render
 from django.urls import path, reverse
 from django.views import View
 
+from console.access.rights import rights_of
 from console.errors import EXPLAINED, RefusedError
 from console.models import Definition
 from console.responses import go_to
@@ -21,6 +22,7 @@ from integrations.spec import INTEGRATION
 from runs.child_listings import child_integrations, listings
 from runs.models import ChildLoad, Run
 from runs.runnables import AT_TURN, BEFORE_PUBLISHING, CHILD, HIDDEN, completed
+from runs.visibility import sees_children
 
 
 class RunAlone(View):
@@ -89,7 +91,8 @@ def _counted(base: Definition | None) -> str:
 
 def _child(request: HttpRequest, base: Definition) -> ChildLoad:
     name = request.GET.get("name", "")
-    if "\0" in name or not (child := find_child(name, base)):
+    child = None if "\0" in name else find_child(name, base)
+    if not (child and sees_children(rights_of(request), child.load.listing)):
         raise RefusedError(f"{base.name} no longer has this child. Run its pipeline to make its children anew.")
     return child
 

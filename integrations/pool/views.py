@@ -14,6 +14,7 @@ from django.urls import path, reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from console import definitions
+from console.access.rights import rights_of
 from console.errors import EXPLAINED, RefusedError
 from console.models import Definition
 from console.responses import go_to
@@ -38,7 +39,7 @@ from integrations.related_spec import related_integrations
 from integrations.row_views import refuse_nul
 from integrations.spec import INTEGRATION, Integration
 from integrations.target_spec import target_plan
-from runs.models import Load
+from runs.visibility import visible_runs
 
 SHOWN_ROWS = 20
 STATES = {
@@ -148,7 +149,8 @@ def _listing(request: HttpRequest, plan: LoadPlan, ledger: Ledger, form: FileFil
     count = counts.get(state, 0) if state else sum(counts.values())
     page = Paginator(range(count), PAGE_SIZE).get_page(request.GET.get("page"))
     listed = browsing.listed_files(ledger, search, state, (page.number - 1) * PAGE_SIZE, PAGE_SIZE)
-    runs = dict(Load.objects.filter(key__in={each.load for each in listed}).values_list("key", "step__run"))
+    seen_runs = visible_runs(rights_of(request)).filter(steps__load__key__in={each.load for each in listed})
+    runs = dict(seen_runs.values_list("steps__load__key", "pk"))
     target = find_target(ledger.session, plan)
     has_rows = any(each.state == "loaded" and each.rows for each in listed)
     return {

@@ -46,7 +46,8 @@ class Circumstances(msgspec.Struct, frozen=True):
             elif default := definitions.read(APPLICATION, each).default_pov:
                 applications[each.pk] = _choices(default, each)
         own: Choices = {}
-        if user and (mine := UserDefault.objects.filter(user=user).first()):
+        # Only administrators have one: it could lead an operator's run to another location.
+        if user and (mine := UserDefault.objects.filter(user=user, user__is_superuser=True).first()):
             given = mine.location_id, mine.category_id, mine.period_id or mine.relative_period
             own = {part: choice for part, choice in zip(PARTS, given, strict=True) if choice}
         return cls(timezone.localdate(), system, applications, own)

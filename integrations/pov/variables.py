@@ -90,19 +90,24 @@ def asked_for(integrations: Sequence[Integration], circumstances: Mapping[str, s
         default = next(iter(defaults))
         unset = f"{choices.get(default.name, default.name)}, {default.whose}" if default else "Not chosen"
         unset = unset if len(defaults) == 1 else "Each application's default"
-        asked.append(Variable(STARTPERIOD, LABELS[STARTPERIOD], choices=choices, when_empty=unset))
+        asked.append(_period_variable(STARTPERIOD, choices, unset))
         if any(gives_periods(each.source) for each in dated):
-            asked.append(Variable(ENDPERIOD, LABELS[ENDPERIOD], choices=choices, when_empty="The start period"))
+            asked.append(_period_variable(ENDPERIOD, choices, "The start period"))
     return asked + [Variable(name, f"Control total ({name})") for name in control_totals(integrations)]
 
 
 def built_in_variable(name: str, circumstances: Mapping[str, str]) -> Variable:
     """For a run in which a job names it, though no integration takes it."""
     if name in (IMPORTMODE, EXPORTMODE):
-        choices = _titles(IMPORT_MODES if name == IMPORTMODE else EXPORT_MODES)
-    else:
-        choices = period_choices(Calendar.read(), Circumstances.of(circumstances))
-    return Variable(name, LABELS[name], choices=choices, when_empty="The start period" if name == ENDPERIOD else "None")
+        modes = _titles(IMPORT_MODES if name == IMPORTMODE else EXPORT_MODES)
+        return Variable(name, LABELS[name], choices=modes, when_empty="None")
+    choices = period_choices(Calendar.read(), Circumstances.of(circumstances))
+    return _period_variable(name, choices, "The start period" if name == ENDPERIOD else "None")
+
+
+def _period_variable(period: str, choices: dict[str, str], when_empty: str) -> Variable:
+    """A job card may put a period's name into a path, without looking for it in the calendar."""
+    return Variable(period, LABELS[period], choices=choices, when_empty=when_empty, operators_give="a choice")
 
 
 def control_totals(integrations: Iterable[Integration]) -> list[str]:

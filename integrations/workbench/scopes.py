@@ -13,6 +13,7 @@ from psycopg import sql
 
 from connections.spec import database
 from console import definitions
+from console.access.rights import Rights
 from console.errors import RefusedError
 from console.models import Definition
 from console.statuses import Status
@@ -24,6 +25,7 @@ from engine.kept.versions import Part, Version
 from engine.plan import LoadPlan
 from engine.postgres.fence import own_schema
 from engine.postgres.session import Session, compose, connect
+from integrations.granted_rows import granted_loads
 from integrations.pov.calendar import Calendar
 from integrations.spec import INTEGRATION, Integration
 from runs.models import Load
@@ -51,6 +53,7 @@ class Bench:
     definition: Definition
     integration: Integration
     session: Session
+    rights: Rights
 
     @cached_property
     def schema(self) -> str:
@@ -59,9 +62,11 @@ class Bench:
     @cached_property
     def versions(self) -> list[Version]:
         """Under the names that their categories and periods have now."""
-        if not has_kept_rows(self.session, self.schema):
+        if not (self.rights.sees(self.definition) and has_kept_rows(self.session, self.schema)):
             return []
-        found = versions.latest(self.session, self.schema, self.definition.name, str(self.definition.key))
+        found = self._granted(
+            versions.latest(self.session, self.schema, self.definition.name, str(self.definition.key))
+        )
         named = Definition.objects.filter(kind__in=("category", "period")).values_list("key", "name")
         names = {str(key): name for key, name in named}
         return [
@@ -100,6 +105,14 @@ class Bench:
 
     def expired(self, loads: Sequence[UUID]) -> set[UUID]:
         return expired(self.session, self.schema, loads)
+
+    def _granted(self, found: list[Version]) -> list[Version]:
+        if self.rights.has_everything:
+            return found
+        loads = Load.objects.filter(key__in={part.load for version in found for part in version.parts})
+        others = {*loads.values_list("key", flat=True)}
+        others -= {*loads.filter(granted_loads(self.rights)).values_list("key", flat=True)}
+        return [version for version in found if not any(part.load in others for part in version.parts)]
 
     def _of_pov(self, category: str, period: str) -> Scope:
         scope = Scope({"category": [category], "period": [period]})
@@ -141,7 +154,7 @@ class Bench:
             is_split = plan.split and load.children.exclude(status=Status.FAILED).exists()
             partly = " Rows of children that did not fail may be missing here." if is_split else ""
             scope.notes.append(f"The load published nothing, so its point of view does not hold these rows.{partly}")
-        elif not own:
+        elif not own and self.rights.sees(self.definition):
             scope.notes.append("A later load has replaced these rows. Choose a category and period to see its own.")
         return scope
 
@@ -152,13 +165,13 @@ def loads_of(definition: Definition) -> QuerySet[Load]:
     return loads.select_related("step__run").order_by("-pk")
 
 
-def chosen_load(definition: Definition, query: QueryDict) -> Load | None:
+def chosen_load(loads: QuerySet[Load], query: QueryDict) -> Load | None:
     """Unless something is chosen, the latest load if it needs attention."""
     if chosen := query.get("load", ""):
-        if chosen.isdecimal() and len(chosen) < 19 and (load := loads_of(definition).filter(pk=chosen).first()):
+        if chosen.isdecimal() and len(chosen) < 19 and (load := loads.filter(pk=chosen).first()):
             return load
         raise RefusedError("This integration has no such load.")
-    if query.keys() & {"category", "period", "cell"} or not (load := loads_of(definition).first()) or load.undone_at:
+    if query.keys() & {"category", "period", "cell"} or not (load := loads.first()) or load.undone_at:
         return None
     return load if load.step.status == Status.FAILED or load.children.filter(rejected__gt=0).exists() else None
 
@@ -172,7 +185,7 @@ def integration_or_404(pk: int) -> tuple[Definition, Integration]:
 
 
 @contextmanager
-def opened(definition: Definition, integration: Integration, load: Load | None) -> Iterator[Bench]:
+def opened(definition: Definition, integration: Integration, load: Load | None, rights: Rights) -> Iterator[Bench]:
     target = database(integration.target.connection or "")
     if load and readable_plan(load).target.database.place != target.place:
         target = load.plan.target.database
@@ -182,4 +195,4 @@ def opened(definition: Definition, integration: Integration, load: Load | None) 
             """begin isolation level repeatable read read only;
                set local lock_timeout = '10s'; set local work_mem = '64MB'"""
         )
-        yield Bench(definition, integration, session)
+        yield Bench(definition, integration, session, rights)

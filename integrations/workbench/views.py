@@ -4,17 +4,20 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, QueryDict, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.http import content_disposition_header, urlencode
 
+from console.access.rights import Rights, rights_of
 from console.choices import lists_choices
 from console.errors import EXPLAINED, RefusedError
 from console.models import Definition
 from engine import preview
 from engine.mappings import IGNORE
 from engine.spreadsheets import FORMATS
+from integrations.granted_rows import check_sees_whole_table, granted_loads, sees_whole_table
 from integrations.members import LABELS, MISSING, option_of
 from integrations.plans import load_plan
 from integrations.row_views import NewFilterForm, refuse_nul, resumed
@@ -25,6 +28,7 @@ from integrations.workbench.filters import STATUSES, Filters
 from integrations.workbench.next_steps import go_on, next_step
 from integrations.workbench.scopes import Bench, Scope, chosen_load, integration_or_404, loads_of, opened
 from integrations.workbench.side_by_side import side_by_side
+from runs.models import Load
 from runs.runnables import AT_TURN, circumstances, completed
 
 LISTED_LOADS = 10
@@ -32,10 +36,12 @@ LISTED_LOADS = 10
 
 def workbench(request: HttpRequest, pk: int) -> HttpResponse:
     definition, integration = integration_or_404(pk)
-    recent = loads_of(definition).defer("sealed_plan", "completed_plan", "step__run__remembered")[:LISTED_LOADS]
+    rights = rights_of(request)
+    recent = _loads(rights, definition).defer("sealed_plan", "completed_plan", "step__run__remembered")[:LISTED_LOADS]
     context: dict[str, Any] = {"definition": definition, "integration": integration, "loads": recent}
+    context["sees_whole_table"] = sees_whole_table(rights, definition)
     try:
-        with _looked_at(pk, request.GET) as (bench, scope, drilled):
+        with _looked_at(rights, pk, request.GET) as (bench, scope, drilled):
             location = members.location_of(integration.location, scope)
             if request.method == "POST":
                 try:
@@ -50,7 +56,7 @@ def workbench(request: HttpRequest, pk: int) -> HttpResponse:
                 "here": _pinned(request.GET, scope),
                 "categories": bench.categories,
                 "periods": bench.periods,
-                "next_step": next_step(bench, scope),
+                "next_step": next_step(bench, scope) if rights.may_edit else None,
             } | _rows(request, pk, scope, location)
     except EXPLAINED as error:
         context["problem"] = str(error)
@@ -61,7 +67,7 @@ def download(request: HttpRequest, pk: int, ending: str) -> HttpResponseBase:
     definition, _ = integration_or_404(pk)
     if ending not in FORMATS:
         raise Http404
-    chunks = _file(pk, request.GET, ending)
+    chunks = _file(rights_of(request), pk, request.GET, ending)
     try:
         first = next(chunks)  # until now, a failure can still be told on a page
     except EXPLAINED as error:
@@ -85,10 +91,10 @@ def first_rows(request: HttpRequest, pk: int) -> HttpResponse:
 
 @lists_choices(LABELS)
 def values(request: HttpRequest, pk: int) -> list[str]:
-    if not (column := request.POST.get("column")):  # the last of them is the one being added
-        raise RefusedError("Choose the column first.")
     search = request.POST.get("search", "")
-    with _looked_at(pk, request.POST) as (_, scope, _):
+    with _looked_at(rights_of(request), pk, request.POST) as (_, scope, _):
+        if not (column := request.POST.get("column")):  # the last of them is the one being added
+            raise RefusedError("Choose the column first.")
         found = scope.kept.suggestions(column, search, preview.SUGGESTIONS) if scope.kept else []
     return [*map(option_of, found), MISSING]
 
@@ -106,13 +112,26 @@ def targets(request: HttpRequest, pk: int) -> list[str]:
 
 
 @contextmanager
-def _looked_at(pk: int, query: QueryDict) -> Iterator[tuple[Bench, Scope, Drill | None]]:
+def _looked_at(rights: Rights, pk: int, query: QueryDict) -> Iterator[tuple[Bench, Scope, Drill | None]]:
     definition, integration = integration_or_404(pk)
+    loads = _loads(rights, definition)
     _refuse_nul(query)
-    load = chosen_load(definition, query)
-    with opened(definition, integration, load) as bench:
+    load = chosen_load(loads, query)
+    if not (load or rights.sees(definition)):
+        load = loads.first()
+    if "cell" in query and not load:
+        check_sees_whole_table(rights, definition)
+    with opened(definition, integration, load, rights) as bench:
         drilled = drill(bench, query) if "cell" in query and not load else None
         yield bench, drilled.scope if drilled else bench.scope(query, load), drilled
+
+
+def _loads(rights: Rights, definition: Definition) -> QuerySet[Load]:
+    """Whoever is granted only a batch or a pipeline sees the rows of its loads, and no others."""
+    loads = loads_of(definition).filter(granted_loads(rights))
+    if not (rights.sees(definition) or loads.exists()):
+        raise Http404
+    return loads
 
 
 def _save(request: HttpRequest, bench: Bench, scope: Scope, location: Definition | None) -> HttpResponse:
@@ -166,8 +185,8 @@ def _refuse_nul(*queries: QueryDict) -> None:
     refuse_nul(value for query in queries for _, values in query.lists() for value in values)
 
 
-def _file(pk: int, query: QueryDict, ending: str) -> Generator[bytes, None, None]:
-    with _looked_at(pk, query) as (_, scope, _):
+def _file(rights: Rights, pk: int, query: QueryDict, ending: str) -> Generator[bytes, None, None]:
+    with _looked_at(rights, pk, query) as (_, scope, _):
         if not scope.kept:
             raise RefusedError("There are no kept rows to download.")
         filters = Filters.of(query)

@@ -8,11 +8,11 @@ from connections.spec import database
 from console import definitions
 from console.errors import RefusedError
 from console.forms import DefinitionForm
+from console.models import Definition
 from engine.postgres.catalog import split_name
 from engine.postgres.session import connect
 from engine.replication.shape import refusals
 from replication.pages.forms import connection_field, jobs_field, offer_connections
-from replication.pages.lists import replications
 from replication.spec import GROUP, REPLICATION, Group, Replication
 
 
@@ -54,7 +54,9 @@ class TablesForm(forms.Form):
         connection = self["source_connection"].value()
         with connect(database(connection)) as session:
             found = refusals(session)
-        members = replications().filter(body__group=group, body__source__connection=connection)
+        members = Definition.objects.filter(
+            kind=REPLICATION.name, body__group=group, body__source__connection=connection
+        )
         taken = set(members.values_list("body__source__table", flat=True))
         return {table: "It is in this group already." if table in taken else why for table, why in found.items()}
 

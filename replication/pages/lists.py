@@ -7,6 +7,7 @@ from django.core.paginator import Paginator
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 
+from console.access.rights import Rights, rights_of
 from console.models import Definition
 from console.tables import PAGE_SIZE, DefinitionFilters
 from replication.models import Follower, Installation
@@ -30,8 +31,8 @@ class ReplicationFilters(DefinitionFilters):
         return rows.filter(_STATES[state])
 
 
-def replications() -> QuerySet[Definition]:
-    return Definition.objects.filter(kind=REPLICATION.name)
+def replications(rights: Rights) -> QuerySet[Definition]:
+    return rights.definitions.filter(kind=REPLICATION.name)
 
 
 def with_states(listed: list[Definition]) -> list[tuple[Definition, State]]:
@@ -60,10 +61,12 @@ def groups() -> QuerySet[Definition]:
 
 
 def all_replications(request: HttpRequest) -> HttpResponse:
-    context = listing(request, replications()) | {"leftovers": Installation.objects.filter(follower=None)[:PAGE_SIZE]}
+    rights = rights_of(request)
+    leftovers = Installation.objects.filter(follower=None)[:PAGE_SIZE] if rights.may_edit else ()
+    context = listing(request, replications(rights)) | {"leftovers": leftovers}
     return render_live(request, "replication/list.html", "replication/_list.html", context)
 
 
-def failed_replications() -> list[tuple[Definition, State]]:
-    failed = list(replications().filter(_FAILED)[:PAGE_SIZE])
+def failed_replications(rights: Rights) -> list[tuple[Definition, State]]:
+    failed = list(replications(rights).filter(_FAILED)[:PAGE_SIZE])
     return with_states(failed) if failed else []

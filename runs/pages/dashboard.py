@@ -7,6 +7,7 @@ from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce, Greatest
 from django.http import HttpRequest, HttpResponse
 
+from console.access.rights import Rights, rights_of
 from console.models import Definition
 from console.statuses import ACTIVE, PUBLISHED, Status
 from runs.health import health
@@ -19,7 +20,7 @@ from runs.runnables import RUNNABLES
 SHOWN = 10
 
 _OFFERS: set[str] = set()
-_NOTICES: dict[str, Callable[[], Sequence[object]]] = {}
+_NOTICES: dict[str, Callable[[Rights], Sequence[object]]] = {}
 _COUNTS: dict[str, tuple[str, Callable[[], int | None]]] = {}
 
 
@@ -37,19 +38,22 @@ def offer_when_empty(template_name: str) -> None:
 
 
 def count_on_dashboard(label: str, url_name: str, count: Callable[[], int | None]) -> None:
-    """Lets another app show how many things need attention. With a count of None, it has no tile."""
+    """Lets another app show administrators how many things need attention. With a count of None, it has no tile."""
     _COUNTS[label] = url_name, count
 
 
-def show_notices(template_name: str, find: Callable[[], Sequence[object]]) -> None:
+def show_notices(template_name: str, find: Callable[[Rights], Sequence[object]]) -> None:
     """Lets another app show trouble that is no run's. The template gets what was found as `notices`, if anything."""
     _NOTICES[template_name] = find
 
 
 def dashboard(request: HttpRequest) -> HttpResponse:
-    active, failed = listed_runs().filter(status__in=ACTIVE), unresolved_failures()
+    rights = rights_of(request)
+    runs = listed_runs(rights)
+    active, failed = runs.filter(status__in=ACTIVE), unresolved_failures(runs)
     state = health()
-    notices = [(template, found) for template, find in _NOTICES.items() if (found := find())]
+    notices = [(template, found) for template, find in _NOTICES.items() if (found := find(rights))]
+    counts = _COUNTS if rights.may_edit else {}
     context = {
         "health": state,
         "busy_count": sum(worker.task is not None for worker in state.workers),
@@ -57,9 +61,9 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         "active": _under_way(list(active[:SHOWN])),
         "failed_count": failed.count(),
         "failed": list(failed[:SHOWN]),
-        "recent": list(listed_runs().exclude(status__in=ACTIVE)[:SHOWN]),
-        "runnable": Definition.objects.filter(kind__in=RUNNABLES).order_by("-updated_at")[:SHOWN],
-        "counts": [(label, url, it) for label, (url, count) in _COUNTS.items() if (it := count()) is not None],
+        "recent": list(runs.exclude(status__in=ACTIVE)[:SHOWN]),
+        "runnable": rights.definitions.filter(kind__in=RUNNABLES).order_by("-updated_at")[:SHOWN],
+        "counts": [(label, url, it) for label, (url, count) in counts.items() if (it := count()) is not None],
         "offers": sorted(_OFFERS),
         "all_notices": notices,
         "notice_count": sum(len(found) for _, found in notices),
@@ -67,7 +71,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
     return render_live(request, "runs/dashboard.html", "runs/_dashboard.html", context)
 
 
-def unresolved_failures() -> QuerySet[Run]:
+def unresolved_failures(among: QuerySet[Run]) -> QuerySet[Run]:
     """Failed runs that no success of the same definition has followed."""
 
     def latest(status: Status) -> Coalesce:
@@ -81,7 +85,7 @@ def unresolved_failures() -> QuerySet[Run]:
     unresolved = Q(pk=None)
     for definition, success in failing.values_list("pk", "success"):
         unresolved |= Q(definition=definition, pk__gt=success)
-    return listed_runs().filter(unresolved, status=Status.FAILED)
+    return among.filter(unresolved, status=Status.FAILED)
 
 
 def _under_way(runs: list[Run]) -> list[UnderWay]:

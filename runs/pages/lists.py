@@ -11,12 +11,14 @@ from django.db.models.functions import Coalesce, Now
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from console.access.rights import Rights, rights_of
 from console.models import Definition
 from console.statuses import Status
 from console.tables import PAGE_SIZE, SearchFilters
 from runs.models import Run
 from runs.pages.live import render_live
 from runs.runnables import RUNNABLES
+from runs.visibility import visible_runs
 
 
 class ZoneField(forms.CharField):
@@ -49,7 +51,9 @@ class RunFilters(SearchFilters):
     kind = django_filters.ChoiceFilter(choices=_kinds, label="Kind", empty_label="Any kind")
     since = django_filters.DateFilter(method="on_days", label="From", widget=forms.DateInput({"type": "date"}))
     until = django_filters.DateFilter(method="on_days", label="To", widget=forms.DateInput({"type": "date"}))
-    definition = django_filters.ModelChoiceFilter(queryset=Definition.objects.all(), widget=forms.HiddenInput)
+    definition = django_filters.ModelChoiceFilter(
+        queryset=lambda request: rights_of(request).definitions, widget=forms.HiddenInput
+    )
     zone = ZoneFilter(label="Time zone", widget=forms.HiddenInput({"data-time-zone": True}))
 
     def search(self, rows: QuerySet[Run], _: str, text: str) -> QuerySet[Run]:
@@ -62,12 +66,12 @@ class RunFilters(SearchFilters):
         return rows.alias(at=Coalesce("started_at", "finished_at", Now())).filter(**{lookup: bound})
 
 
-def listed_runs() -> QuerySet[Run]:
-    return Run.objects.defer("variables", "remembered")
+def listed_runs(rights: Rights) -> QuerySet[Run]:
+    return visible_runs(rights).defer("variables", "remembered")
 
 
 def all_runs(request: HttpRequest) -> HttpResponse:
-    filters = RunFilters(request.GET, listed_runs())
+    filters = RunFilters(request.GET, listed_runs(rights_of(request)), request=request)
     runs = filters.qs if filters.is_valid() else Run.objects.none()
     page = Paginator(runs, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {"filter_form": filters.form, "page": page, "is_live": any(run.is_active for run in page)}

@@ -1,11 +1,13 @@
 """The dialog that asks for a run's variables, shows what the run would do, and starts it."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from django import forms
 from django.conf import settings
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
@@ -13,12 +15,15 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme, urlencode
 from django.views import View
 
+from console.access.rights import Rights, rights_of
 from console.errors import EXPLAINED, RefusedError
 from console.forms import Picker
 from console.models import Definition
 from console.responses import go_to
+from engine.errors import LoadError
 from engine.forecast import forecast
 from runs import control
+from runs.given_variables import check_may_give
 from runs.models import Run
 from runs.pages.overview import integration_ids
 from runs.runnables import AT_TURN, BEFORE_PUBLISHING, ONLY, RUNNABLES, Variable, circumstances, completed, runnable
@@ -27,20 +32,30 @@ MAX_UNSEARCHED = 10  # choices
 
 
 class VariablesForm(forms.Form):
-    def __init__(self, definition: Definition, given: QueryDict, user: int | None) -> None:
+    def __init__(self, definition: Definition, given: QueryDict, rights: Rights) -> None:
         """A variable that is not given has the definition's default."""
-        what = runnable(definition.kind)
-        only = {ONLY: str(given[ONLY])} if given.get(ONLY) else {}
+        what, user = runnable(definition.kind), rights.user.pk
+        if only := {ONLY: str(given[ONLY])} if given.get(ONLY) else {}:
+            rights.check_may_edit()  # it runs even a disabled card, and passes over the checks before it
         variables, defaults = what.asked(definition.name, circumstances(user) | only), what.defaults(definition.name)
         values = {each.name: given.get(each.name, defaults.get(each.name, "")) for each in variables}
-        super().__init__(values | only, auto_id="variable_%s")
+        fixed = [each.name for each in variables if each.operators_give == "nothing" and not rights.may_edit]
+        values |= {name: defaults.get(name, "") for name in fixed}
+        super().__init__(values | only, initial=dict(defaults), auto_id="variable_%s")
         self.fields = {each.name: variable_field(each, str(values[each.name])) for each in variables}
         self.fields |= {name: forms.CharField(widget=forms.HiddenInput) for name in only}
+        for name in fixed:
+            self.fields[name].disabled, self.fields[name].help_text = True, "Only an administrator can change this."
+        self._check_may_give = partial(check_may_give, rights, variables, defaults)
 
     def variables(self) -> dict[str, str]:
         if not self.is_valid():
             name, errors = next(iter(self.errors.items()))
             raise RefusedError(f"{self.fields[name].label}: {errors[0]}")
+        try:
+            self._check_may_give(self.cleaned_data)
+        except (PermissionDenied, LoadError) as refusal:
+            raise RefusedError(str(refusal)) from None
         return self.cleaned_data
 
 
@@ -63,7 +78,7 @@ class Start(View):
     def post(self, request: HttpRequest, pk: int) -> HttpResponse:
         definition = _runnable_or_404(pk)
         try:
-            run = self._start_once(definition, VariablesForm(definition, request.POST, request.user.pk).variables())
+            run = self._start_once(definition, VariablesForm(definition, request.POST, rights_of(request)).variables())
         except RefusedError as refusal:
             return self._show(definition, request.POST, str(refusal))
         after = request.GET.get("next", "")
@@ -83,7 +98,7 @@ class Start(View):
             return control.start(definition.kind, definition.name, variables, by, self.request.user.pk)
 
     def _show(self, definition: Definition, given: QueryDict, refusal: str = "") -> HttpResponse:
-        form = VariablesForm(definition, given, self.request.user.pk)
+        form = VariablesForm(definition, given, rights_of(self.request))
         context = _loads(self.request, definition, form) | {
             "form": form,
             "latest_run": definition.runs.first(),
@@ -94,14 +109,14 @@ class Start(View):
 
 def loads(request: HttpRequest, pk: int) -> HttpResponse:
     definition = _runnable_or_404(pk)
-    form = VariablesForm(definition, request.GET, request.user.pk)
+    form = VariablesForm(definition, request.GET, rights_of(request))
     return render(request, "runs/_start_loads.html", _loads(request, definition, form))
 
 
 def load_forecast(request: HttpRequest, pk: int) -> HttpResponse:
     definition = _runnable_or_404(pk)
     try:
-        variables = VariablesForm(definition, request.GET, request.user.pk).variables()
+        variables = VariablesForm(definition, request.GET, rights_of(request)).variables()
         _, root = control.unfold(definition.kind, definition.name, variables, request.user.pk)
         step = next((step for step in root.walk() if step.key == request.GET.get("step")), None)
         if step and step.action and step.action.has_preview:

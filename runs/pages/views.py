@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.http import urlencode
 
+from console.access.rights import rights_of
 from console.statuses import Status
 from runs.health import health
 from runs.models import Run
@@ -44,7 +45,7 @@ TABS = (
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
     # The run is read first. If it ends while the rest is read, the page polls once more and sets itself right.
     run = get_object_or_404(Run.objects.select_related("definition").defer("remembered", "definition__body"), pk=pk)
-    overview = Overview(run)
+    overview, rights = Overview(run), rights_of(request)
     wanted = request.GET.get("tab", "children" if overview.moves_rows else "log")
     tab = next((tab for tab in TABS if tab.name == wanted), TABS[0])
     has_jobs = any(job.load and job.load.action in UNDOING for job in overview.jobs.values())
@@ -59,6 +60,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "child_name": run.variables.get(CHILD),
         "can_undo": not run.is_active and (undoable(run).exists() or (has_jobs and undoable_jobs(run).exists())),
         "can_release": not run.is_active and Status.HELD in overview.counts,
+        "can_run_again": rights.may_edit or (rights.may_run and ONLY not in run.variables),
         "tabs": TABS,
         "tab": tab,
     }

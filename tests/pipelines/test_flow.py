@@ -7,7 +7,7 @@ from console.errors import RefusedError
 from pipelines.board import board_of
 from pipelines.spec import PIPELINE
 from runs import control
-from runs.models import Load, Task
+from runs.models import Load, Run, Task
 from runs.pages.dashboard import unresolved_failures
 from runs.runnables import ONLY
 from tests.support.jobs import die_before_recording, job, sql
@@ -171,7 +171,7 @@ def test_a_card_run_alone_neither_hides_a_failure_nor_is_repeated_by_resuming(fl
     second = definitions.get(PIPELINE, "P").stages[1]
     assert flow.run(**{ONLY: second.id}).status == "succeeded"
     assert [card.status for card in board_of(failed.definition).stages] == ["failed", "succeeded"]
-    assert list(unresolved_failures()) == [failed]
+    assert list(unresolved_failures(Run.objects.all())) == [failed]
     flow.mend()
     with pytest.raises(RefusedError, match='has since done "b"'):
         flow.retry(failed)

@@ -33,7 +33,7 @@ def test_a_failure_is_shown_until_the_same_definition_succeeds(db):
     add_run("B", "cancelled")
     add_run("B", "succeeded", kind="integration")
     add_run("gone", "failed").definition.delete()
-    assert list(unresolved_failures()) == unresolved[::-1]
+    assert list(unresolved_failures(Run.objects.all())) == unresolved[::-1]
 
 
 def test_the_dashboard_says_what_is_down_and_how_deep_the_queue_is(deck, split, read):
