@@ -20,6 +20,7 @@ from runs.notifications.delivery import deliver_due
 from runs.queue import enqueue_due
 from runs.schedules.firing import fire_due
 from runs.settling import clean_up
+from runs.silence import end_abandoned_sessions, watch_for_silence
 from runs.snapshots import SnapshotHolders
 from runs.timeouts import enforce_timeouts
 
@@ -30,6 +31,7 @@ logger = logging.getLogger(__name__)
 
 def coordinate() -> None:
     heartbeat.start(Process.Role.COORDINATOR)
+    watch_for_silence()
     holders, cleaners, starters, senders = SnapshotHolders(), Errands(8), Errands(4), Errands(8)
     duties = [(duty, Errands(8)) for duty in DUTIES]
     while True:
@@ -40,7 +42,7 @@ def coordinate() -> None:
             while True:
                 holders.reconcile()
                 clean_up(cleaners)
-                expire_leases()
+                end_abandoned_sessions(cleaners, expire_leases())
                 enforce_timeouts()
                 deliver_due(senders, timezone.now())
                 if has_open_versions():

@@ -17,6 +17,7 @@ from runs.leases import Lease
 from runs.models import Process
 
 INTERVAL = 0.5
+SESSION_PREFIX = "splitdeck process "
 
 logger = logging.getLogger(__name__)
 _stopping = threading.Event()
@@ -27,7 +28,14 @@ def process_name() -> str:
     return f"{socket.gethostname()}:{os.getpid()}"
 
 
+def session_name(process: str) -> str:
+    """Of all its sessions in the console's database. PostgreSQL keeps 63 bytes of ASCII."""
+    return SESSION_PREFIX + process.encode("ascii", "replace").decode()[-45:]
+
+
 def start(role: Process.Role) -> None:
+    connection.close()
+    connection.settings_dict["OPTIONS"]["application_name"] = session_name(process_name())  # threads share these
     threading.Thread(target=_beat, args=[role], daemon=True).start()
     for number in signal.SIGTERM, signal.SIGINT:
         signal.signal(number, stop)
@@ -54,7 +62,7 @@ def _beat(role: Process.Role) -> None:
         try:
             leases = list(_leases)
             for lease in leases:
-                lease.renew()
+                lease.renew_unless_locked()
             if not process.update(seen_at=Now(), task=leases[0].task.pk if leases else None):
                 Process.objects.create(**identity)
         except Error as error:

@@ -1,5 +1,6 @@
 """A worker's right to a task. It is claimed once, renewed by the heartbeat, and checked before each record."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -27,6 +28,16 @@ _RENEW = """
     update runs_task set lease_until = statement_timestamp() + make_interval(secs => %s),
         rows_done = %s, rows_expected = %s
     where id = %s and attempt = %s and status = 'running'
+"""
+_RENEW_UNLESS_LOCKED = """
+    with own as (select id from runs_task where id = %(task)s and attempt = %(attempt)s and status = 'running'),
+    renewed as (
+        update runs_task set lease_until = statement_timestamp() + %(lease)s,
+            rows_done = %(done)s, rows_expected = %(expected)s
+        where id = (select id from runs_task where id = %(task)s and attempt = %(attempt)s and status = 'running'
+                    for no key update skip locked)
+    )
+    table own
 """
 _RUN_OF_TASK = """
     select (select run_id from runs_step where id = (select step_id from runs_load where id = load_id))
@@ -70,6 +81,14 @@ class Lease:
             if not cursor.rowcount:
                 self.is_lost = True  # never reset: the heartbeat's thread may still hold an older answer
 
+    def renew_unless_locked(self) -> None:
+        """For the heartbeat. If it waited for the job's own transaction, the worker would be taken for frozen."""
+        own = {"task": self.task.pk, "attempt": self.task.attempt, "lease": LEASE}
+        with connection.cursor() as cursor:
+            cursor.execute(_RENEW_UNLESS_LOCKED, own | {"done": self.rows_done, "expected": self.rows_expected})
+            if not cursor.rowcount:
+                self.is_lost = True
+
     @contextmanager
     def held(self) -> Iterator[tuple[Run, Task]]:
         """The run's lock and the task, provided that this attempt still owns it. Blocks may nest."""
@@ -82,11 +101,13 @@ class Lease:
             # Only a bundle shares its load with other tasks. Whoever else changes a load first ends its tasks.
             if self._is_stale or self.task.kind == Task.Kind.BUNDLE:
                 self.task = self._row().select_related("load__step").get()
-            self._locked, self._is_stale = run, True
+            self._locked, self._is_stale, began = run, True, time.monotonic()
             try:
                 yield run, self.task
             finally:
                 self._locked = None
+            if time.monotonic() > began + 1:  # the heartbeat could not renew it meanwhile
+                self.renew()
         self._is_stale = False
 
     def log(self, text: str) -> None:
@@ -142,9 +163,12 @@ def claim(task_id: int, worker: str) -> Lease | None:
         return Lease(task, run_id, rows_expected=task.rows_expected)
 
 
-def expire_leases() -> None:
-    expired = Task.objects.filter(status=Status.RUNNING, lease_until__lt=Now())
+def expire_leases() -> list[Task]:
+    """Returns the tasks, as their lost attempts had them."""
+    expired, lost = Task.objects.filter(status=Status.RUNNING, lease_until__lt=Now()), []
     for task_id, run_id in expired.values_list("pk", "load__step__run"):
         with Run.locked(run_id) as run:
             if task := expired.select_for_update(of=["self"]).select_related("load__step").filter(pk=task_id).first():
                 outcomes.try_again(run, task, "The worker stopped answering.", at_once=True)
+                lost.append(task)
+    return lost

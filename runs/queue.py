@@ -44,7 +44,7 @@ def _enqueue(tasks: Sequence[Task]) -> None:
             timeout=-1,
             result_ttl=0,
             failure_ttl=60,
-            at_front=task.kind == Task.Kind.PUBLISH,  # finish a load before starting others
+            at_front=task.kind == Task.Kind.PUBLISH or task.attempt > 0,  # finish a load before starting others
         )
         for task in tasks
     ]
