@@ -83,7 +83,7 @@ def _dispatch(words: Sequence[str]) -> int:
             return int(command.run(options))
     except OperationalError as error:
         # Not a refusal: a run may have started, and it goes on when the database is back.
-        print(f"The console's database stopped answering: {error}", file=sys.stderr)
+        print(_with_full_disks(f"The console's database stopped answering: {error}"), file=sys.stderr)
         return 1
 
 
@@ -98,7 +98,13 @@ def _connect() -> None:
     try:
         check_membership()
     except OperationalError as error:
-        raise RefusedError(f"The console's database does not answer: {error}") from error
+        raise RefusedError(_with_full_disks(f"The console's database does not answer: {error}")) from error
+
+
+def _with_full_disks(problem: str) -> str:
+    from runs.disks import full_disks
+
+    return "\n".join([*full_disks(), problem])
 
 
 def _overview() -> ArgumentParser:

@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+handler500 = "runs.pages.outage.server_error"
 urlpatterns = [
     path("", include("console.urls")),
     path("", include("api.urls")),

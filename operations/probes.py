@@ -40,6 +40,7 @@ def _can_run_loads(request: HttpRequest) -> HttpResponse:
     if parts["database"]:
         state = health()
         parts |= {"queue": state.queue_is_up, "coordinator": state.coordinator_is_up, "workers": bool(state.workers)}
+        parts["disk_space"] = not state.full_disks
     return _verdict(parts)
 
 

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 from redis import RedisError
 
+from runs.disks import full_disks
 from runs.models import Process
 from runs.queue import queue
 
@@ -18,6 +19,7 @@ class Health:
     workers: list[Process]
     coordinator_is_up: bool
     queue_depth: int | None  # None while the queue does not answer
+    full_disks: list[str]
 
     @property
     def queue_is_up(self) -> bool:
@@ -25,7 +27,7 @@ class Health:
 
     @property
     def is_ready(self) -> bool:
-        return bool(self.workers) and self.coordinator_is_up and self.queue_is_up
+        return bool(self.workers) and self.coordinator_is_up and self.queue_is_up and not self.full_disks
 
 
 def health() -> Health:
@@ -34,7 +36,7 @@ def health() -> Health:
     except RedisError:
         depth = None
     workers = live_workers().select_related("task__load__step").defer("task__load__sealed_plan")
-    return Health(list(workers), live_coordinators().exists(), depth)
+    return Health(list(workers), live_coordinators().exists(), depth, full_disks())
 
 
 def live_workers() -> QuerySet[Process]:

@@ -37,11 +37,14 @@ def run(options: Namespace) -> int:
             "coordinator_is_up": state.coordinator_is_up,
             "queue_is_up": state.queue_is_up,
             "queue_depth": state.queue_depth,
+            "full_disks": state.full_disks,
             "workers": [{"pid": worker.pid, "host": worker.host} for worker in state.workers],
         }
         print(json.dumps(report, indent=2))
     else:
         print("Splitdeck is ready to run loads." if is_ready else "Splitdeck cannot run loads at the moment.")
+        for problem in state.full_disks:
+            print(problem)
         lines = {
             "Web": url if web_is_up else f"down ({url})",
             "Coordinator": "up" if state.coordinator_is_up else "down",

@@ -4,6 +4,7 @@ const REASONS = {
   0: "Splitdeck cannot be reached, so this page may be out of date. Check that it is running.",
   403: "That was not allowed, or this page has expired. Reload it and try again.",
   404: "That no longer exists. Reload the page.",
+  503: "The console's database is not available, so this page may be out of date. Reload it to learn more.",
 };
 let failedPath = null;
 
