@@ -6,10 +6,11 @@ from itertools import combinations
 from console import definitions
 from console.errors import RefusedError
 from dtp.generation.feeds import Feed, check_entry, feeds_of
-from dtp.generation.settings import ReadFrom, Settings, in_words
+from dtp.generation.settings import Settings, in_words
 from dtp.models import Dtp
 from dtp.objects.spec import OBJECT, PartitionedObject
 from engine.partitioned.overlap import can_overlap
+from engine.requests.plan import ReadFrom
 from engine.slices import Slice, columns_of
 from integrations.column_spec import column_plans
 from integrations.filters import Filter, predicate

@@ -11,10 +11,11 @@ from dtp.generation.checks import own_filter
 from dtp.generation.choice import Choice
 from dtp.generation.feeds import Feed
 from dtp.generation.listing import Listed, listed_dtps
-from dtp.generation.settings import ReadFrom, Settings
+from dtp.generation.settings import Settings
 from dtp.models import Generation
 from dtp.objects.spec import OBJECT
 from engine.plan import LoadPlan
+from engine.requests.plan import ReadFrom
 from engine.slices import EVERYTHING, Slice
 from integrations.plans import planned
 from integrations.pov.calendar import Calendar

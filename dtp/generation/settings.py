@@ -9,11 +9,8 @@ from msgspec import Meta
 
 from console.errors import RefusedError
 from console.kinds import Spec
+from engine.requests.plan import ErrorHandling, Extraction, Light, ReadFrom
 
-Extraction = Literal["full", "delta"]
-ReadFrom = Literal["active_with_archive", "active_without_archive", "archive", "change_log", "cube_tables"]
-ErrorHandling = Literal["switched_off", "no_update", "valid_no_reporting", "valid_reporting"]
-Light = Literal["green", "red"]
 OverallStatus = Literal["automatic", "manual"]
 FilterKind = Literal["automatic", "user_defined"]
 

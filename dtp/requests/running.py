@@ -67,7 +67,7 @@ class RunDtps(Action, frozen=True, kw_only=True):
         sources = self.transfer.sources
         read = {each.object.id: each.object for each in sources.values() if each.object}
         for plan in (self.transfer.target, *(() if self.transfer.posts_errors else read.values())):
-            prepare(plan, doing.label)
+            prepare(plan, doing.label, for_delta=any(dtp.extraction == "delta" for dtp in self.transfer.dtps))
         at_turn = {key: structs.replace(each, plan=completed(each.plan, AT_TURN)) for key, each in sources.items()}
         doing.expect([dtp.name for dtp in self.transfer.dtps])
         return doing.once(lambda session: _run(session, structs.replace(self.transfer, sources=at_turn), doing))

@@ -9,6 +9,7 @@ from dtp.objects.spec import OBJECT, object_plan
 from engine.partitioned.building import ensure
 from engine.partitioned.plan import ObjectPlan
 from engine.partitioned.storage import find, locked
+from engine.partitioned.tables import index_requests
 from engine.postgres.session import Session, connect
 from engine.requests.store import Store, ensure_records, has_records
 
@@ -20,10 +21,12 @@ def plan_of(name: str) -> ObjectPlan:
     return object_plan(definitions.find(OBJECT, name))
 
 
-def prepare(plan: ObjectPlan, label: str) -> None:
+def prepare(plan: ObjectPlan, label: str, for_delta: bool = False) -> None:
     with connect(plan.database, label) as session:
-        ensure(session, plan)
+        storage = ensure(session, plan)
         ensure_records(session)
+        if for_delta and plan.structure.kind == "cube":
+            index_requests(session, storage)
 
 
 def locked_store(session: Session, plan: ObjectPlan) -> Store:

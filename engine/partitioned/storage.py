@@ -12,8 +12,8 @@ from psycopg import sql
 from engine.errors import LoadError
 from engine.partitioned.criteria import checks
 from engine.partitioned.plan import ObjectPlan, Structure
+from engine.partitioned.routing import route
 from engine.postgres.fence import own_schema
-from engine.postgres.predicates import where
 from engine.postgres.session import Session, compose
 from engine.slices import Slice
 
@@ -105,13 +105,11 @@ class Storage:
         found = checks([each.slice for each in self.partitions], self.record.structure.columns)
         return dict(zip((each.number for each in self.partitions), found, strict=True))
 
-    @property
+    @cached_property
     def route(self) -> sql.Composable:
         """The `_partition` of a row that has the object's columns, in any table."""
-        *named, rest = self.partitions
-        cases = [compose("when {} then {}", where(each.slice), sql.Literal(each.number)) for each in named]
-        otherwise = compose("{}::integer", sql.Literal(rest.number))
-        return compose("(case {} else {} end)", sql.SQL(" ").join(cases), otherwise) if cases else otherwise
+        slices, numbers = [each.slice for each in self.partitions], [each.number for each in self.partitions]
+        return route(slices, numbers, self.record.structure.columns)
 
     def save(self, session: Session) -> None:
         session.execute(

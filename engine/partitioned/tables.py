@@ -2,7 +2,7 @@
 
 from psycopg import sql
 
-from engine.partitioned.storage import HIDDEN, Storage
+from engine.partitioned.storage import HIDDEN, Storage, lock
 from engine.postgres.session import Session, compose, each
 from engine.types import ColumnType
 
@@ -38,13 +38,22 @@ def creation(storage: Storage, collation: str) -> list[sql.Composed]:
         statements.append(compose("create table {} (\n    {}\n){}", storage.table(part), listed, sql.SQL(method)))
     return [
         *statements,
-        compose("create index on {} using brin (_request)", storage.data),
         *(compose("create index on {} (_request)", table) for table in (storage.change_log, storage.inbound)),
     ]
 
 
 def create(session: Session, storage: Storage) -> None:
     session.execute(sql.SQL(";").join(creation(storage, text_collation(session))))
+
+
+def index_requests(session: Session, storage: Storage) -> None:
+    """Lets a delta find a request's rows in a large cube. It slows every load, so it waits for the first delta."""
+    name = storage.name_of("by_request")
+    if not session.value("select to_regclass(%s)", [sql.Identifier(storage.schema, name).as_string()]):
+        with session.transaction():
+            lock(session, storage.id)
+            index = "create index if not exists {} on {} using brin (_request) with (autosummarize)"
+            session.execute(compose(index, sql.Identifier(name), storage.data))
 
 
 def drop(session: Session, storage: Storage) -> None:

@@ -7,7 +7,6 @@ from psycopg import sql
 
 from engine.errors import DataError
 from engine.postgres.copying import copy_in, copy_out
-from engine.postgres.predicates import where
 from engine.postgres.session import compose, each
 from engine.requests.extraction import Extract, Scan
 from engine.requests.records import Request
@@ -16,10 +15,11 @@ from engine.requests.store import Store
 from engine.tally import Tally
 from engine.transform import passes_through
 
-# OFFSET keeps the planner from finding a row's place once for each use of it.
+# OFFSET keeps the planner from finding a row's partition once for each use of it.
 _SELECT = """
-    select {columns}, ({numbers}::integer[])[_number], ({ids})[_number]
-    from (select *, {place} as _number from ({rows}) rows ({columns}) offset 0) placed where _number is not null
+    select {columns}, _partition, ({ids})[_partition]
+    from (select *, {route} as _partition from ({rows}) rows ({columns}) offset 0) routed
+    where ({ids})[_partition] > 0
 """
 _COUNTS = """
     select _request, count(*), bool_or({is_archived}) {sums} from {data}
@@ -45,6 +45,7 @@ def write_directly(
     relation, structure = extract.relation, store.structure
     assert relation
     numbers = [store.partition_number(dtp.criteria) for dtp in scan.dtps]
+    ids = {number: request.id for number, request in zip(numbers, requests, strict=True)}
     fields = {each.name: each for each in extract.fields}
     values = []
     for name in structure.columns:
@@ -55,9 +56,8 @@ def write_directly(
     query = store.sql(
         _SELECT,
         rows=relation.source.select(sql.SQL(", ").join(values), relation.filter, None, ()),
-        place=_place(scan),
-        numbers=numbers,
-        ids=[request.id for request in requests],
+        route=store.storage.route,
+        ids=[ids.get(number, 0) for number in range(1, store.storage.record.last_number + 1)],
     )
 
     def write() -> None:
@@ -66,12 +66,6 @@ def write_directly(
         _count(store, requests, numbers)
 
     release_by(store, requests, write)
-
-
-def _place(scan: Scan) -> sql.Composable:
-    """The place of a row's DTP in the scan, from 1."""
-    cases = [compose("when {} then {}", where(dtp.criteria), sql.Literal(at)) for at, dtp in enumerate(scan.dtps, 1)]
-    return compose("case {} end", sql.SQL(" ").join(cases))
 
 
 def _count(store: Store, requests: Sequence[Request], numbers: list[int | None]) -> None:

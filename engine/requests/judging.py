@@ -53,7 +53,7 @@ def set_statuses(dtp: DtpPlan, request: Request) -> None:
 
 
 def add_checksums(staging: Staging) -> None:
-    found = dict(staging.store.session.execute(staging.sql(_CHECKSUMS)).fetchall())
+    found: dict[int, str] = dict(staging.store.session.execute(staging.sql(_CHECKSUMS)).fetchall())
     for request in staging.requests:
         request.checksum = found.get(request.id, "0")
 

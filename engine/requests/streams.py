@@ -113,7 +113,9 @@ class FileExtractor:
 
     def _unread(self, scan: Scan, extract: Extract) -> list[Arrival]:
         """Files are often moved away once they are loaded, so a delta replaces no rows but those of its own files."""
-        known = dict(self.store.session.execute(self.store.sql(_KNOWN_FILES, batch=scan.since)).fetchall())
+        known: dict[int, str] = dict(
+            self.store.session.execute(self.store.sql(_KNOWN_FILES, batch=scan.since)).fetchall()
+        )
         digests, unread, copies = set(known.values()), [], []
         for file in self._arrivals:
             before = known.get(_file_id(file))

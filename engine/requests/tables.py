@@ -67,7 +67,7 @@ def converted(
     selected = [compose("({} is true)::integer", where(own)) for own in scan.filters] if scan.filters[1:] else []
     marks = compose(
         "concat({}, ',', {}, ',', {})",
-        sql.SQL(", ").join(selected or [sql.Literal(1)]),
+        sql.SQL(", ").join(selected) if selected else sql.Literal(1),
         relation.sign or sql.Literal(1),
         turn or sql.Literal(0),
     )

@@ -136,7 +136,8 @@ def test_a_delta_from_pooled_files_reads_new_and_changed_ones(house, deck, keys)
     (deck.inbox / "in" / "b.csv").unlink()
     write("a", "OSL,1,3")
     write("c", "LIM,2,8")
-    assert read(second := house.run()) == 2 and read(house.run()) == 0
+    second = house.run()
+    assert read(second) == 2 and read(house.run()) == 0
     assert house.rows() == {"OSL1": 3, "ROM1": 4, "LIM2": 8}
     house.undo(second)
     assert house.rows() == {"OSL1": 1, "ROM1": 4}

@@ -125,14 +125,15 @@ def test_what_cannot_be_taken_back_is_refused_and_nothing_changes(house, deck, m
 
 def test_the_run_page_offers_release_and_undo_and_says_what_goes(house, deck, admin_client):
     run = house.load(MANUAL)
+    release, undo = (reverse(f"runs:{name}", args=[run.pk]) for name in ("release", "undo"))
     assert 'id="release-run"' in admin_client.get(run.get_absolute_url()).text
-    assert "overall status" in admin_client.get(release := reverse("runs:release", args=[run.pk])).text
+    assert "overall status" in admin_client.get(release).text
     admin_client.post(release)
     deck.finish(run)
     house.load(dtp("Costs"), name="Later")
     page = admin_client.get(run.get_absolute_url()).text
     assert 'id="release-run"' not in page and 'id="undo-run"' in page
-    assert "Undo in Later" in admin_client.get(undo := reverse("runs:undo", args=[run.pk])).text
+    assert "Undo in Later" in admin_client.get(undo).text
     admin_client.post(undo)
     deck.finish(run)
     assert house.rows() == house.rows("Later") == {}

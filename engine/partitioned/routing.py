@@ -1,0 +1,35 @@
+"""Finds a row's partition in SQL, by halving. Trying 50 partitions in turn would cost more than copying the row."""
+
+from collections.abc import Sequence
+
+from psycopg import sql
+
+from engine.partitioned.criteria import Criteria, Types
+from engine.partitioned.value_sets import ValueSet
+from engine.postgres.predicates import where
+from engine.postgres.session import compose
+from engine.slices import Or, Slice
+
+
+def route(slices: Sequence[Slice], numbers: Sequence[int], types: Types) -> sql.Composable:
+    """Rest comes last, and its own slice is not read."""
+    named = [Criteria.of(each, types) for each in slices[:-1]]
+
+    def among(first: int, end: int) -> sql.Composable:
+        if end - first == 1:
+            return compose("{}::integer", sql.Literal(numbers[first]))
+        middle = (first + end) // 2
+        test = where(_any_of(named[first:middle], types))
+        return compose("(case when {} then {} else {} end)", test, among(first, middle), among(middle, end))
+
+    return among(0, len(slices))
+
+
+def _any_of(criteria: Sequence[Criteria], types: Types) -> Slice:
+    """Values of one column become one list, which PostgreSQL hashes, and adjacent ranges become one range."""
+    simple: dict[str, list[ValueSet]] = {}
+    for each in criteria:
+        for column, values in each.sets.items() if len(each.sets) == 1 else ():
+            simple.setdefault(column, []).append(values)
+    joined = [ValueSet.union(sets, types[column]).slice(column) for column, sets in simple.items()]
+    return Or((*joined, *(each.slice for each in criteria if len(each.sets) != 1)))
