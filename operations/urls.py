@@ -18,6 +18,6 @@ urlpatterns = [
     path("retention/", include((_retention, "retention"))),
 ]
 
-navigation.register("Workers", "operations:workers", "activity", position=90, group=navigation.SETUP)
+navigation.register("Workers", "operations:workers", "server", position=90, group=navigation.SETUP)
 navigation.register("Retention", "retention:list", "archive", position=92, group=navigation.SETUP)
 show_notices("operations/_held_notice.html", workers.holds)

@@ -7,6 +7,7 @@ from django.shortcuts import redirect
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from console.access.rights import Rights
 from runs.deployment import Deployment
 from runs.health import SILENT_AFTER, health
 from runs.leadership import leader
@@ -42,5 +43,5 @@ def resume(request: HttpRequest) -> HttpResponse:
     return redirect("operations:workers")
 
 
-def holds() -> list[object]:
-    return [since] if (since := Deployment.present().held_since) else []
+def holds(rights: Rights) -> list[object]:
+    return [since] if rights.may_edit and (since := Deployment.present().held_since) else []

@@ -10,7 +10,9 @@ from console.models import Definition
 from replication.models import Follower
 from runs.deployment import Deployment
 
-_TURNS_AHEAD = 10**8  # of any that a target has seen since the backup
+# Ahead of any that a target has seen since the backup.
+_TURNS_AHEAD = 10**8
+_RUNS_AHEAD = 10**6
 
 
 def see_to_restore() -> int | None:
@@ -23,6 +25,11 @@ def see_to_restore() -> int | None:
         cursor.execute(f"drop table {NOTE_TABLE}")
     # Other databases have not gone back in time, so a start that is due again would load their rows twice.
     must_hold = not resumes and Definition.objects.filter(kind=CONNECTION.name, body__has_key="url").exists()
+    if must_hold:  # their requests name runs by number
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "select setval(it, nextval(it) + %s) from pg_get_serial_sequence('runs_run', 'id') it", [_RUNS_AHEAD]
+            )
     Deployment.change(inbox_mark="", held_since=made_at if must_hold else None)
     # Changes that were applied after the backup are gone from the source's log.
     Follower.objects.update(turn=F("turn") + _TURNS_AHEAD, lease_until=None)
