@@ -18,10 +18,10 @@ from engine.errors import FencedError, LoadError, TransientError
 from engine.outcome import Outcome
 from engine.replication import following
 from engine.replication.capture import installation_sql
-from engine.replication.faults import CaptureError, Remedy
+from engine.replication.faults import CaptureError, OvertakenError, Remedy
 from engine.replication.plan import ReplicationPlan
 from engine.tally import Tally
-from replication import statistics, turns
+from replication import alerts, statistics, turns
 from replication.models import Follower, Phase
 from replication.plans import stored_plan
 from replication.turns import Turn
@@ -42,13 +42,14 @@ def take_turn(pk: int) -> None:
         if time.monotonic() > deadline or not Follower.objects.filter(turns.WANTED, ~turns.HELD, pk=pk).exists():
             return
         time.sleep(0.02)
-    with turn.held(), suppress(*EXPLAINED):
+    with turn.held(), suppress(NotYetError, *EXPLAINED):
         follow(turn)
 
 
 def follow(turn: Turn, plan: ReplicationPlan | None = None, remedy: Remedy | None = None) -> following.Report:
     follower = turn.follower
-    remedy = remedy or cast(Remedy, follower.requested) or None
+    # One that is restored from the history may find its old record, and triggers that are about to be removed.
+    remedy = remedy or cast(Remedy, follower.requested) or (None if follower.applied_at else "reinstall")
     try:
         plan = plan or stored_plan(follower.definition)
         report = following.follow(plan, turn, remedy)
@@ -56,6 +57,8 @@ def follow(turn: Turn, plan: ReplicationPlan | None = None, remedy: Remedy | Non
         raise  # the console's database is away, so nothing can be recorded
     except Exception as error:
         turn.check()
+        if isinstance(error, OvertakenError) and turn.pass_over(error.turn):
+            raise NotYetError("Taking the target back from before a restore.") from None
         if not isinstance(error, EXPLAINED):
             logger.exception("The %s hit a fault in Splitdeck", follower.definition)
             error = LoadError(f"A fault in Splitdeck ({type(error).__name__}). The worker's log has more.")
@@ -88,20 +91,24 @@ def _record_success(turn: Turn, plan: ReplicationPlan, report: following.Report)
         statistics.record(follower, len(plan.ranges), report.changes, are_applied=True)
 
 
+@transaction.atomic
 def _record_failure(turn: Turn, error: Exception) -> None:
     follower, is_passing = turn.follower, isinstance(error, TransientError | FencedError)
     doubled = 2.0 ** min(follower.failures, 10)
     again = timezone.now() + timedelta(seconds=min(doubled / 2, 15) if is_passing else min(doubled * 5, 300))
     # A replication that is paused is tried again only to finish what was asked of it.
     retrying = turns.WANTED if is_passing else Q(is_started=True)
-    turn.row.update(
-        problem=str(error).replace("\0", "\\0"),
+    problem = str(error).replace("\0", "\\0")
+    is_still_ours = turn.row.update(
+        problem=problem,
         is_passing=is_passing,
         remedy=error.remedy if isinstance(error, CaptureError) else "" if is_passing else follower.requested,
         failures=F("failures") + 1,
         due_at=_unless_changed(follower, "due_at", Case(When(retrying, then=Value(again)), default=None)),
         followed_version=follower.definition.updated_at,
     )
+    if is_still_ours and turn.in_background and (not is_passing or follower.failures >= alerts.PATIENCE):
+        alerts.report_stop(follower, problem)
 
 
 def _unless_changed(follower: Follower, field: str, value: Expression) -> Case:

@@ -17,6 +17,7 @@ from engine.replication.plan import MAX_RANGES
 from engine.slices import Slice
 from engine.split_methods.ranges import rise
 from integrations import filters
+from runs.notifications.addresses import recipients
 
 AppliesTo = Literal["both", "initial_load", "replication"]
 Jobs = Annotated[int, Meta(ge=1, le=MAX_RANGES)]
@@ -55,6 +56,7 @@ class Replication(Spec, frozen=True, kw_only=True):
     target: Target
     ranges: Ranges | None = None
     max_parallel_jobs: Jobs = 4
+    send_to: str = ""  # the addresses that get a mail when it stops in the background
 
 
 class Group(Spec, frozen=True, kw_only=True):
@@ -69,6 +71,7 @@ def _prepared(replication: Replication, _: Replication | None) -> Replication:
             reason = f'The filter on "{each.column}" picks members, which a trigger cannot do. List them with "in".'
             raise RefusedError(reason, f"source.filters[{place}]")
     filters.predicate(replication.source.filters)
+    recipients(replication.send_to, "send_to")
     for field, table in ("source.table", replication.source.table), ("target.table", replication.target.table):
         try:
             for part in filter(None, split_name(table)):
@@ -96,12 +99,27 @@ def _check_references(replication: Replication) -> None:
     check_postgresql(target.connection, "A target", "target.connection")
     if _is_same_table(source, target):
         raise RefusedError("The target is the source itself. Choose another table or connection.", "target.table")
-    bare = target.table.removeprefix("public.")
+    if other := _writer_of(target, besides=[replication.name]):
+        reason = (
+            f'The replication "{other.name}" already writes to {target.table}, and each would delete the other\'s rows.'
+        )
+        raise RefusedError(reason, "target.table")
+    chain = [replication.name]
+    while feeder := _writer_of(source, besides=chain):
+        chain.append(feeder.name)
+        if _is_same_table(source := feeder.source, target):
+            raise RefusedError(
+                f'The rows would come back to {target.table}, which the replication "{feeder.name}" reads, and '
+                "overwrite newer ones there. Choose another table.",
+                "target.table",
+            )
+
+
+def _writer_of(table: Source | Target, besides: list[str]) -> Replication | None:
+    bare = table.table.removeprefix("public.")
     alike = Definition.objects.filter(kind=REPLICATION.name, body__target__table__in=(bare, f"public.{bare}"))
-    for other in alike.exclude(name=replication.name):
-        if _is_same_table(definitions.read(REPLICATION, other).target, target):
-            reason = f"The {other} already writes to {target.table}, and each would delete the other's rows."
-            raise RefusedError(reason, "target.table")
+    others = (definitions.read(REPLICATION, other) for other in alike.exclude(name__in=besides))
+    return next((other for other in others if _is_same_table(table, other.target)), None)
 
 
 def _is_same_table(one: Source | Target, other: Target) -> bool:

@@ -39,7 +39,7 @@ class Turn:
         self.number, self.jobs = follower.turn, follower.jobs
         self.on_beat: Callable[[int], None] = lambda _: None  # gets the rows loaded, and may raise FencedError
         self.is_lost = False
-        self._in_background = in_background
+        self.in_background = in_background
         self._sessions: list[Session] = []
         self._lock = threading.Lock()
         self._loaded: dict[int, int] = {}
@@ -91,6 +91,11 @@ class Turn:
         if is_all:
             self._finished.add(number)
 
+    def pass_over(self, number: int) -> bool:
+        """Unless this turn has really been overtaken, the target's number is from before a restore, and the next turn
+        must be above it."""
+        return number > self.number and bool(self.row.update(turn=number, lease_until=None))
+
     @contextmanager
     def held(self) -> Iterator["Turn"]:
         beating = threading.Thread(target=self._beat, daemon=True)
@@ -120,7 +125,7 @@ class Turn:
         connection.close()
 
     def _renew(self) -> None:
-        if not self.row.filter(WANTED if self._in_background else Q()).update(lease_until=Now() + LEASE):
+        if not self.row.filter(WANTED if self.in_background else Q()).update(lease_until=Now() + LEASE):
             self.is_lost = True
 
 

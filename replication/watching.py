@@ -33,7 +33,9 @@ _UNMEASURED = ~Q(phase=Phase.NEW) & (
     | Q(is_started=True, measured_at__lt=Now() - timedelta(seconds=3))
 )
 _EDITED = Q(is_started=True) & ~Q(followed_version=F("definition__updated_at"))
-_DUE = Q(due_at__lte=Now()) | _EDITED
+# Only a turn looks at the target, which may have been emptied or dropped while the source was quiet.
+_UNVISITED = Q(is_started=True, due_at=None, applied_at__lt=Now() - timedelta(minutes=5))
+_DUE = Q(due_at__lte=Now()) | _EDITED | _UNVISITED
 
 logger = logging.getLogger(__name__)
 _watches = Errands(256)  # a watch keeps its thread, so the coordinator's few would not do for many sources

@@ -149,7 +149,8 @@ def _installation(session: Session, plan: ReplicationPlan, shape: Shape) -> list
 def _function(
     session: Session, plan: ReplicationPlan, shape: Shape, table: Table, function: sql.Identifier
 ) -> sql.Composed:
-    conditions = [part for part in conditions_of(plan.following) if _can_test(table.columns[columns_of(part)[0]])]
+    testable = _testable(session, table)
+    conditions = [part for part in conditions_of(plan.following) if columns_of(part)[0] in testable]
     keys = list(zip(key_columns(shape), shape.key, strict=True))
     parts: dict[str, sql.Composable] = {"keys": each("{0}", key_columns(shape)), "whole": sql.Literal(WHOLE_TABLE)}
     variables = []
@@ -174,9 +175,11 @@ def _function(
     return compose(_FUNCTION, function=function, settings=settings, body=sql.SQL(quote + body + quote))
 
 
-def _can_test(column: TableColumn) -> bool:
-    """If not, the reader applies the condition alone. A trigger sees no virtual column."""
-    return _has_plain_operators(column) and not column.generated
+def _testable(session: Session, table: Table) -> set[str]:
+    """The reader applies conditions on the other columns alone. A trigger sees no virtual column."""
+    query = "select array(select attname::text from pg_attribute where attrelid = %s and attgenerated = 'v')"
+    virtual = session.value(query, [table.oid])
+    return {name for name, column in table.columns.items() if _has_plain_operators(column) and name not in virtual}
 
 
 def _has_plain_operators(column: TableColumn) -> bool:

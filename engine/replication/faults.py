@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from engine.errors import LoadError
+from engine.errors import FencedError, LoadError
 
 # Both put the triggers back and bring the target in line. Adopting also takes the source's columns as they now are.
 Remedy = Literal["reinstall", "adopt"]
@@ -16,3 +16,9 @@ class CaptureError(LoadError):
         }
         super().__init__(f"{cause} {advice[remedy]}")
         self.remedy = remedy
+
+
+class OvertakenError(FencedError):
+    def __init__(self, turn: int) -> None:
+        super().__init__("The replication was taken over by a later turn.")
+        self.turn = turn  # that the target knows

@@ -17,10 +17,11 @@ from engine.replication.examining import inspected, own_target, standing_record
 from engine.replication.faults import Remedy
 from engine.replication.fitting import check_fit
 from engine.replication.jobs import Job, Turn, opened
-from engine.replication.ledger import Record, Setup, claim_of
+from engine.replication.ledger import Record, Setup, claim_of, storage_of
 from engine.replication.loading import Load, Loaded
 from engine.replication.plan import ReplicationPlan
 from engine.replication.shape import Shape, checked_shape, conditions_of, source_table
+from engine.replication.suiting import check_target
 from engine.replication.wiring import outline
 from engine.slices import Or, Slice
 from engine.tally import counted
@@ -85,6 +86,8 @@ def _install_and_load(job: Job, record: Record | None, target: Table | None, ado
     whole = shape = checked_shape(job.source, plan)
     if record and not adopts:
         shape = whole.kept_as(record.shape)
+    if target:
+        check_target(job, shape, target)
     if target and not adopts:
         check_fit(target, shape)
     if record:
@@ -117,9 +120,10 @@ def _round(job: Job, report: Report) -> bool:
     check_fit(target, shape)
     report.added_columns, report.outline = whole.added_since(shape), outline(whole, wiring)
     backlogs = log.backlogs(job.source, plan)
-    if (is_marked := log.WHOLE_TABLE in backlogs) or wiring.hides_changes_since(record.wiring):
+    is_marked, is_target_emptied = log.WHOLE_TABLE in backlogs, not record.storage <= storage_of(job.target, target)
+    if is_marked or is_target_emptied or wiring.hides_changes_since(record.wiring):
         is_emptied = is_marked and len(wiring.parts) == 1 and wiring.has_other_storage(record.wiring)
-        inserted = plan.initial if wiring.partitions_since(record.wiring) else plan.admitted
+        inserted = plan.initial if is_target_emptied or wiring.partitions_since(record.wiring) else plan.admitted
         kept = plan.following if is_emptied else _either(plan)
         report.loaded = Load(job, shape, wiring, record, kept, inserted).run()
         return plan.initial == plan.following

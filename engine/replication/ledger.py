@@ -9,9 +9,10 @@ import psycopg
 from msgspec import Struct
 from psycopg import sql
 
-from engine.errors import FencedError
+from engine.postgres.catalog import Table
 from engine.postgres.fence import Claim, end_earlier_sessions, ensure_own_schema, own_schema
 from engine.postgres.session import Session, compose
+from engine.replication.faults import OvertakenError
 from engine.replication.plan import ReplicationPlan
 from engine.replication.shape import Shape
 from engine.replication.wiring import Wiring
@@ -41,9 +42,16 @@ class Record(Struct, frozen=True):
     wiring: Wiring
     target: int  # the table's oid
     is_void: bool = False  # the triggers may have been replaced since, so only a load can go on from here
+    storage: frozenset[int] = frozenset()  # of the target and its partitions; TRUNCATE gives them another
 
     def stands_for(self, plan: ReplicationPlan) -> bool:
         return not self.is_void and self.setup == Setup.of(plan)
+
+
+def storage_of(session: Session, table: Table) -> frozenset[int]:
+    query = """select relfilenode from pg_class where relkind = 'r'
+               and oid = any(array(select relid::oid from pg_partition_tree(%(table)s::oid)) || %(table)s::oid)"""
+    return frozenset(file for (file,) in session.execute(query, {"table": table.oid}, prepare=True))
 
 
 def claim_of(key: UUID, turn: int) -> Claim:
@@ -104,7 +112,7 @@ class Ledger:
 
     def _check(self, turn: int | None) -> None:
         if turn != self.turn:
-            raise FencedError("The replication was taken over by a later turn.")
+            raise OvertakenError(turn or 0)
 
     def _sql(self, template: str, **parts: sql.Composable) -> sql.Composed:
         ledger = sql.Identifier(own_schema(self.session), "replications")

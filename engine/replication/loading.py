@@ -19,7 +19,7 @@ from engine.postgres.session import compose, each
 from engine.replication import log
 from engine.replication.fitting import adapted, check_fit, ensure_key
 from engine.replication.jobs import Job
-from engine.replication.ledger import Record, Setup
+from engine.replication.ledger import Record, Setup, storage_of
 from engine.replication.replica import Replica, column_definitions
 from engine.replication.shape import Shape
 from engine.replication.wiring import Wiring
@@ -63,7 +63,8 @@ class Load:
             rows = job.share_out(self.shape.identifier, range(1, len(job.plan.ranges) + 1), self._stage)
             with ledger.writing():
                 target, summary = self._publish(sum(rows.values()))
-                ledger.write(Record(Setup.of(job.plan), self.shape, self.wiring, target.oid))
+                storage = storage_of(job.target, target)
+                ledger.write(Record(Setup.of(job.plan), self.shape, self.wiring, target.oid, storage=storage))
                 job.turn.check()
         except Exception:
             with suppress(psycopg.Error, LoadError), ledger.writing():  # otherwise the next load drops it

@@ -25,6 +25,11 @@ _FITNESS = """
                     then 'has tables that inherit from it, whose rows its key does not cover. Replicate each of them'
                 when relpersistence <> 'p' then 'is unlogged, so a crash would empty it without firing a trigger'
                 when row_security_active(c.oid) then 'has row security, which would hide rows from ' || current_user
+                when not pg_has_role(relowner, 'usage') and exists (
+                        select from pg_subscription_rel where srrelid = c.oid or srrelid in (
+                            select relid from pg_partition_tree(c.oid) union select pg_partition_ancestors(c.oid)))
+                    then 'is written by a subscription, whose changes fire only triggers that its owner has installed. '
+                         || format('Connect as %%I, or replicate from the publisher', pg_get_userbyid(relowner))
                 when not has_table_privilege(c.oid, 'select') or not has_table_privilege(c.oid, 'trigger')
                     then format('needs: grant select, trigger on %%I.%%I to %%I', nspname, relname, current_user)
            end

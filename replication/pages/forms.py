@@ -29,6 +29,7 @@ from replication.spec import GROUP, REPLICATION, Filter, Replication
 APPLIES_TO = {"both": "Load and replication", "initial_load": "Initial load only", "replication": "Replication only"}
 OTHER_ROWS = {"refuse": "Stop, and ask me", "delete": "Delete them"}
 DRAFT_KEY = UUID(int=0)
+_PLAIN = "name", "description", "max_parallel_jobs", "send_to"
 
 
 class ReplicationFilterForm(FilterForm):
@@ -100,6 +101,11 @@ class ReplicationForm(DefinitionForm[Replication]):
         help_text="In any order. Each is the highest value of its range, and missing values go to the first.",
     )
     max_parallel_jobs = jobs_field(4, "How many ranges work at a time. A group has its own maximum.")
+    send_to = forms.CharField(
+        label="If it stops, send mail to",
+        required=False,
+        help_text="Addresses, with commas between them. The mail server is set up under Notifications.",
+    )
 
     def __init__(
         self, data: Any = None, *, stored: Replication | None = None, initial: dict[str, Any] | None = None
@@ -112,7 +118,7 @@ class ReplicationForm(DefinitionForm[Replication]):
         self._bounds = [member_of(option) for option in self["ranges_bounds"].value() or ()]
 
     def initial_from(self, stored: Replication) -> dict[str, Any]:
-        shown = {name: getattr(stored, name) for name in ("name", "description", "group", "max_parallel_jobs")}
+        shown = {name: getattr(stored, name) for name in (*_PLAIN, "group")}
         for part in ("source", "target"):
             shown |= {f"{part}_{key}": value for key, value in structs.asdict(getattr(stored, part)).items()}
         if ranges := stored.ranges:
@@ -160,7 +166,7 @@ class ReplicationForm(DefinitionForm[Replication]):
                     raise RefusedError(fault, field)
 
     def definition_data(self, stored: Replication | None) -> dict[str, Any]:
-        data = {name: self.cleaned_data[name] for name in ("name", "description", "max_parallel_jobs")}
+        data = {name: self.cleaned_data[name] for name in _PLAIN}
         target = {key: self.cleaned_data[f"target_{key}"] for key in ("connection", "table", "other_rows")}
         return data | self._rows_data() | {"group": self.cleaned_data["group"] or None, "target": target}
 

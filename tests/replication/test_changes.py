@@ -57,6 +57,16 @@ def test_the_trigger_logs_only_what_the_replication_filter_admits(r, erp, docume
     assert r.ids() == [2]
 
 
+def test_the_trigger_tests_a_generated_column_too(r, erp, documents):
+    erp.sql("alter table t add twice int generated always as (id * 2) stored")
+    r.define({"column": "twice", "op": ">", "value": 10})
+    r.run()
+    erp.sql("update t set id = 50 where id = 1; update t set amount = 0 where id < 7")
+    assert r.logged() == 2
+    r.run()
+    r.assert_equal("twice > 10")
+
+
 def test_rows_outside_the_initial_filter_arrive_when_they_change_and_then_stay(r, erp, documents):
     only = {"column": "company", "op": "=", "value": "0010", "applies_to": "initial_load"}
     r.define(only)

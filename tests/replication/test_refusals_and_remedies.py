@@ -10,6 +10,7 @@ from replication import control, removal
 from replication.models import Installation
 from replication.plans import stored_plan
 from runs.runnables import runnable
+from tests.support.databases import query
 
 RECENT = {"column": "year", "op": ">=", "value": 2024}
 LEFT = r"""select tgname from pg_trigger where not tgisinternal
@@ -55,6 +56,61 @@ def test_definitions_that_cannot_work_are_refused_at_once(r):
     r.define()
     with pytest.raises(RefusedError, match="already writes to"):
         r.define(name="Other", table="u", target={"table": "public.t"})
+
+
+def test_a_chain_follows_but_may_not_lead_back_to_its_start(r, deck, erp, dw, documents):
+    def link(name, source, target):
+        ends = [dict(zip(("connection", "table"), each.split(), strict=True)) for each in (source, target)]
+        deck.apply(replications=[{"name": name, "source": ends[0], "target": ends[1]}])
+
+    r.define()
+    link("Next", "dw t", "dw u")
+    with pytest.raises(RefusedError, match='would come back to t, which the replication "R" reads'):
+        link("Back", "dw u", "erp t")
+    for change in "select", "update t set id = id + 10":
+        erp.sql(change)
+        r.run()
+        deck.run("replication", "Next")
+        assert dw.sql("table u order by id") == erp.sql("table t order by id")
+
+
+@pytest.mark.parametrize("source, target", [("t", "part"), ("part", "t")])
+def test_a_target_that_shares_the_sources_rows_is_refused(r, erp, source, target):
+    erp.sql(
+        """create table t(id int primary key, year int) partition by range (id);
+           create table part partition of t default; insert into t values (1, 2020)"""
+    )
+    r.define(RECENT, table=source, target={"connection": "erp", "table": target, "other_rows": "delete"})
+    assert "is the source itself" in r.failure()
+    assert (erp.sql("table t"), erp.sql(LEFT)) == ([(1, 2020)], [])
+
+
+@pytest.mark.parametrize("generated", ["(id + 2000) stored", "identity"])
+def test_a_target_that_generates_a_replicated_column_is_refused_with_the_remedy(r, erp, dw, generated):
+    erp.sql("create table t(id int primary key, year int); insert into t values (1, 2020)")
+    dw.sql(f"create table t(id int generated always as identity, year int generated always as {generated})")
+    r.define()
+    dw.sql(r.failure().partition("Run: ")[2])
+    r.run()
+    r.assert_equal()
+
+
+def test_a_table_that_a_subscription_writes_needs_its_owner(r, erp):
+    subscription = "connection 'host=/nonexistent' publication p with (connect = false, slot_name = none)"
+    query(
+        erp.superuser_url,
+        f"""create table t(id int primary key); grant select, trigger on t to erp;
+            create subscription fed {subscription};
+            insert into pg_subscription_rel
+            select oid, 't'::regclass, 'r' from pg_subscription where subname = 'fed'""",
+    )
+    try:
+        r.define()
+        assert "is written by a subscription" in r.failure()
+        query(erp.superuser_url, "alter table t owner to erp")
+        r.run()
+    finally:
+        query(erp.superuser_url, "drop subscription fed")
 
 
 @pytest.mark.parametrize(
