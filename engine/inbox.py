@@ -81,7 +81,7 @@ def _matching(folder: Path, part: str, are_folders: bool) -> list[tuple[str, boo
             (entry.name, entry.is_symlink())
             for entry in entries
             if fits(entry.name.casefold())
-            and not entry.name.startswith(".")
+            and not entry.name.startswith((".", "~$"))  # Excel keeps the latter beside an open workbook
             and (entry.is_dir() if are_folders else entry.is_file())
         ]
 

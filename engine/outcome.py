@@ -59,6 +59,7 @@ class Outcome(Struct, frozen=True):
     variables: dict[str, str] = field(default_factory=dict)  # that the job has set for the rest of the run
     passed_checks: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()  # such as from a check that does not stop the load
+    notes: tuple[str, ...] = ()  # worth saying, but no warning
     files: FileCounts | None = None
     # By child, where publishing has turned files away after their rows were staged.
     tallies: dict[str, Tally] = field(default_factory=dict)
@@ -70,7 +71,7 @@ class Outcome(Struct, frozen=True):
         return (self.rows if self.sent is None else self.sent) - self.inserted - self.updated - self.unchanged
 
     def __str__(self) -> str:
-        return f"{self.files} {self._rows_in_words()}" if self.files else self._rows_in_words()
+        return " ".join([*([str(self.files)] if self.files else []), self._rows_in_words(), *self.notes])
 
     def _rows_in_words(self) -> str:
         if self.summary:

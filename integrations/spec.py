@@ -62,7 +62,7 @@ def _prepared(integration: Integration, _: Integration | None) -> Integration:
     check_metadata(integration)
     check_target(integration.target, integration.columns)
     check_mode(integration.target, integration.columns, mode)
-    check_pool(integration, mode)
+    check_pool(integration)
     check_related(integration)
     check_related_modes(integration, mode)
     target, loaded = integration.target, [column.name for column in integration.columns]

@@ -6,15 +6,16 @@ from datetime import datetime
 from typing import Literal
 from uuid import UUID
 
+from msgspec import structs
 from psycopg import sql
 from psycopg.rows import class_row
 
 from engine.errors import LoadError
 from engine.outcome import Outcome
 from engine.plan import LoadPlan
-from engine.pool.ledger import Ledger, find_ledger
+from engine.pool.ledger import INSEPARABLE, Ledger, find_ledger
 from engine.pool.plans import FILE_ID, has_file_id, tables_of
-from engine.pool.targets import locked_targets, remove_rows
+from engine.pool.targets import locked_targets, remove_rows, shares_in
 from engine.postgres.catalog import Table
 from engine.postgres.fence import Fence
 from engine.postgres.modes import is_empty
@@ -97,14 +98,17 @@ def withdraw(fence: Fence, plan: LoadPlan, path: str, id_: int, note: Note) -> O
     session = fence.session
     targets = _locked_targets(session, plan, note)
     ledger = find_ledger(session, plan, targets[0])
+    for shares in shares_in(ledger, plan, targets) if ledger else ():
+        shares.give_up_changed(sql.Literal(id_))
     file = find_file(ledger, path, id_)
     if not (ledger and file.can_withdraw):
-        raise LoadError(f"{path} cannot be withdrawn: it is not loaded, or its rows were added up with others.")
-    removed = remove_rows(fence, plan, targets, [id_])
+        why = INSEPARABLE if file.state == "loaded" else "it is not loaded"
+        raise LoadError(f"{path} cannot be withdrawn: {why}.")
+    outcome = remove_rows(fence, plan, ledger, targets, [id_])
     query = """update {ledger} l set state = 'withdrawn', answer = null, reason = '', at = now(), load = {load}
                where {own} and {file}"""
     session.execute(ledger.sql(query, load=sql.Literal(fence.claim.load), file=_is_file(path, id_)))
-    return Outcome(cleared=removed, summary=f"Withdrew {path}, and removed {counted(removed)}.")
+    return structs.replace(outcome, summary=f"Withdrew {path}, and removed {counted(outcome.cleared)}.")
 
 
 def forget_missing(session: Session, plan: LoadPlan) -> int:
@@ -116,18 +120,18 @@ def forget_missing(session: Session, plan: LoadPlan) -> int:
             return 0
         query = """update {ledger} l set state = 'cleared', answer = null, at = now()
                    where {own} and state = 'loaded' and rows > 0 and {is_missing}"""
-        is_missing = sql.SQL(" and ").join(_has_no_rows(session, target) for target in targets)
+        is_missing = sql.SQL(" and ").join(_has_no_rows(ledger, target) for target in targets)
         return session.execute(ledger.sql(query, is_missing=is_missing)).rowcount
 
 
-def _has_no_rows(session: Session, target: Table | None) -> sql.Composable:
+def _has_no_rows(ledger: Ledger, target: Table | None) -> sql.Composable:
     """Whether it is certain that the table holds nothing of the file `l`."""
-    if not target or is_empty(session, target):
+    if not target or is_empty(ledger.session, target):
         return sql.Literal(True)
     if not has_file_id(target):
         return sql.Literal(False)
-    query = "l.is_separable and not exists (select from {} t where t.{} = l.id)"
-    return compose(query, target.identifier, sql.Identifier(FILE_ID))
+    query = "l.is_separable and {} and not exists (select from {} t where t.{} = l.id)"
+    return compose(query, ledger.has_no_share, target.identifier, sql.Identifier(FILE_ID))
 
 
 def _locked_targets(session: Session, plan: LoadPlan, note: Note) -> list[Table | None]:

@@ -19,9 +19,9 @@ from engine.pool.layouts import Layout, with_bounds
 from engine.pool.ledger import find_ledger
 from engine.pool.plans import FILE_ID, has_ledger, tables_of
 from engine.pool.preparing import create_tables, files_of, needs_file_id, table_layouts
-from engine.pool.publishing import emptied_warnings, turn_away
+from engine.pool.publishing import blanks, emptied_warnings, turn_away
 from engine.pool.staged_table import StagedTable
-from engine.pool.targets import rows_of
+from engine.pool.targets import rows_with
 from engine.pool.transforming import Transformer
 from engine.pool.worklist import Bundle, Worklist
 from engine.postgres.fence import Claim, Fence
@@ -68,11 +68,15 @@ def rehearse_pool(session: Session, plan: LoadPlan, inbox: Path, rehearsal: Rehe
     notices = [*receipt.notices, *emptied_warnings(session, plan, files, targets[0], ledger)]
     notices += [f"{table.plan.target.table} gets {counted(table.rows().count)}." for table in tables[1:]]
     notices += what_is_cleared(tables[1:])
-    for target in filter(None, targets):
+    notices += [*(blank := blanks(tables)).warnings, *blank.notes]
+    for table in tables:
+        if not (target := table.target):
+            continue
         if needs_file_id(plan, target):
             notices.append(f'{target.name} gets the column "{FILE_ID}", if the connection\'s role owns the table.')
-        elif ids := judge.replaced_ids():
-            rows = session.value(compose("select count(*) from {} t where {}", target.identifier, rows_of(ids)))
+        elif ledger and (ids := judge.replaced_ids()):
+            theirs = rows_with(target, table.shares(ledger), ids)
+            rows = session.value(compose("select count(*) from {} t where {}", target.identifier, theirs))
             notices.append(f"{counted(rows)} of {counted(len(ids), 'earlier file')} in {target.name} will be replaced.")
     seen = files.loaded + files.rejected + files.skipped
     if seen < len(paths):

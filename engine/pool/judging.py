@@ -10,7 +10,7 @@ from engine.layout import LINE, LINES_PER_FILE
 from engine.outcome import FileCounts
 from engine.plan import LoadPlan
 from engine.pool.layouts import Layout
-from engine.pool.ledger import Ledger
+from engine.pool.ledger import INSEPARABLE, Ledger
 from engine.pool.plans import has_ledger, skips_loaded_files
 from engine.pool.worklist import Worklist
 from engine.postgres.session import compose
@@ -23,9 +23,8 @@ _WORDS = {
     "on_request": ". It can be loaded on request, on the integration's Files page.",
     "which": " has changed since it was loaded. Is it a correction that replaces its earlier rows, or a new delivery "
     "that adds to them? Answer on the integration's Files page, or set on_changed_file to replace or add.",
-    "inseparable": " has changed since it was loaded, and its earlier rows cannot be replaced: they were added up "
-    "with others, or do not carry the file's id. If it is a new delivery, say so on the integration's Files page, "
-    "or set on_changed_file to add.",
+    "inseparable": f" has changed since it was loaded, and cannot be replaced: {INSEPARABLE}. If it is a new "
+    "delivery, say so on the integration's Files page, or set on_changed_file to add.",
     "overtaken": " was loaded by another run while this one was reading it.",
 }
 _ANSWERED = """
@@ -74,7 +73,7 @@ _RECORD = """
     insert into {ledger}
     select {key}, path, case state when 'read' then id else 0 end, digest, stamp, size,
            case state when 'read' then 'loaded' else state end, reason, case state when 'read' then rows else 0 end,
-           question, answer, is_separable and {is_separable}, {load}, clock_timestamp()
+           question, answer, {is_separable}, {load}, clock_timestamp()
     from {files} where state <> 'skipped'"""
 _IS_REPLACED = """
     {own} and l.state = 'loaded' and l.is_separable
@@ -97,6 +96,10 @@ class Judge:
         else:
             again = "; update {files} set replaces = true" if plan.mode == "append" else ""
             self._run(f"{_ANSWERED}; {_REPEATED_CONTENT}{again}")
+
+    def earlier_ids(self) -> sql.Composed:
+        """A query for the loaded files whose paths have come again."""
+        return self._sql("select l.id from {ledger} l join {files} w using (path) where {own} and w.state = 'read'")
 
     def reject(self, position: int, fault: str) -> None:
         """`fault` follows the file's path."""
@@ -153,7 +156,8 @@ class Judge:
 
     def _sql(self, template: str) -> sql.Composed:
         assert self._plan.pool
-        is_separable = self._plan.mode in ("append", "replace") and all(it.has_file_id for it in self._layout.tables)
+        has_ids = all(table.has_file_id for table in self._layout.tables)
+        is_separable = self._plan.mode in ("accumulate", "subtract") or (self._plan.mode != "merge" and has_ids)
         return (self.ledger.sql if self.ledger else compose)(
             template,
             files=self._work.files,

@@ -1,7 +1,7 @@
 """The ledger of an integration's files, by path and content. It is in the target, and changes with the target's rows.
 
 A file's state is `loaded`, `replaced` by a correction, `withdrawn`, `cleared` by a Replace, or, with the id 0,
-`rejected` or `waiting`. `is_separable` says that its rows carry its id and hold nothing of any other file.
+`rejected` or `waiting`. `is_separable` says that its rows can be taken out again: each has its id or its share.
 """
 
 from collections.abc import Sequence
@@ -9,11 +9,14 @@ from dataclasses import dataclass, field
 from uuid import UUID, uuid4
 
 from psycopg import sql
+from psycopg.sql import Composed
 
 from engine.plan import LoadPlan
 from engine.postgres.catalog import Table, split_name
 from engine.postgres.fence import ensure_schema, own_schema
 from engine.postgres.session import Session, compose
+
+INSEPARABLE = "its rows were merged, were loaded without its id, or are sums that something else has changed since"
 
 _TABLES = """
     create table if not exists {schema}.file_ledgers (
@@ -25,6 +28,10 @@ _TABLES = """
         size bigint not null, state text not null, reason text not null, rows bigint not null, question text,
         answer text, is_separable boolean not null, load uuid not null, at timestamptz not null,
         primary key (path, id, ledger)
+    );
+    create table if not exists {schema}.file_shares (
+        ledger uuid, target integer, file bigint, turn bigint generated always as identity,
+        key jsonb not null, amounts jsonb not null, others jsonb not null, primary key (ledger, target, file, turn)
     )
 """
 # An integration that has been deleted and defined again, or a table that has been renamed, keeps its ledger.
@@ -50,8 +57,14 @@ class Ledger:
 
     def sql(self, template: str, **parts: sql.Composable) -> sql.Composed:
         """SQL in which {ledger} is the table, and {own} says that its row `l` is this ledger's."""
-        table, key = sql.Identifier(own_schema(self.session), "files"), sql.Literal(self.key)
-        return compose(template, ledger=table, own=compose("l.ledger = {}", key), key=key, **parts)
+        schema, key = own_schema(self.session), sql.Literal(self.key)
+        tables = {"ledger": sql.Identifier(schema, "files"), "shares": sql.Identifier(schema, "file_shares")}
+        return compose(template, own=compose("l.ledger = {}", key), key=key, **tables, **parts)
+
+    @property
+    def has_no_share(self) -> Composed:
+        """Whether all rows of the file `l` carry its id, if it is separable."""
+        return self.sql("l.id not in (select distinct file from {shares} where ledger = {key})")
 
     def known(self, paths: Sequence[str], states: Sequence[str]) -> dict[str, Known]:
         query = """select path, digest, stamp from {ledger} l
@@ -73,7 +86,10 @@ class Ledger:
 
 
 def find_ledger(session: Session, plan: LoadPlan, target: Table | None) -> Ledger | None:
-    found = _has_tables(session) and session.execute(compose(_FIND, **_names(session, plan, target))).fetchone()
+    if not _has_table(session, "files"):
+        return None
+    add_missing_tables(session)
+    found = session.execute(compose(_FIND, **_names(session, plan, target))).fetchone()
     return Ledger(session, found[0]) if found else None
 
 
@@ -81,8 +97,7 @@ def open_ledger(session: Session, plan: LoadPlan, target: Table | None) -> Ledge
     """Call in a transaction."""
     ensure_schema(session, own_schema(session))  # whose lock lets one load at a time through here
     names = _names(session, plan, target)
-    if not _has_tables(session):
-        session.execute(compose(_TABLES, schema=names["schema"]))
+    add_missing_tables(session)
     key, is_current = session.execute(compose(_FIND, **names)).fetchone() or (uuid4(), False)
     ledger = Ledger(session, key)
     if not is_current:
@@ -96,9 +111,16 @@ def note_target(ledger: Ledger, plan: LoadPlan, target: Table | None) -> None:
     ledger.session.execute(ledger.sql(query, **_names(ledger.session, plan, target)))
 
 
-def _has_tables(session: Session) -> bool:
-    query = "select true from pg_tables where schemaname = %s and tablename = 'files'"
-    return bool(session.value(query, [own_schema(session)]))
+def add_missing_tables(session: Session) -> None:
+    if not (_has_table(session, "files") and _has_table(session, "file_shares")):
+        with session.transaction():
+            ensure_schema(session, own_schema(session))
+            session.execute(compose(_TABLES, schema=sql.Identifier(own_schema(session))))
+
+
+def _has_table(session: Session, name: str) -> bool:
+    query = "select true from pg_tables where schemaname = %s and tablename = %s"
+    return bool(session.value(query, [own_schema(session), name]))
 
 
 def _names(session: Session, plan: LoadPlan, target: Table | None) -> dict[str, sql.Composable]:

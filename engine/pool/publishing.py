@@ -12,7 +12,7 @@ from engine.plan import LoadPlan
 from engine.pool.dependants import clear_related
 from engine.pool.judging import Judge
 from engine.pool.ledger import Ledger, note_target
-from engine.pool.plans import FILE_ID, rejects_files, skips_loaded_files, tables_of
+from engine.pool.plans import FILE_ID, rejects_files, skips_loaded_files, source_of, tables_of
 from engine.pool.staged_table import StagedTable
 from engine.pool.targets import locked_targets, remove_rows
 from engine.pool.worklist import Worklist
@@ -20,11 +20,12 @@ from engine.postgres.catalog import Table
 from engine.postgres.modes import is_empty
 from engine.postgres.publishing import Note, end_publishing, export, find_target
 from engine.postgres.session import Session, compose
+from engine.rows.reader import quoted
 from engine.tally import Tally
 
 MAX_REFUSED_FILES = 50  # by the target's constraints, each of which costs another try at publishing
 MAX_SHOWN = 5
-_ADDED = ("rows", "inserted", "updated", "unchanged", "cleared", "passed_checks", "warnings")
+_ADDED = ("rows", "inserted", "updated", "unchanged", "cleared", "passed_checks", "warnings", "notes")
 
 
 def publish_pool(work: Worklist, plan: LoadPlan, note: Note) -> Outcome:
@@ -46,6 +47,9 @@ def publish_pool(work: Worklist, plan: LoadPlan, note: Note) -> Outcome:
         for table in tables:
             table.verify()
         judge = Judge(plan, layout, work)
+        if judge.ledger and plan.mode not in ("replace", "merge"):
+            for table in tables:
+                table.shares(judge.ledger).give_up_changed(judge.earlier_ids())
         judge.judge()
         unchanged = sum(receipt.unchanged for receipt in receipts)
         emptied = emptied_warnings(session, plan, judge.counts(unchanged)[0], tables[0].target, judge.ledger)
@@ -96,7 +100,7 @@ def _exported(plan: LoadPlan, work: Worklist, judge: Judge, tables: Sequence[Sta
 
 def turn_away(plan: LoadPlan, judge: Judge, tables: Sequence[StagedTable]) -> None:
     if plan.mode == "append" and rejects_files(plan) and not plan.clears_first:
-        while sum(table.reject_known_keys(judge.replaced_ids) for table in tables):
+        while sum(len(table.reject_known_keys(judge)) for table in tables):
             pass  # a rejected correction leaves its earlier keys in the target
     judge.leave_those_after_a_rejected()
     for table in tables:
@@ -110,18 +114,44 @@ def _export(plan: LoadPlan, work: Worklist, judge: Judge, tables: Sequence[Stage
             raise DataError(f"No file could be loaded, so Replace left the target as it was. {_rejections(files)[0]}")
         if skips_loaded_files(plan):
             return Outcome()  # with nothing new, a check of the row count has nothing to say
-    outcome = Outcome()
-    if ids := judge.replaced_ids():
-        outcome = Outcome(cleared=remove_rows(work.fence, plan, [table.target for table in tables], ids))
-    outcome = _sum(outcome, Outcome(cleared=clear_related(work.fence, tables[1:])))
+    outcome, plans = blanks(tables), [_as_corrected(table, judge) for table in tables]
+    if judge.ledger and (ids := judge.replaced_ids()):
+        outcome = _sum(outcome, remove_rows(work.fence, plan, judge.ledger, [it.target for it in tables], ids))
+    outcome = _sum(outcome, Outcome(cleared=clear_related(work.fence, tables)))
     for table in tables:
         if judge.ledger:
-            table.mark_inseparable(judge.ledger)
+            table.record_shares(judge.ledger)
         rows = table.rows()
-        exported = export(work.staging(table.number), table.plan, rows, table.target)
+        exported = export(work.staging(table.number), plans[table.number], rows, table.target)
         outcome = _sum(outcome, structs.replace(exported, rows=rows.count, totals=table.totals()))
         work.session.execute("discard temp")  # the next table needs the same names
     return outcome
+
+
+def _as_corrected(table: StagedTable, judge: Judge) -> LoadPlan:
+    """An appended correction joins the files with which its earlier rows were summed, and no others."""
+    plan, ledger = table.plan, judge.ledger
+    if plan.mode != "append" or plan.clears_first or not ledger:
+        return plan
+    if not table.shares(ledger).are_held_by(judge.replaced_ids()):
+        return plan
+    if reasons := table.reject_known_keys(judge):
+        raise DataError(reasons[0])
+    return structs.replace(plan, mode="accumulate")
+
+
+def blanks(tables: Sequence[StagedTable]) -> Outcome:
+    """An optional element may well be missing from every file, but hardly an amount."""
+    warnings: list[str] = []
+    notes: list[str] = []
+    for table in tables:
+        target = table.plan.target
+        for field in table.blank_paths():
+            said = f"No row has a value at {quoted(field.source)}, so {quoted(field.name)} in {target.table} is empty."
+            (warnings if field.name in target.amounts else notes).append(said)
+        if table.number and tables[0].rows().count and not table.rows().count:
+            notes.append(f"No {quoted(source_of(table.plan).record or '')} element gave a row for {target.table}.")
+    return Outcome(warnings=tuple(warnings), notes=tuple(notes))
 
 
 def _update_ledger(plan: LoadPlan, work: Worklist, judge: Judge, table: StagedTable) -> None:
@@ -133,8 +163,8 @@ def _update_ledger(plan: LoadPlan, work: Worklist, judge: Judge, table: StagedTa
     elif plan.mode == "replace" or plan.clears_first:
         is_gone: sql.Composable = sql.Literal((plan.clears_first or plan.target.region) == "all")
         if table.layout.has_file_id:
-            left = "(l.is_separable or {}) and not exists (select from {} t where t.{} = l.id)"
-            is_gone = compose(left, is_gone, table.target.identifier, sql.Identifier(FILE_ID))
+            left = "(l.is_separable and {} or {}) and not exists (select from {} t where t.{} = l.id)"
+            is_gone = compose(left, ledger.has_no_share, is_gone, table.target.identifier, sql.Identifier(FILE_ID))
         query = """set local enable_nestloop = off;
                    update {ledger} l set state = 'cleared', at = now()
                    where {own} and state = 'loaded' and load <> {load} and {is_gone}"""

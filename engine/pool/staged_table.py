@@ -1,17 +1,18 @@
 """One table's staged rows while they are published: those of unwanted files are taken out, and the counts follow."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 
 from psycopg import sql
 
-from engine.layout import LINE, LINES_PER_FILE, MEMBER
+from engine.layout import LINE, LINES_PER_FILE, MEMBER, Field
 from engine.plan import LoadPlan
-from engine.pool.judging import POSITION
+from engine.pool.judging import POSITION, Judge
 from engine.pool.layouts import TableLayout
 from engine.pool.ledger import Ledger
-from engine.pool.plans import FILE_ID
-from engine.pool.targets import rows_of
+from engine.pool.plans import FILE_ID, source_of
+from engine.pool.shares import Shares
+from engine.pool.targets import rows_with
 from engine.pool.worklist import Worklist
 from engine.postgres.catalog import Table
 from engine.postgres.folding import Rows
@@ -34,14 +35,10 @@ _KNOWN_KEYS = """
     update {files} w set state = 'rejected',
         reason = path || ', line ' || line || ': Append cannot add the key ' || key
               || ', which ' || {name} || ' already has.'
-    from known k where k.position = w.position and state = 'read'"""
-_SHARED_KEYS = """
-    update {files} set is_separable = false where position in (
-        select unnest(array_agg(distinct {position})) from {staged} s
-        group by {key} having min({position}) <> max({position}))"""
+    from known k where k.position = w.position and state = 'read' returning reason"""
 _ADDED_TO = """
-    update {ledger} set is_separable = false
-    where is_separable and id in (select t.{id} from {target} t join {staged} s on {same_key})"""
+    update {ledger} l set is_separable = false
+    where is_separable and not {own} and id in (select t.{id} from {target} t join {staged} s on {same_key})"""
 
 
 class StagedTable:
@@ -86,28 +83,39 @@ class StagedTable:
             change = Tally(rejected=count, totals=less) if is_rejected else Tally(-count, totals=less)
             self.changed[child.name] = self.changed.get(child.name, child.tally) + change
 
-    def reject_known_keys(self, replaced_ids: Callable[[], list[int]]) -> int:
-        """Returns how many files have a key that Append cannot add."""
+    def reject_known_keys(self, judge: Judge) -> list[str]:
+        """Returns the reasons of the files that have a key which Append cannot add."""
         if not (self.target and (key := self.plan.target.key)):
-            return 0
-        ids = replaced_ids()
+            return []
+        ledger, ids = judge.ledger, judge.replaced_ids()
         query = self._sql(
             _KNOWN_KEYS,
             key=sql.SQL(", ").join(
                 compose("""{} || ' = "' || s.{} || '"'""", sql.Literal(name), sql.Identifier(name)) for name in key
             ),
-            is_replaced=rows_of(ids) if ids else sql.Literal(False),
+            is_replaced=rows_with(self.target, self.shares(ledger), ids) if ledger else sql.Literal(False),
             name=sql.Literal(self.target.name),
         )
-        return self._work.session.execute(query).rowcount
+        return [reason for (reason,) in self._work.session.execute(query)]
 
-    def mark_inseparable(self, ledger: Ledger) -> None:
-        """Files whose amounts end up in one row with those of another."""
-        session, key = self._work.session, self.plan.target.key
-        if key and self.layout.has_file_id and self.plan.mode in ("append", "replace"):
-            session.execute(self._sql(_SHARED_KEYS, key=each("s.{0}", key)))
-        elif key and self.layout.has_file_id and self.target and self.plan.mode != "merge":
-            session.execute(self._sql(_ADDED_TO, ledger=ledger.sql("{ledger}"), id=sql.Identifier(FILE_ID)))
+    def record_shares(self, ledger: Ledger) -> None:
+        """Another integration's file cannot be taken out of a row to which this one adds."""
+        self.shares(ledger).record(self._work, [field.name for field in self.layout.staged])
+        if self.layout.has_file_id and self.target and self.plan.mode in ("accumulate", "subtract"):
+            names = {"ledger": ledger.sql("{ledger}"), "own": ledger.sql("{own}"), "id": sql.Identifier(FILE_ID)}
+            self._work.session.execute(self._sql(_ADDED_TO, **names))
+
+    def shares(self, ledger: Ledger) -> Shares:
+        return Shares(ledger, self.number, self.plan, self.target)
+
+    def blank_paths(self) -> list[Field]:
+        """Of XML, where a mistyped path reads as a missing element."""
+        fields = [field for field in self.layout.fields if field.sources]
+        if not (source_of(self.plan).record and fields and self._tally().loaded):
+            return []
+        filled = each("exists (select from s where s.{0} is not null)", [it.name for it in fields])
+        found = self._work.session.row(self._sql("with s as not materialized (table {staged}) select {it}", it=filled))
+        return [field for field, is_filled in zip(fields, found, strict=True) if not is_filled]
 
     def _tally(self) -> Tally:
         return total(self.changed.get(child.name, child.tally) for own in self._children for child in own)

@@ -26,7 +26,7 @@ _TABLES = """
     create {unlogged} table {files} (
         position integer, path text collate "C", id bigint, digest text collate "C", stamp text, size bigint,
         state text, reason text, rows bigint, bundle integer,
-        question text, answer text, replaces boolean default false, is_separable boolean default true
+        question text, answer text, replaces boolean default false
     )
 """
 _GONE = "The list of the load's files is gone from the target database."

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from console.errors import RefusedError
 from engine.inbox import is_pattern, matches
-from engine.plan import ExportMode, Pool
+from engine.plan import Pool
 
 if TYPE_CHECKING:
     from integrations.spec import Integration
@@ -24,17 +24,11 @@ def pool_plan(integration: "Integration", files: str | None = None) -> Pool | No
     return Pool(on_changed_file=integration.on_changed_file) if is_pooled and _may_pool(integration) else None
 
 
-def check_pool(integration: "Integration", mode: ExportMode) -> None:
+def check_pool(integration: "Integration") -> None:
     if integration.on_error == "reject_files" and not (integration.source.reads_files and _may_pool(integration)):
         raise RefusedError("Rejecting files needs files that are loaded into a table in Quick mode.", "on_error")
     if integration.on_changed_file and not pools_files(integration):
         raise RefusedError(f"This {_POOLED}.", "on_changed_file")
-    if integration.on_changed_file == "replace" and mode in ("accumulate", "subtract"):
-        raise RefusedError(
-            f"{mode.title()} adds a file's amounts to others, so a correction cannot replace its earlier rows. "
-            "Use Append, or take a changed file as a new delivery (add).",
-            "on_changed_file",
-        )
 
 
 def _may_pool(integration: "Integration") -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from django import forms
 from django.conf import settings
@@ -24,14 +23,12 @@ from console.views import definition_or_404
 from engine.inbox import find_paths, is_pattern
 from engine.plan import LoadPlan
 from engine.pool import browsing
-from engine.pool.ledger import Ledger, find_ledger
-from engine.pool.plans import FILE_ID, has_file_id, tables_of
-from engine.postgres.browse import Selection
+from engine.pool.file_rows import file_rows
+from engine.pool.ledger import INSEPARABLE, Ledger, find_ledger
+from engine.pool.plans import FILE_ID
 from engine.postgres.modes import is_empty
 from engine.postgres.publishing import find_target
 from engine.postgres.session import connect
-from engine.sample import Sample
-from engine.slices import Members
 from engine.sources import FileSource
 from engine.tally import counted
 from integrations.pool.withdrawing import start_withdrawal
@@ -41,7 +38,6 @@ from integrations.spec import INTEGRATION, Integration
 from integrations.target_spec import target_plan
 from runs.visibility import visible_runs
 
-SHOWN_ROWS = 20
 STATES = {
     "loaded": Status.SUCCEEDED,
     "rejected": Status.FAILED,
@@ -57,16 +53,6 @@ class FileFilters(forms.Form):
     state = forms.ChoiceField(
         label="State", required=False, choices={"": "Any state"} | {it: it.title() for it in STATES}
     )
-
-
-@dataclass(frozen=True)
-class TableRows:
-    """Those of one file."""
-
-    table: str
-    count: int
-    totals: dict[str, str]
-    sample: Sample
 
 
 def files(request: HttpRequest, pk: int) -> HttpResponse:
@@ -93,8 +79,8 @@ def file(request: HttpRequest, pk: int) -> HttpResponse:
                 run = start_withdrawal(plan, found.path, found.id, request.user.get_username())
                 return go_to(request, run.get_absolute_url())
             assert ledger
-            context = {"file": found, "tables": list(_rows_of(ledger, plan, found.id)), "file_id": FILE_ID}
-            context["main_table"] = plan.target.table
+            context = {"file": found, "tables": list(file_rows(ledger, plan, found.id)), "file_id": FILE_ID}
+            context |= {"main_table": plan.target.table, "inseparable": INSEPARABLE}
     except EXPLAINED as error:
         context = {"problem": str(error)}
     return render(request, "integrations/pool/_file.html", {"definition": definition, **context})
@@ -161,16 +147,6 @@ def _listing(request: HttpRequest, plan: LoadPlan, ledger: Ledger, form: FileFil
         "is_dropped": has_rows and not target,
         "is_emptied": has_rows and target and target.is_readable and is_empty(ledger.session, target),
     }
-
-
-def _rows_of(ledger: Ledger, plan: LoadPlan, id_: int) -> Iterator[TableRows]:
-    for table in tables_of(plan):
-        if (target := find_target(ledger.session, table)) and has_file_id(target):
-            selection = Selection(ledger.session, target, Members(FILE_ID, (str(id_),)))
-            count, totals = selection.count_and_totals(table.target.amounts)
-            types = [column.type.sql for column in target.columns.values()]
-            sample = Sample(list(target.columns), types, selection.rows(0, SHOWN_ROWS))
-            yield TableRows(table.target.table, count, {name: f"{it:,f}" for name, it in totals.items()}, sample)
 
 
 def _named_file(ledger: Ledger | None, given: QueryDict) -> browsing.LedgerFile:

@@ -100,15 +100,33 @@ def test_a_files_rows_are_shown_and_withdrawn_and_it_stays_out_until_it_is_asked
     assert (pool.fates(), pool.rows()) == ((1, 0, 1), ["A,1", "A,2.5", "B,2"])
 
 
-def test_a_file_that_was_added_up_with_others_cannot_be_withdrawn(pool, files):
+def test_a_file_that_was_added_up_with_others_shows_and_takes_back_its_own_share(pool, files):
     pool.define(target={"key": ["entity"]})
-    pool.write(a=["A,1"])
+    pool.write(a=["A,1", "C,8"])
     pool.run()
-    pool.write(b=["A,2"])
+    pool.write(b=["A,2", "B,4"])
     pool.run(EXPORTMODE="accumulate")
-    for name in "ab":
-        assert "cannot be withdrawn" in files.withdraw(name).message
-    assert pool.rows() == ["A,3"]
+    assert "Total of amount: 9" in files.client.get(f"{files.url}file/", files.named("a", "loaded")).text
+    files.client.post(f"{files.url}forget/")
+    assert pool.fates() == (0, 0, 2)
+    assert "Took earlier amounts out of 1 row" in files.withdraw("a").message
+    assert pool.rows() == ["A,2", "B,4"]
+    files.withdraw("b")
+    assert pool.rows() == []
+
+
+@pytest.mark.parametrize("change", ["update lines set amount = 50", "delete from lines"])
+def test_a_share_is_not_taken_out_of_a_sum_that_something_else_has_changed(pool, files, change):
+    pool.define("accumulate", target={"key": ["entity"]})
+    pool.write(a=["A,1"], b=["A,2"])
+    pool.run()
+    pool.dw.sql(change)
+    rows = pool.rows()
+    assert "something else has changed" in files.withdraw("a").message
+    pool.write(c=["A,4"])
+    pool.run()
+    assert [files.withdraw(name).status for name in "bc"] == ["failed", "succeeded"]
+    assert pool.rows() == rows
 
 
 def test_the_rows_of_a_locked_period_are_neither_corrected_nor_withdrawn(pool, files):

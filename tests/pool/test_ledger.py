@@ -92,27 +92,6 @@ def test_a_file_that_another_run_publishes_after_it_was_staged_is_skipped(pool, 
     assert (done["files"]["skipped"], done["rows"]["read"], len(pool.rows())) == (4, 0, 4)
 
 
-def test_accumulating_adds_each_file_once_and_cannot_take_a_correction(pool):
-    pool.define("accumulate", target={"key": ["entity"]})
-    pool.write(a=["A,1"], b=["A,2"])
-    pool.run()
-    pool.write(c=["A,4"], a=["A,8"])
-    assert pool.fates() == (1, 1, 1)
-    assert "cannot be replaced" in pool.message
-    assert pool.rows() == ["A,7"]
-    with pytest.raises(RefusedError, match="cannot replace"):
-        pool.define("accumulate", target={"key": ["entity"]}, on_changed_file="replace")
-
-
-def test_a_file_whose_rows_were_summed_with_those_of_another_is_not_replaced(pool):
-    pool.define(target={"key": ["entity"]}, on_changed_file="replace")
-    pool.write(a=["A,1"], b=["A,2"], c=["C,3"])
-    pool.run()
-    pool.write(b=["B,5"], c=["C,4"])
-    assert pool.fates() == (1, 1, 1)
-    assert pool.rows() == ["A,3", "C,4"]
-
-
 @pytest.mark.parametrize("mode", ["replace", "merge"])
 def test_replace_and_merge_read_every_file_and_leave_an_existing_table_its_columns(pool, mode):
     pool.dw.sql("create table lines(entity text primary key, amount numeric)")
@@ -239,3 +218,9 @@ def test_a_load_that_publishes_each_child_reads_one_file_and_says_so(pool):
     assert pool.fates() == (1, 0, 0)
     pool.write(b=["B,1"])
     assert "matches 2 files in the inbox (in/a.csv, in/b.csv), and this load reads one" in pool.run()["message"]
+
+
+def test_the_lock_file_that_excel_leaves_is_none_of_a_patterns_files(pool):
+    pool.define()
+    pool.write(**{"a": ["A,1"], "~$a.csv": "Someone"})
+    assert pool.fates() == (1, 0, 0)

@@ -128,6 +128,29 @@ def test_replace_by_columns_keeps_the_lines_of_other_invoices_and_those_of_other
     assert tables(dw) == (["B"], {"A": 1, "B": 7, "C": 9})
 
 
+def test_replace_by_columns_clears_the_lines_of_an_invoice_that_comes_back_with_none(deck, dw, define):
+    define("one.xml", "replace", [LINES | {"target": {"table": "lines", "clear_region": ["invoice"]}}])
+    for content in invoice("A", 1), invoice("B", 2, 3), invoice("B"):
+        deck.write("one.xml", content)
+        assert (run := deck.run()).status == "succeeded"
+    assert tables(dw)[1] == {"A": 1}
+    assert 'No "Line" element gave a row for lines.' in run.steps.get(load__isnull=False).message
+
+
+@pytest.mark.parametrize(("at", "status"), [(1, "succeeded"), (2, "warning")])
+def test_a_path_that_no_file_has_is_named_and_is_a_warning_for_an_amount(deck, define, at, status):
+    columns = [
+        column | {"from": "Mistyped"} if column is LINES["columns"][at] else column for column in LINES["columns"]
+    ]
+    define(related=[LINES | {"columns": columns, "target": {"table": "lines", "amounts": ["amount"]}}])
+    deck.write("in/1.xml", invoice("A", 1))
+    run = deck.run()
+    assert (run.status, run.steps.get(load__isnull=False).message.count('No row has a value at "Mistyped"')) == (
+        status,
+        1,
+    )
+
+
 def test_a_large_file_fills_every_table_too(deck, dw, define):
     define(split={"dimension": "ID"})
     deck.write("in/large.xml", f"<All>{invoice('A', *[1] * 3000)}{' ' * (3 << 20)}{invoice('B', 2)}</All>")
