@@ -18,8 +18,11 @@ from console.models import Definition
 from engine.expressions import variables_in
 from engine.plan import LoadPlan
 from engine.regions import derived_columns
+from engine.slices import And
 from engine.standard import mode_title
 from integrations.pov.calendar import Calendar
+from integrations.pov.plans import periods_and_rows
+from integrations.pov.source_periods import gives_periods
 from integrations.pov.variables import ENDPERIOD, EXPORTMODE, IMPORTMODE, STARTPERIOD, applicable
 from integrations.spec import INTEGRATION, Integration
 from runs.runnables import StepPlan, check_startable
@@ -113,13 +116,30 @@ class Planner:
                 "is meant, end them with A to add, or switch the integration to Standard mode."
             )
         named = {STARTPERIOD: reading.periods[0], ENDPERIOD: reading.periods[-1]}
+        takes_any_period = gives_periods(integration.source) and not integration.is_standard
         variables = {**self._variables, **named, **({IMPORTMODE: importing} if integration.is_standard else {})}
+        variables = {name: value for name, value in variables.items() if not (takes_any_period and name in named)}
         step = job_step(self._batch, LOAD, "", integration.name, variables, {EXPORTMODE: exporting}, files="file")
+        if takes_any_period:
+            step = self._within_periods(step, integration, reading)
         check_startable(step.walk())
         modes = f"{mode_title(importing)}, {mode_title(exporting) if self._batch.export_to_target else 'No Export'}"
-        has_periods = STARTPERIOD in applicable(integration, named, {})[0]
+        has_periods = takes_any_period or STARTPERIOD in applicable(integration, named, {})[0]
         plan = FilePlan(step, integration, is_new, modes, "", has_periods)
         return replace(plan, effect=_effect(plan.load, importing == "append"))
+
+    def _within_periods(self, step: StepPlan, integration: Integration, reading: Reading) -> StepPlan:
+        """Or else one stray row of February, in a file that replaces January, would replace February too."""
+        if step.steps:
+            steps = (self._within_periods(it, integration, reading) if it.key == LOAD else it for it in step.steps)
+            return replace(step, steps=tuple(steps))
+        if not ((load := step.load) and load.pov):
+            return step
+        entries = self._calendar.between(self._periods[reading.periods[0]], self._periods[reading.periods[-1]])
+        periods, rows = periods_and_rows(integration, self._calendar, entries)
+        # Related tables would keep what belongs to rows that are left out, so there such a row is a bad one.
+        wanted = load.filter if load.related else And((load.filter, rows))
+        return replace(step, load=structs.replace(load, filter=wanted, pov=structs.replace(load.pov, periods=periods)))
 
     def _make(self, integration: Integration) -> None:
         if not self._creates:

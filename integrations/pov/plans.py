@@ -1,6 +1,6 @@
 """Settles a load's modes and point of view from the integration, the run's variables and the defaults."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec import structs
@@ -13,7 +13,7 @@ from engine.pov import Period, PointOfView
 from engine.slices import EVERYTHING, And, Slice
 from engine.standard import Standard
 from integrations.modes import check_combination, export_mode, import_mode
-from integrations.pov.calendar import Calendar
+from integrations.pov.calendar import Calendar, Entry
 from integrations.pov.categories import CATEGORY
 from integrations.pov.defaults import Circumstances
 from integrations.pov.source_periods import gives_periods, planned_periods, rows_to_read
@@ -97,6 +97,13 @@ def _periods(
             f'The source of "{name}" gives no period, so it is loaded into exactly one, not {entries[0].name} to '
             f"{entries[-1].name}. Leave out the end period ({ENDPERIOD}), or choose the source's period column."
         )
+    return periods_and_rows(integration, calendar, entries)
+
+
+def periods_and_rows(
+    integration: Integration, calendar: Calendar, entries: Sequence[Entry]
+) -> tuple[tuple[Period, ...], Slice]:
+    source, name = integration.source, integration.name
     if not (periods := planned_periods(source, calendar, entries)):
         raise RefusedError(
             f'{entries[0].name} has no dates, and the source of "{name}" gives its period by a date. '

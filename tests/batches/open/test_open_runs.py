@@ -141,6 +141,15 @@ def test_quick_mode_refuses_to_append_and_then_overwrite(drop):
     assert drop.totals() == {"Rome Actual Jan-27": 10}
 
 
+def test_a_quick_integration_with_a_period_column_loads_only_the_periods_in_the_name(drop):
+    source = {"files": "sample.csv", "period_column": "day"}
+    drop.deck.apply(integrations=[ledger_integration("RomeQuick", "Rome", mode="quick", source=source)])
+    drop.put("1~Rome~Actual~Feb-27~RR.csv", "day,account,amount\n2027-02-03,Cash,20\n")
+    drop.put("2~Rome~Actual~Jan-27~RR.csv", "day,account,amount\n2027-01-03,Cash,10\n2027-02-01,Bank,1\n")
+    assert drop.run().status == "succeeded"
+    assert drop.totals() == {"Rome Actual Jan-27": 10, "Rome Actual Feb-27": 20}
+
+
 def test_links_and_names_that_are_not_text_are_rejected_and_not_lost(drop):
     file = drop.put("x", 1)
     file.with_name("1~Oslo~Actual~Jan-27~RR.csv").symlink_to(drop.put("elsewhere.csv", 1, "other"))
