@@ -50,7 +50,10 @@ class ChildFilters(SearchFilters):
 def children_tab(request: HttpRequest, overview: Overview) -> dict[str, Any]:
     children = overview.children.defer("members").alias(number=F("position") + 1)
     filters = ChildFilters(request.GET, children.order_by(*_IN_ORDER))
-    filters.filters["job"].extra["choices"] = [(pk, job.step.title) for pk, job in overview.jobs.items()]
+    listed, chosen = {row.step.pk for row in overview.listed}, request.GET.get("job")
+    filters.filters["job"].extra["choices"] = [
+        (pk, job.step.title) for pk, job in overview.jobs.items() if job.step.pk in listed or str(pk) == chosen
+    ]
     found = filters.qs if filters.is_valid() else children.none()
     return {"filter_form": filters.form, "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))}
 

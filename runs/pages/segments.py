@@ -1,7 +1,7 @@
 """The run's bar: a segment for each child, or for each stretch of children where there are too many to draw."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 
 from django.contrib.postgres.aggregates import ArrayAgg
@@ -56,4 +56,12 @@ def segments(overview: Overview) -> list[Segment]:
     for load_id, job in overview.jobs.items():
         step = job.step
         listed += found[load_id] or [Segment(Status(step.status), step.title, f"{step.title}: {step.status}")]
-    return listed
+    return listed if len(listed) <= 2 * MAX_SEGMENTS else _thinned(listed)
+
+
+def _thinned(segments: list[Segment]) -> list[Segment]:
+    """For thousands of jobs: the most urgent of each stretch stands for it."""
+    size, order = ceil(len(segments) / MAX_SEGMENTS), [*_URGENCY, *Status]
+    stretches = (segments[start : start + size] for start in range(0, len(segments), size))
+    chosen = ((min(own, key=lambda it: order.index(it.status)), len(own) - 1) for own in stretches)
+    return [replace(it, title=f"{it.title}, among {others:,} more") if others else it for it, others in chosen]

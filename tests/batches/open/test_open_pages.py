@@ -103,3 +103,13 @@ def test_a_locations_template_is_chosen_in_its_dialog(drop, admin_client):
     admin_client.post(f"{url}edit/", {"name": "Rome", "template": "RomeQuick"})
     assert definitions.get(LOCATION, "Rome").template == "RomeQuick"
     assert "Template integration" in admin_client.get(url).text
+
+
+def test_the_page_of_a_run_with_very_many_loads_draws_only_some_and_hides_no_failure(drop, admin_client, monkeypatch):
+    monkeypatch.setattr("runs.pages.segments.MAX_SEGMENTS", 2)
+    monkeypatch.setattr("runs.pages.overview.MAX_FOUND_ROWS", 1)
+    for number, amount in enumerate([1, 2, 3, "four"]):
+        drop.put(f"{number}~Rome~Actual~Jan-27~RR.csv", amount)
+    page = admin_client.get(drop.run().get_absolute_url()).context
+    assert [segment.status for segment in page["segments"]] == ["succeeded", "failed"]
+    assert "2~Rome~Actual~Jan-27~RR.csv" not in dict(page["filter_form"].fields["job"].choices).values()
