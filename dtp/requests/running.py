@@ -39,6 +39,7 @@ ERROR_DTP = Variable(
 @actions.register
 class RunDtps(Action, frozen=True, kw_only=True):
     title = "DTPs"
+    has_preview = True
 
     object: UUID
     transfer: Transfer
@@ -64,13 +65,23 @@ class RunDtps(Action, frozen=True, kw_only=True):
         return f"{counted(len(transfer.dtps), 'request')}: {names}{more}.{effect}"
 
     def perform(self, doing: Doing) -> Outcome:
-        sources = self.transfer.sources
-        read = {each.object.id: each.object for each in sources.values() if each.object}
+        read = {each.object.id: each.object for each in self.transfer.sources.values() if each.object}
         for plan in (self.transfer.target, *(() if self.transfer.posts_errors else read.values())):
             prepare(plan, doing.label, for_delta=any(dtp.extraction == "delta" for dtp in self.transfer.dtps))
-        at_turn = {key: structs.replace(each, plan=completed(each.plan, AT_TURN)) for key, each in sources.items()}
+        transfer = self._at_turn()
         doing.expect([dtp.name for dtp in self.transfer.dtps])
-        return doing.once(lambda session: _run(session, structs.replace(self.transfer, sources=at_turn), doing))
+        return doing.once(lambda session: _run(session, transfer, doing))
+
+    def preview(self) -> str:
+        from engine.requests.forecasting import rows_to_read  # brings Polars
+
+        counts = ", ".join(f"{name} {rows:,}" for name, rows in rows_to_read(self._at_turn()).items())
+        return f"Rows to read: {counts}." if counts else "Its rows are counted as they are read."
+
+    def _at_turn(self) -> Transfer:
+        sources = self.transfer.sources.items()
+        at_turn = {key: structs.replace(each, plan=completed(each.plan, AT_TURN)) for key, each in sources}
+        return structs.replace(self.transfer, sources=at_turn)
 
 
 def _run(session: Session, transfer: Transfer, doing: Doing) -> Outcome:

@@ -32,10 +32,7 @@ class TableExtractor:
     def within_limit(self, scan: Scan) -> list[Scan]:
         if not (limit := self.source.source.max_rows_per_query):
             return [scan]
-        types = self.types(scan)
-        counts = [compose("count(*) filter (where {})", where(scan.filter_of(dtp, types))) for dtp in scan.dtps]
-        query = self.source.select(sql.SQL(", ").join([sql.SQL("count(*)"), *counts]), self._filter(scan), None, ())
-        every, *own = self.source.session.row(query)
+        every, *own = self.counts(scan)
         if every <= limit:
             return [scan]
         if len(scan.dtps) == 1:
@@ -45,6 +42,13 @@ class TableExtractor:
             )
         groups = packed(list(zip(scan.dtps, own, strict=True)), lambda it: it[1], 2, limit)
         return [replace(scan, dtps=[dtp for dtp, _ in group]) for group in groups]
+
+    def counts(self, scan: Scan) -> list[int]:
+        """The rows of the whole scan, and then those that each DTP would read alone."""
+        types = self.types(scan)
+        counts = [compose("count(*) filter (where {})", where(scan.filter_of(dtp, types))) for dtp in scan.dtps]
+        query = self.source.select(sql.SQL(", ").join([sql.SQL("count(*)"), *counts]), self._filter(scan), None, ())
+        return list(self.source.session.row(query))
 
     def extract(self, scan: Scan) -> Extract:
         fields = scan.fields(self.types(scan))

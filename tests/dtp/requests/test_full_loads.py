@@ -2,9 +2,11 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from django.urls import reverse
 
 from console.errors import RefusedError
-from tests.support.dtps import TABLE, month, sites
+from runs.control import unfold
+from tests.support.dtps import TABLE, month, object_id, sites
 from tests.support.requests import KEYED, counts, dtp, statuses
 
 ALL = {"OSL1": 1, "BGO2": 2, "ROM1": 4, "LIM2": 8}
@@ -22,6 +24,14 @@ def test_each_dtp_is_a_child_and_a_request_and_a_rerun_never_doubles(house, erp,
     erp.sql("delete from bookings where site = 'OSL'; update bookings set amount = 5 where site = 'ROM'")
     house.run()
     assert house.rows() == {"BGO2": 2, "ROM1": 5, "LIM2": 8} | ({"OSL1": 1} if keys else {})
+
+
+def test_the_run_dialog_counts_each_dtps_rows_and_says_what_is_replaced(house, admin_client):
+    house.define(dtp())
+    [job] = unfold("object", "Costs", {})[1].steps
+    assert "Error DTP" in admin_client.get(reverse("runs:start", args=[object_id()])).text
+    preview = admin_client.get(reverse("runs:forecast", args=[object_id()]), {"step": job.key}).text
+    assert "North 2, South 1, Rest 1" in preview and "replaces this source" in job.action.description
 
 
 def test_chosen_dtps_run_alone(house):
