@@ -33,5 +33,6 @@ def see_to_restore() -> int | None:
     Deployment.change(inbox_mark="", held_since=made_at if must_hold else None)
     # Changes that were applied after the backup are gone from the source's log.
     Follower.objects.update(turn=F("turn") + _TURNS_AHEAD, lease_until=None)
-    Follower.objects.exclude(followed_version=None).update(requested="reinstall", due_at=Now())
+    Follower.objects.exclude(followed_version=None).update(requested="reinstall")
+    Follower.objects.filter(is_started=True).update(due_at=Now())
     return int(port) if port else None

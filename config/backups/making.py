@@ -48,7 +48,7 @@ def back_up(home: Home, file: Path) -> list[str]:
                 _dump(console, moment.console, folder / archive.CONSOLE, "--no-privileges")
                 if warehouse:
                     _dump(warehouse, moment.warehouse, folder / archive.WAREHOUSE)
-        servers = asdict(addresses) if addresses else None
+        servers = asdict(own) if addresses and (own := home.addresses()) else None  # not a port that was lent
         manifest = archive.Manifest(archive.FORMAT, home.version() or present_version(), made_at, key, servers, facts)
         missed = _pack(draft := folder / "draft", manifest, home.inbox, moment)
         draft.rename(file)

@@ -161,5 +161,8 @@ def test_a_process_that_does_not_belong_is_refused_with_the_cause(machines, erp,
     assert machines.cli("restore", tmp_path / "file", DATABASE_URL=erp.url, **new).returncode == 0
     assert machines.cli("migrate", DATABASE_URL=erp.url, SPLITDECK_SECRET_KEY="", **new).returncode == 0
 
+    machines.database.sql("delete from django_migrations where name = '0005_deployment'")
+    machines.database.sql("insert into runs_process (role, host, pid, seen_at) values ('worker', 'old', 7, 'infinity')")
+    assert "earlier version still use it: old:7" in machines.refusal("migrate")
     machines.database.sql("insert into django_migrations (app, name, applied) values ('runs', '9999_later', now())")
     assert "newer version of Splitdeck" in machines.refusal("serve", "--port", "0")

@@ -5,12 +5,17 @@ import tarfile
 
 import psycopg
 import pytest
+from django.db import connection
 
+from config.backups.aftermath import see_to_restore
+from config.backups.archive import NOTE_TABLE
 from config.backups.inbox_copy import add_inbox, layout
 from config.home import Home
+from replication.models import Follower
 from tests.config.earlier_home.make import DEFINITIONS, DUMP
 from tests.support.consoles import SPLITDECK, wait_for
 from tests.support.databases import query
+from tests.support.replicating import Replicating
 
 
 def url_of(console, name):
@@ -100,3 +105,21 @@ def test_the_inbox_is_copied_as_it_was_though_files_move_meanwhile(tmp_path):
     with tarfile.open(fileobj=io.BytesIO(packed.getvalue())) as archive:
         found = {name: archive.extractfile(name).read() for name in archive.getnames()}
     assert found == {"inbox/link": b"stays", "inbox/moves": b"moves", "inbox/stays": b"stays"}
+
+
+def test_after_a_restore_a_replication_brings_its_target_in_line(deck, erp, dw):
+    erp.sql("create table t (id integer primary key); insert into t values (1)")
+    replicating = Replicating(deck, erp, dw)
+    replicating.define()
+    replicating.run()
+    turn = Follower.objects.get().turn
+    erp.sql("insert into t values (2)")
+    replicating.run()
+    # The console and the target go back in time, but the source's log has been emptied.
+    dw.sql("delete from t where id = 2")
+    Follower.objects.update(turn=turn - 1)
+    with connection.cursor() as cursor:
+        cursor.execute(f"create table {NOTE_TABLE} as select now() made_at, 0 warehouse_port, true resumes")
+    see_to_restore()
+    replicating.run()
+    assert replicating.ids() == [1, 2]

@@ -26,7 +26,7 @@ def test_the_workers_page_shows_who_leads_and_resumes_after_a_restore(console, p
 def test_retention_says_what_it_would_delete_and_then_deletes_it(console, page, screenshot):
     old = """insert into runs_run (status, message, finished_at, idle, kind, name, "only", variables, remembered,
                                    started_by, cancelling, loaded)
-             values ('succeeded', '', now() - interval '500 days', '0', 'undo', 'Old', '', '{}', '{}', 'me', false, 0)"""
+             values ('succeeded', '', now() - interval '500 days', '0', 'undo', 'Old', '', '{}', '{}', '', false, 0)"""
     query(own_database(console), old)
     page.goto("/retention/")
     expect(page.locator("#retention-preview")).to_contain_text("No run and no archived file is ever deleted")
