@@ -15,7 +15,7 @@ from console.statuses import ACTIVE
 from runs import signals
 from runs.models import Run
 from runs.progress import progress
-from runs.report import report
+from runs.report import present_message, report
 
 DATABASE_PATIENCE = 60  # seconds; the run outlives a restart of the console's database, so the wait should too
 SHOWN_FAILURES = 10
@@ -95,7 +95,7 @@ def _show_progress(run: Run) -> None:
         for _ in _until_ended(run):
             now = progress(run)
             bar.total, bar.n = now.rows_expected or None, now.rows_done
-            bar.set_postfix_str(run.message)
+            bar.set_postfix_str(_printable(present_message(run)))
 
 
 def _summary(result: dict[str, Any]) -> str:
@@ -106,6 +106,9 @@ def _summary(result: dict[str, Any]) -> str:
     failed = [child for child in result["children"] if child["status"] == "failed"]
     if len(failed) > 1:
         lines += [f"  {child['name']}: {child['message']}" for child in failed[:SHOWN_FAILURES]]
-    text = "\n".join(filter(None, lines))
-    # Messages quote the data, which must not be able to steer the terminal.
+    return _printable("\n".join(filter(None, lines)))
+
+
+def _printable(text: str) -> str:
+    """Messages quote the data, which must not be able to steer the terminal."""
     return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text)

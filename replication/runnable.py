@@ -8,6 +8,7 @@ from console import definitions
 from console.errors import RefusedError
 from engine.replication.faults import Remedy
 from replication.control import REMEDIES
+from replication.lock_waits import LockWatch
 from replication.measuring import measure_now
 from replication.removal import remove_abandoned
 from replication.running import Replicate
@@ -37,5 +38,5 @@ def _state(name: str) -> Mapping[str, object]:
     return state | {"backlog": None, "lag": None, "problem": state["problem"] or unmeasured} if unmeasured else state
 
 
-DUTIES.extend((watch_sources, remove_abandoned))
+DUTIES.extend((watch_sources, remove_abandoned, LockWatch()))
 register(Runnable(REPLICATION, _steps, variables=lambda *_: [REMEDY], state=_state))

@@ -11,6 +11,7 @@ from django.utils import timezone
 from console import definitions
 from console.models import Definition
 from console.statuses import Status
+from engine.postgres.lock_waits import WAITING_FOR_LOCK
 from engine.replication.plan import named_ranges
 from replication.models import Follower, Phase, RangeState, Sample
 from replication.spec import REPLICATION
@@ -147,6 +148,8 @@ def _state(follower: Follower, phase: Phase, ranges: list[RangeStatus]) -> State
 def _status(follower: Follower, phase: Phase) -> tuple[Status, str]:
     if phase in _LOADS:
         return Status.RUNNING, phase.label
+    if follower.problem.startswith(WAITING_FOR_LOCK):
+        return Status.WARNING, WAITING_FOR_LOCK
     if follower.problem:
         is_retried = follower.is_passing and follower.due_at
         return (Status.WARNING, "Trying again") if is_retried else (Status.FAILED, "Failed")

@@ -15,6 +15,7 @@ from runs.errands import DUTIES, Errands
 from runs.health import forget_the_dead
 from runs.leadership import wait_to_lead
 from runs.leases import expire_leases
+from runs.lock_waits import LockWatch
 from runs.models import Process
 from runs.notifications.delivery import deliver_due
 from runs.queue import enqueue_due
@@ -33,7 +34,7 @@ def coordinate() -> None:
     heartbeat.start(Process.Role.COORDINATOR)
     watch_for_silence()
     holders, cleaners, starters, senders = SnapshotHolders(), Errands(8), Errands(4), Errands(8)
-    duties = [(duty, Errands(8)) for duty in DUTIES]
+    duties = [(duty, Errands(8)) for duty in (*DUTIES, LockWatch())]
     while True:
         try:
             wait_to_lead(meanwhile=holders.release_all)
@@ -51,10 +52,10 @@ def coordinate() -> None:
                     fire_due(starters, timezone.now())
                     for duty, errands in duties:
                         duty(errands)
-                with suppress(RedisError):  # the dashboard shows that the queue is down
-                    enqueue_due()
                 forget_the_dead()
                 signals.wait(INTERVAL)
+                with suppress(RedisError):  # the dashboard shows that the queue is down
+                    enqueue_due()  # straight after a signal, since a command may be waiting for it
         except (OperationalError, InterfaceError) as error:
             logger.warning("The coordinator lost the console's database: %s", error)
             connection.close()

@@ -34,12 +34,20 @@ def report(run: Run) -> dict[str, Any]:
     return {
         "id": run.pk,
         "status": run.status,
-        "message": run.message,
+        "message": present_message(run),
         "seconds": round(run.seconds or 0, 3),
         "rows": {**rows, "read": rows["read"] + untaken, "ignored": rows["ignored"] + untaken},
         "files": {fate: getattr(files, fate) for fate in ("loaded", "rejected", "skipped")},
         "children": listed,
     }
+
+
+def present_message(run: Run) -> str:
+    """While it is under way, that of its first job that has one, such as what that waits for."""
+    if run.message or not run.is_active:
+        return run.message
+    jobs = run.steps.filter(status=Status.RUNNING, load__isnull=False).exclude(message="")
+    return jobs.values_list("message", flat=True).first() or ""
 
 
 def state_of(definition: Definition) -> dict[str, Any]:

@@ -136,7 +136,8 @@ def translated(session: Session) -> Iterator[None]:
     except psycopg.Error as error:
         parts = error.diag.message_primary or _one_line(error), error.diag.message_detail
         said = " ".join(f"{part.rstrip('.')}." for part in parts if part)
-        text = f'The database "{vars(error).get("session", session).name}" reported: {said}'
+        name, is_full = vars(error).get("session", session).name, isinstance(error, psycopg.errors.DiskFull)
+        text = f'The database "{name}" {"has a full disk. It " * is_full}reported: {said}'
         state = error.sqlstate or ""
         if state.startswith(_TRANSIENT) or (not state and isinstance(error, psycopg.OperationalError)):
             raise TransientError(text) from error
