@@ -127,6 +127,8 @@ def open_zip(content: Content) -> zipfile.ZipFile:
     except DAMAGE as error:
         raise damaged(content.label, error) from None
     for member in archive.infolist():
+        if member.header_offset < 0:  # reading it would fail as if the disk had
+            raise damaged(content.label, EOFError("some of its bytes are missing"))
         if member.flag_bits & 1:
             raise LoadError(f"{content.label} is locked with a password. Save it without one.")
         # Python cannot unpack the other methods a little at a time.
@@ -141,7 +143,8 @@ def is_document(archive: zipfile.ZipFile) -> bool:
 
 
 def damaged(label: str, error: BaseException) -> LoadError:
-    return LoadError(f"{label} is damaged or incomplete: {str(error).splitlines()[0].rstrip('.')}.")
+    cause = (str(error) or "it ends too early").splitlines()[0].rstrip(".")
+    return LoadError(f"{label} is damaged or incomplete: {cause}.")
 
 
 def _packed_stream(content: Content) -> IO[bytes] | gzip.GzipFile | None:

@@ -17,14 +17,17 @@ def in_label_order(values: dict[str, str]) -> list[str]:
 
 
 def parse_pattern(text: str) -> Like | Between | list[str]:
-    found = re.fullmatch(r"\s*(like|between|list)(?:\s+-)?\s+(.*?)\s*", text, re.IGNORECASE | re.DOTALL)
+    found = re.fullmatch(r"\s*(like|between|list)(?:\s++-)?\s++(.*)", text, re.IGNORECASE | re.DOTALL)
     if not (found and found[2]):
         raise ValueError('must be like "Like US*", "Between 100-199" or "List 100,200,300"')
-    word, rest = found[1].lower(), found[2]
+    word, rest = found[1].lower(), found[2].rstrip()
     if word == "like":
         return Like(rest)
     if word == "list":
-        return [member.strip() for member in next(csv.reader([" ".join(rest.splitlines())], skipinitialspace=True))]
+        try:
+            return [member.strip() for member in next(csv.reader([" ".join(rest.splitlines())], skipinitialspace=True))]
+        except csv.Error:
+            raise ValueError("has a member that is too long") from None
     between = Between(*_bounds(rest))
     if between.is_reversed:
         raise ValueError("has its higher bound first")
@@ -34,7 +37,7 @@ def parse_pattern(text: str) -> Like | Between | list[str]:
 def _bounds(text: str) -> tuple[str, str]:
     if numbers := re.fullmatch(rf"({_NUMBER})\s*-\s*({_NUMBER})", text):
         return numbers[1], numbers[2]
-    for separator in (r"\s+(?:to|and|-)\s+", r"\s*[>,]\s*", "-"):
+    for separator in (r"(?<!\s)\s++(?:to|and|-)\s+", r"(?:(?<!\s)\s++)?[>,]\s*", "-"):
         bounds = re.split(separator, text, flags=re.IGNORECASE)
         if len(bounds) == 2 and all(bounds):
             return bounds[0], bounds[1]
