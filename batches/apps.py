@@ -8,3 +8,4 @@ class BatchesConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("batches.plans")  # registers what this app defines
+        import_module("batches.open.granted")

@@ -11,11 +11,8 @@ from batches.groups import BATCH_GROUP
 from batches.nesting import MAX_JOBS, check_nesting
 from batches.open.spec import OpenSettings, check_open, folder_of
 from batches.parameters import check_parameters, prepared_parameters, renamed_period
-from connections.granted_files import FOLDER_READERS
-from console import definitions
 from console.errors import RefusedError
 from console.kinds import Kind, Name, Positive, refers_to, register
-from console.models import Definition
 from console.references import Rename
 
 BatchType = Literal["data", "batch", "open", "open_multi_period"]
@@ -145,12 +142,6 @@ def _relinked(batch: Batch, rename: Rename) -> Batch:
     )
 
 
-def _open_folders() -> list[tuple[Definition, str]]:
-    batches = Definition.objects.filter(kind=BATCH.name, body__type__startswith="open")
-    return [(each, definitions.read(BATCH, each).folder) for each in batches]
-
-
-FOLDER_READERS.append(_open_folders)
 BATCH = register(
     Kind(
         "batch",

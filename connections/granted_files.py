@@ -11,6 +11,8 @@ from engine.inbox import matches
 
 # Each gives definitions that read whatever is dropped in a folder, and their folders.
 FOLDER_READERS: list[Callable[[], list[tuple[Definition, str]]]] = []
+# Each may refuse a path although what reads it is granted.
+FILE_CHECKS: list[Callable[[Rights, str], None]] = []
 
 
 def usable_by(rights: Rights) -> Callable[[str], bool]:
@@ -33,3 +35,5 @@ def check_may_use(rights: Rights, path: str) -> None:
         inbox.check_names(path)
         if not usable_by(rights)(path):
             raise PermissionDenied(f'"{path}" is not a file of what you have been granted.')
+        for check in FILE_CHECKS:
+            check(rights, path)

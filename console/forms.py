@@ -31,7 +31,7 @@ class Picker(forms.Select):
 
     def optgroups(self, name: str, value: list[str], attrs: dict[str, Any] | None = None) -> Any:
         # A chosen value stays, in its order, even when the list lacks it: its source may be unreachable for now.
-        listed: dict[str, Any] = dict(self.choices)
+        listed: dict[str, Any] = {str(each): label for each, label in self.choices}
         chosen = {each: listed.get(each) or self.labels.get(each, each) for each in value if each}
         shown = chosen | listed if self.allow_multiple_selected else {"": ""} | listed | chosen
         options = [

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
 from django.db.models import F
 from django.http import Http404, HttpRequest, HttpResponse
@@ -16,11 +17,13 @@ from batches.open import fixing, preview
 from batches.open.deadlines import outlooks
 from batches.open.folders import Folder
 from batches.open.forms import FixForm
+from batches.open.granted import check_name_is_granted
 from batches.open.lineup import Lineup, turn_of
 from batches.open.names import name_forms
 from batches.open.planning import Planner
 from batches.spec import BATCH, Batch
 from console import definitions
+from console.access.rights import rights_of
 from console.errors import EXPLAINED
 from console.models import Definition
 from console.responses import dismissing
@@ -101,6 +104,8 @@ def fix(request: HttpRequest, pk: int) -> HttpResponse:
 
     def save() -> None:
         name, content, is_confirmed = (form.cleaned_data[key] for key in ("name", "content", "confirmed"))
+        check_name_is_granted(rights_of(request), batch, file.name, must_be_readable=False)
+        check_name_is_granted(rights_of(request), batch, name)
         if file.pk:
             fixing.requeue(folder, file.pk, name, content, request.user.get_username() if is_confirmed else "")
         else:
@@ -131,6 +136,7 @@ def discard(request: HttpRequest, pk: int) -> HttpResponse:
     file, folder, problem = _chosen(request, batch), Folder.of(batch), ""
 
     def remove() -> None:
+        check_name_is_granted(rights_of(request), batch, file.name, must_be_readable=False)
         if file.pk:
             fixing.discard(folder, file.pk, request.user.get_username())
         else:
@@ -153,7 +159,7 @@ def _tried(work: Callable[[], object]) -> str:
     """Returns what went wrong, if anything did."""
     try:
         work()
-    except EXPLAINED as problem:
+    except (*EXPLAINED, PermissionDenied) as problem:
         return str(problem)
     except OSError as error:
         return f"The inbox could not be changed: {error.strerror}."

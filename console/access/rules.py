@@ -42,7 +42,7 @@ RULES = {
            integrations:files integrations:file
            locations:detail locations:try locations:export
            partitioned_objects:detail partitioned_objects:partitions partitioned_objects:data
-           partitioned_objects:archive dtps:screen
+           partitioned_objects:archive dtps:screen requests:list requests:detail requests:stack
            replications:detail replications:triggers replications:sql""",
         Rule(VIEWER, about="definition"),
     ),
@@ -50,7 +50,7 @@ RULES = {
     # Running.
     **_rule("runs:cancel runs:retry runs:retry_child", Rule(OPERATOR, OPERATOR, "run")),
     **_rule(
-        """runs:start runs:loads runs:forecast integrations:run_child integrations:preview_child
+        """runs:start runs:loads runs:forecast integrations:run_child integrations:preview_child requests:run_error_dtp
            batches:fix_file batches:read_name batches:discard_file batches:requeue_files
            replications:start replications:pause replications:catch_up""",
         Rule(OPERATOR, OPERATOR, "definition"),

@@ -121,5 +121,6 @@ def _preview(seen: QuerySet[Definition]) -> dict[str, Any]:
         by_kind[each.kind].append(each)
     return {
         "kinds": [(words(kind), it[:NAMED_IN_PREVIEW], len(it[NAMED_IN_PREVIEW:])) for kind, it in by_kind.items()],
+        "has_location": "location" in by_kind,
         "has_open_batch": seen.filter(kind="batch", body__type__startswith="open").exists(),
     }
