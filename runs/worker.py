@@ -25,6 +25,8 @@ logger = logging.getLogger(__name__)
 
 
 class Worker(SimpleWorker):
+    max_connection_wait_time = 2.0  # RQ's own would leave it idle for up to a minute after Redis is back
+
     def request_stop(self, signum: int, frame: FrameType | None) -> None:
         heartbeat.stop()
 
