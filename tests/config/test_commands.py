@@ -35,7 +35,7 @@ def test_a_failed_run_exits_1_and_its_retry_exits_0(console, dw):
     "words, named",
     [
         (["run", "pipeline", "NOWHERE"], 'no pipeline named "NOWHERE"'),
-        (["run", "table", "x"], "integration or pipeline"),
+        (["run", "table", "x"], "not something that runs"),
         (["run", "integration", "x", "--var", "MODE"], "NAME=VALUE"),
         (["retry", "999999"], "no run 999999"),
         (["apply", "missing.yaml"], "Cannot read missing.yaml"),
@@ -65,7 +65,7 @@ def test_a_terminal_shows_progress_and_cancel_ends_a_slow_read(console, erp, dw)
 
 
 def test_starting_a_run_loads_no_heavy_library():
-    script = "import django, sys; django.setup(); import config.commands.run; print(*sys.modules)"
+    script = "import django, sys; django.setup(); import config.commands.run, config.preparing; print(*sys.modules)"
     environment = os.environ | {"DJANGO_SETTINGS_MODULE": "config.settings"}
     loaded = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True)
-    assert not {"polars", "pyarrow", "sqlalchemy", "xlsxwriter"} & set(loaded.stdout.split())
+    assert not {"polars", "pyarrow", "sqlalchemy", "xlsxwriter", "redis", "rq"} & set(loaded.stdout.split())
