@@ -53,6 +53,7 @@ class Fault:
     moment: str
     statements: int  # that pass first
     unnoticed_by_server: bool
+    reloads: bool  # a replication is then making a full load
     bystander: int
 
 
@@ -71,7 +72,8 @@ def faults(seed):
             aim = min(chance.sample(aims, len(aims)), key=struck.__getitem__)
             struck[aim] += 1
             statements = chance.randint(1, 20 if moment == READING else 70)
-            yield Fault(kind, aim, moment, statements, chance.random() < 0.5, chance.randrange(5))
+            unnoticed, reloads = chance.random() < 0.5, aim == "Replication" and struck[aim] % 2 == 0
+            yield Fault(kind, aim, moment, statements, unnoticed, reloads, chance.randrange(5))
 
 
 class Ordeal:
@@ -99,6 +101,10 @@ class Ordeal:
         return self._integration_of(link.load) in AIMS[aim] and bool(link.task) != (aim == "Replication")
 
     def strike(self, fault):
+        if fault.reloads:
+            with self.writer.paused:
+                works.check_replication(self.site)  # first, since the load would put a lost change right
+                self.site.erp("vacuum full documents")
         self.works[fault.bystander].keep_going()
         while not (scene := self._catch(fault)).is_at_work():
             scene.trap.opened.set()

@@ -86,8 +86,13 @@ def own_servers_only():
         os.environ.pop(name, None)
 
 
-def new_token(console):
-    return console.manage("shell", "-v0", "-c", _TOKEN).split()[-1]
+def new_token(console, also=""):
+    return console.manage("shell", "-v0", "-c", also + _TOKEN).split()[-1]
+
+
+class UnwatchedConsole(Console):
+    def wait_until_ready(self):
+        """A site sees that in the database, which costs less than asking `splitdeck status`."""
 
 
 class Site:
@@ -103,7 +108,7 @@ class Site:
         ]
         self.addresses = Home(console.home).addresses()
         self.state = Asker(self.addresses.postgres_url("splitdeck", "splitdeck"))
-        self._token = new_token(console)
+        self.token = None
 
     def get(self, path):
         return self._answer("GET", path)
@@ -112,7 +117,7 @@ class Site:
         return self._answer("POST", path, body or {})
 
     def _answer(self, *request):
-        status, answer = call(self.console, self._token, *request)
+        status, answer = call(self.console, self.token, *request)
         assert status < 300, answer
         return answer
 
@@ -147,7 +152,7 @@ def is_alive(process):
 @contextmanager
 def site(keeps_failures=False):
     own_servers_only()
-    console = Console(workers=3)
+    console = UnwatchedConsole()
     with ExitStack() as ending:
         ending.push(lambda failure, *_: console.stop() if failure and keeps_failures else console.remove())
         home = Home(console.folder / "data")

@@ -199,7 +199,7 @@ def lock_targets(scene):
     scene.wait_for_runs()
     with psycopg.connect(site.dw.url) as holder:
         holder.execute(f"lock table {tables}")
-        work.keep_going()
         named = f"behind session {holder.info.backend_pid} of the role dw"
+        until(lambda: named in site.get("/definitions/replication/Documents")["state"]["problem"], "its status")
+        work.keep_going()
         until(lambda: re.search("Waiting for .*lock", site.get(f"/runs/{work.run}")["message"]), "the run's status")
-        until(lambda: named in site.get("/definitions/replication/Documents")["state"]["problem"], "the same of a turn")

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import psycopg
 
-from tests.faults.site import until
+from tests.faults.site import new_token, until
 
 LINES = 400
 TOTAL = LINES * (LINES + 1) // 2
@@ -109,7 +109,8 @@ def define(site):
             "replications": [replication],
         }
     )
-    site.console.manage("shell", "-c", _START_REPLICATION)
+    site.token = new_token(site.console, also=_START_REPLICATION)
+    site.wait_until_whole()
 
 
 class Writer(threading.Thread):
@@ -118,13 +119,14 @@ class Writer(threading.Thread):
     def __init__(self, url, seed):
         super().__init__(daemon=True)
         self.url, self.chance, self.stopping, self.commits = url, random.Random(seed), threading.Event(), 0
+        self.paused = threading.Lock()
 
     def run(self):
         while not self.stopping.wait(0.1):
             with suppress(psycopg.OperationalError), psycopg.connect(self.url, autocommit=True) as session:
-                while not self.stopping.is_set():
+                while not self.stopping.wait(0.02):
                     values = {"one": self.chance.randrange(5000), "other": self.chance.randrange(5000)}
-                    with session.transaction():
+                    with self.paused, session.transaction():
                         session.execute(_TRANSFER, values)
                         session.execute(self.chance.choice(_CHANGES), values)
                         time.sleep(0.1)  # so that snapshots are taken while it is open
@@ -224,7 +226,7 @@ class Deltas(Work):
 
 
 def check_replication(site):
-    """Call once the writer has stopped."""
+    """Call while the writer is paused."""
     [(log,)] = site.erp(r"select oid::regclass::text from pg_class where relname like 'log\_%' and relkind = 'r'")
     until(lambda: not site.erp(f"select from {log} limit 1"), "the replication to empty its log")
     differing = set(site.erp("table documents")) ^ set(site.dw("table documents"))
