@@ -30,12 +30,6 @@ def find_file(inbox: Path, path: str) -> Path:
     return found[0]
 
 
-def sample_file(inbox: Path, path: str) -> Path:
-    """For a look at a source's columns: of a pattern's files, the first by name."""
-    first = min(find_paths(inbox, path), default=None) if is_pattern(path) else None
-    return inbox / first if first else find_file(inbox, path)
-
-
 def find_files(inbox: Path, path: str) -> list[Path]:
     return sorted(inbox / each for each in find_paths(inbox, path))
 

@@ -11,7 +11,8 @@ from psycopg import sql
 
 from engine.files.opening import open_file
 from engine.files.proposal import proposed_types
-from engine.inbox import is_pattern, sample_file
+from engine.files.samples import sample_file
+from engine.inbox import is_pattern
 from engine.layout import LINE, Field, lay_out
 from engine.plan import Column, LoadPlan
 from engine.postgres import catalog
@@ -166,7 +167,7 @@ def _first_rows(
 def _sampled(source: FileSource, inbox: Path) -> FileSource:
     if not is_pattern(source.path):
         return source
-    return structs.replace(source, path=str(sample_file(inbox, source.path).relative_to(inbox)))
+    return structs.replace(source, path=str(sample_file(inbox, source.path, source.encoding).relative_to(inbox)))
 
 
 @contextmanager

@@ -11,9 +11,10 @@ from engine.files.excel import ExcelReader
 from engine.files.fixed_width import FixedWidthReader
 from engine.files.grid import GridReader
 from engine.files.parquet import ParquetReader
+from engine.files.samples import sample_file
 from engine.files.xml import XmlReader
 from engine.files.xml_tree import looks_like_xml
-from engine.inbox import SQLITE_START, find_file, sample_file
+from engine.inbox import SQLITE_START, find_file
 from engine.rows.reader import FileReader
 from engine.rows.sifting import SkippingFile
 from engine.rows.unpivot import UnpivotedFile, wide_columns
@@ -61,8 +62,8 @@ def _reader(content: Content, source: FileSource, wanted: Sequence[str]) -> File
 
 
 def open_content(source: FileSource, inbox: Path) -> AbstractContextManager[Content]:
-    """For a look at it, so of a pattern's first file."""
-    path = sample_file(inbox, _path_of(source))
+    """For a look at it, so of one of a pattern's files."""
+    path = sample_file(inbox, _path_of(source), source.encoding)
     return content_of(path, source.label or str(path.relative_to(inbox)))
 
 

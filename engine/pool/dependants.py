@@ -1,18 +1,20 @@
 """Replace clears related tables before the tables that their rows may refer to, and fills them afterwards."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec import structs
 from psycopg import sql
 
 from engine.plan import Column, LoadPlan
+from engine.pool.plans import source_of
 from engine.pool.staged_table import StagedTable
 from engine.postgres.catalog import Table
 from engine.postgres.fence import Fence
 from engine.postgres.folding import COMMA, Rows
 from engine.postgres.guards import Guard
 from engine.postgres.modes import clear
-from engine.postgres.session import compose
+from engine.postgres.session import compose, each
 from engine.regions import region_columns
 from engine.rows.reader import quoted
 
@@ -45,24 +47,36 @@ def _as_region(parent: StagedTable, table: StagedTable) -> Rows | None:
     region, rows = region_columns(table.plan.target.region), parent.rows()
     own = {column.name: column for column in table.plan.columns}
     fields = [field for field in table.layout.fields if field.name in region]
-    theirs = [
-        next((it.name for it in parent.plan.columns if _is_inherited(own[field.name], it)), "") for field in fields
-    ]
+    theirs = [_inherited(own[field.name], parent.plan) for field in fields]
     if not (fields and all(theirs) and len(fields) == len(region) and rows.count):
         return None
     columns = COMMA.join(
         compose("{}::{} as {}", sql.Identifier(name), sql.SQL(field.type.sql), sql.Identifier(field.name))
         for name, field in zip(theirs, fields, strict=True)
     )
-    query = compose("create temp table {} on commit drop as select distinct {} from {}", _PARENTS, columns, rows.table)
-    return Rows(rows.session, _PARENTS, rows.session.execute(query).rowcount, fields, (), (), None)
+    values = compose("select distinct {} from {}", columns, rows.table)
+    own_values = compose("select {} from {}", each("{0}", [field.name for field in fields]), table.rows().table)
+    if rows.session.value(compose("select true from ({} except {}) strays limit 1", own_values, values)):
+        return None  # it is no parent after all
+    count = rows.session.execute(compose("create temp table {} on commit drop as {}", _PARENTS, values)).rowcount
+    return Rows(rows.session, _PARENTS, count, fields, (), (), None)
 
 
-def _is_inherited(column: Column, parents: Column) -> bool:
-    """As `../ID` of a line is `ID` of its invoice."""
-    steps_up = len(column.source.removesuffix(parents.source)) // 3
-    is_same = column.source == "../" * steps_up + parents.source and bool(steps_up) == bool(parents.source)
-    return is_same and column == structs.replace(parents, name=column.name, source=column.source)
+def _inherited(column: Column, parent: LoadPlan) -> str:
+    """The parent's column, as `../ID` of a line is `ID` of its invoice. Any element may have an ID, so names count."""
+    element = (source_of(parent).record or "").rpartition("/")[2]
+    for theirs in parent.columns:
+        is_path = re.fullmatch(rf"(\.\./)+{re.escape(theirs.source)}", column.source) or not (
+            column.source or theirs.source
+        )
+        is_named = _plain(column.name) in (_plain(theirs.name), _plain(element + theirs.name))
+        if is_path and is_named and structs.replace(column, name=theirs.name, source=theirs.source) == theirs:
+            return theirs.name
+    return ""
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
 
 
 def what_is_cleared(related: Sequence[StagedTable]) -> list[str]:

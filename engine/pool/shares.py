@@ -46,13 +46,15 @@ _IS_SHARED = """
 _ONLY_THEIRS = """
     ({columns}) in (
         select s.* from (select key from {shares} h where {own_shares} group by key having bool_and({is_theirs})) h,
-        {typed_key})"""
+        {typed_key} offset 0)"""
+# Without the offset, the planner may pair every row with every share before it reads their keys.
 _RESTATE = """
-    update {target} t set ({columns}) = (select {columns} from jsonb_populate_record(t.*, h.others || h.amounts))
-    from (
-        select key, {sums} as amounts, (array_agg(others order by turn desc))[1] as others from {shares} h
-        where {own_shares} and key in ({keys}) and not {is_theirs} group by key
-    ) h, {typed_key} where {same_key}"""
+    update {target} t set ({columns}) = (select {columns} from jsonb_populate_record(t.*, s."splitdeck row")) from (
+        select s.*, h.row as "splitdeck row" from (
+            select key, (array_agg(others order by turn desc))[1] || {sums} as row from {shares} h
+            where {own_shares} and key in ({keys}) and not {is_theirs} group by key
+        ) h, {typed_key} offset 0
+    ) s where {same_key}"""
 
 
 class Shares:
@@ -107,7 +109,7 @@ class Shares:
 
     def rows_with(self, ids: Sequence[int]) -> sql.Composed:
         """A condition on the row `t`: one of these files has a share in it."""
-        query = "({columns}) in (select s.* from {shares} h, {typed_key} where {own_shares} and {is_theirs})"
+        query = "({columns}) in (select s.* from {shares} h, {typed_key} where {own_shares} and {is_theirs} offset 0)"
         return self._sql(query, columns=each("t.{0}", self._plan.target.key), is_theirs=_is_of(ids))
 
     def as_rows(self, id_: int) -> sql.Composed:

@@ -20,6 +20,7 @@ from console.responses import go_to
 from console.statuses import Status
 from console.tables import PAGE_SIZE
 from console.views import definition_or_404
+from engine.files.samples import sample_file
 from engine.inbox import find_paths, is_pattern
 from engine.plan import LoadPlan
 from engine.pool import browsing
@@ -121,8 +122,8 @@ def matching(request: HttpRequest) -> HttpResponse:
     context: dict[str, object] = {"is_pattern": is_pattern(pattern)}
     try:
         if is_pattern(pattern):
-            found = list(find_paths(settings.INBOX, pattern))
-            context |= {"count": len(found), "first": min(found, default="")}
+            context["count"] = count = sum(1 for _ in find_paths(settings.INBOX, pattern))
+            context["first"] = count and sample_file(settings.INBOX, pattern).relative_to(settings.INBOX)
     except EXPLAINED as error:
         context["problem"] = str(error)
     return render(request, "integrations/pool/_matching.html", context)

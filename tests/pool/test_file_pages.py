@@ -212,3 +212,10 @@ def test_the_preview_of_replace_counts_what_it_clears_and_says_when_it_has_not_r
         None,
         ["These figures are of the first 1 of 2 files. A run reads them all."],
     )
+
+
+def test_the_editor_passes_over_broken_files_for_its_sample(pool, admin_client):
+    invoice = "<Invoice><Line>1</Line></Invoice>"
+    pool.write(a="", b=invoice[:20], c="<html><body>Session expired</body></html>", d=invoice, e=invoice)
+    said = admin_client.post("/integrations/editor/matching-files/", {"source-files": "in/*"}).text
+    assert "matches 5 files now. The columns and the preview are those of in/d.csv." in said

@@ -137,6 +137,16 @@ def test_replace_by_columns_clears_the_lines_of_an_invoice_that_comes_back_with_
     assert 'No "Line" element gave a row for lines.' in run.steps.get(load__isnull=False).message
 
 
+def test_the_id_of_another_element_clears_no_invoices_lines(deck, dw, define):
+    notes = {"record": "Note", "columns": [{"name": "note", "from": "ID"}], "target": {"table": "notes"}}
+    notes["target"]["clear_region"] = "all"
+    define("one.xml", "replace", [notes, LINES | {"target": {"table": "lines", "clear_region": ["invoice"]}}])
+    for content in invoice("1", 5), "<Invoice><ID>2</ID><Note><ID>1</ID></Note></Invoice>":
+        deck.write("one.xml", content)
+        assert deck.run().status == "succeeded"
+    assert tables(dw)[1] == {"1": 5}
+
+
 @pytest.mark.parametrize(("at", "status"), [(1, "succeeded"), (2, "warning")])
 def test_a_path_that_no_file_has_is_named_and_is_a_warning_for_an_amount(deck, define, at, status):
     columns = [
