@@ -9,7 +9,6 @@ from functools import partial
 import psycopg
 from django.db.models import BooleanField, ExpressionWrapper, F, Q, QuerySet
 from django.db.models.functions import Now
-from redis import RedisError
 
 from connections.spec import CONNECTION, database_of
 from console import definitions
@@ -98,6 +97,8 @@ def _needs_turn(follower: Follower, session: Session | None) -> bool:
 
 
 def _enqueue(followers: list[Follower]) -> None:
+    from redis import RedisError  # commands should not wait for it to load
+
     groups = {group for follower in followers if (group := follower.definition.body.get("group"))}
     full = {group for group in groups if spare_jobs(group) < 1}
     with suppress(RedisError):  # the dashboard shows that the queue is down

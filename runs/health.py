@@ -5,7 +5,6 @@ from datetime import timedelta
 
 from django.db.models import QuerySet
 from django.db.models.functions import Now
-from redis import RedisError
 
 from runs.disks import full_disks
 from runs.models import Process
@@ -31,6 +30,8 @@ class Health:
 
 
 def health() -> Health:
+    from redis import RedisError  # commands should not wait for it to load
+
     try:
         depth = queue().count
     except RedisError:

@@ -1,28 +1,38 @@
 """Hands tasks to RQ. A job carries only a task's id, and may be lost or repeated without harm."""
 
 import logging
+import threading
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
-import django_rq
 from django.db import transaction
 from django.db.models.functions import Now
-from redis import RedisError
-from rq import Queue
 
 from console.statuses import Status
+from runs import signals
 from runs.models import Task
 
+if TYPE_CHECKING:
+    from rq import Queue
+
+# Loading RQ and its client would be a tenth of the start of `splitdeck run`, so that command sets this.
+LEFT_TO_COORDINATOR = threading.Event()
 LOST_AFTER = timedelta(seconds=2)  # a job that a worker has just taken is no longer in the queue, and not yet claimed
 
 logger = logging.getLogger(__name__)
 
 
-def queue() -> Queue:
+def queue() -> "Queue":
+    import django_rq
+
     return django_rq.get_queue()
 
 
 def enqueue_on_commit(tasks: Sequence[Task]) -> None:
+    if LEFT_TO_COORDINATOR.is_set():
+        signals.send(signals.COORDINATOR)
+        return
     Task.objects.filter(pk__in=[task.pk for task in tasks]).update(queued_at=Now())
     transaction.on_commit(lambda: _enqueue(tasks))
 
@@ -36,6 +46,9 @@ def enqueue_due() -> None:
 
 
 def _enqueue(tasks: Sequence[Task]) -> None:
+    from redis import RedisError
+    from rq import Queue
+
     jobs = [
         Queue.prepare_data(
             "runs.execution.perform",

@@ -6,6 +6,7 @@ from console.models import Definition
 from integrations.children.alone import find_child, start_alone
 from integrations.spec import INTEGRATION
 from runs import control
+from runs.queue import LEFT_TO_COORDINATOR
 from runs.runnables import RUNNABLES
 
 
@@ -17,6 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    LEFT_TO_COORDINATOR.set()
     variables = {}
     for setting in options.var:
         name, equals, value = setting.partition("=")
