@@ -89,6 +89,8 @@ def _record_success(turn: Turn, plan: ReplicationPlan, report: following.Report)
         if report.loaded:
             statistics.note_progress(follower, report.loaded.rows, report.loaded.rows.keys())
         statistics.record(follower, len(plan.ranges), report.changes, are_applied=True)
+        if turn.in_background and follower.due_at:  # as after every failure
+            alerts.report_recovery(follower)
 
 
 @transaction.atomic

@@ -63,6 +63,12 @@ class Group(Spec, frozen=True, kw_only=True):
     name: Name
     description: str = ""
     max_parallel_jobs: Jobs = 8
+    send_to: str = ""  # for the members that name no addresses of their own
+
+
+def _prepared_group(group: Group, _: Group | None) -> Group:
+    recipients(group.send_to, "send_to")
+    return group
 
 
 def _prepared(replication: Replication, _: Replication | None) -> Replication:
@@ -129,7 +135,7 @@ def _is_same_table(one: Source | Target, other: Target) -> bool:
     )
 
 
-GROUP = register(Kind("replication group", "replication_groups", Group))
+GROUP = register(Kind("replication group", "replication_groups", Group, prepare=_prepared_group))
 REPLICATION: Kind[Replication] = register(
     Kind("replication", "replications", Replication, prepare=_prepared, check=_check_references, is_grantable=True)
 )

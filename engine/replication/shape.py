@@ -1,5 +1,7 @@
 """The columns and key of a source table, and whether it can be replicated at all."""
 
+import re
+
 import psycopg
 from msgspec import Struct, structs
 from psycopg import sql
@@ -41,6 +43,7 @@ _DECLARED = """
     from pg_attribute left join pg_index on indrelid = attrelid and indisprimary
     where attrelid = %s and attnum > 0 and not attisdropped
 """
+_MOVING_DAY = re.compile(r"\b(now|today|yesterday|tomorrow)\b", re.IGNORECASE)
 
 
 class Column(Struct, frozen=True):
@@ -156,11 +159,17 @@ def _check_values(session: Session, table: Table, condition: Slice, subject: str
             f'The source {table.name} in "{session.name}" has no column "{name}". It has: {", ".join(table.columns)}.',
             name,
         )
+    type_ = table.columns[name].type.sql
+    values = where(condition).as_string(session).replace(sql.Identifier(name).as_string(session), "")
+    if type_.startswith(("date", "time")) and (moving := _MOVING_DAY.search(values)):
+        raise LoadError(
+            f'{subject} "{name}" cannot be "{moving[0]}": rows would cross it without a change that could be logged. '
+            "Give a fixed date."
+        )
     try:
         with session.transaction():
             session.execute(compose("select from {} where {} limit 0", table.identifier, where(condition)))
     except (psycopg.DataError, psycopg.errors.UndefinedFunction, psycopg.errors.FeatureNotSupported) as error:
-        type_ = table.columns[name].type.sql
         raise LoadError(f'{subject} "{name}" does not suit its type, {type_}: {error.diag.message_primary}.') from None
 
 

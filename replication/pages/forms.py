@@ -62,6 +62,11 @@ def jobs_field(initial: int, hint: str) -> forms.IntegerField:
     )
 
 
+def mail_field(label: str) -> forms.CharField:
+    hint = "Addresses, with commas between them. The mail server is set up under Notifications."
+    return forms.CharField(label=label, required=False, help_text=hint)
+
+
 class ReplicationForm(DefinitionForm[Replication]):
     use_required_attribute = False
 
@@ -101,11 +106,7 @@ class ReplicationForm(DefinitionForm[Replication]):
         help_text="In any order. Each is the highest value of its range, and missing values go to the first.",
     )
     max_parallel_jobs = jobs_field(4, "How many ranges work at a time. A group has its own maximum.")
-    send_to = forms.CharField(
-        label="If it stops, send mail to",
-        required=False,
-        help_text="Addresses, with commas between them. The mail server is set up under Notifications.",
-    )
+    send_to = mail_field("If it stops, send mail to")
 
     def __init__(
         self, data: Any = None, *, stored: Replication | None = None, initial: dict[str, Any] | None = None

@@ -12,7 +12,7 @@ from console.models import Definition
 from engine.postgres.catalog import split_name
 from engine.postgres.session import connect
 from engine.replication.shape import refusals
-from replication.pages.forms import connection_field, jobs_field, offer_connections
+from replication.pages.forms import connection_field, jobs_field, mail_field, offer_connections
 from replication.spec import GROUP, REPLICATION, Group, Replication
 
 
@@ -22,6 +22,7 @@ class GroupForm(DefinitionForm[Group]):
     name = forms.CharField(max_length=200, error_messages={"required": "Give the group a name."})
     description = forms.CharField(required=False)
     max_parallel_jobs = jobs_field(8, "For all of its tables together.")
+    send_to = mail_field("If a table stops, send mail to")
 
     def initial_from(self, stored: Group) -> dict[str, Any]:
         return {name: getattr(stored, name) for name in self.base_fields}

@@ -14,6 +14,7 @@ from replication import alerts, control, removal
 from replication.models import Follower, Installation
 from runs.models import Run
 from runs.notifications.models import Notification
+from runs.pages.dashboard import unresolved_failures
 
 
 def try_again(r):
@@ -23,16 +24,20 @@ def try_again(r):
 
 def test_each_stop_leaves_one_failed_run_with_its_mail_and_webhook(r, deck, erp, documents):
     deck.apply(webhooks=[{"name": "Chat", "url": "http://127.0.0.1:1/", "outcomes": ["failed"]}])
-    control.start(r.define(send_to="books@example.com"))
-    r.tick()
-    for stops in 1, 2:
+    deck.apply(replication_groups=[{"name": "G", "send_to": "group@example.com"}])
+    for send_to in "books@example.com", "":
+        control.start(r.define(send_to=send_to, group="G"))
+        r.tick()
         erp.sql("alter table t disable trigger user")
         r.tick(measuring=True)
         try_again(r)
-        assert [(run.status, "is disabled" in run.message) for run in Run.objects.all()] == [("failed", True)] * stops
+        assert "is disabled" in unresolved_failures(Run.objects.all()).get().message
         control.request(r.definition, "reinstall")
         r.tick()
-    assert [str(each) for each in Notification.objects.all()] == ["Mail to books@example.com", 'Webhook "Chat"'] * 2
+        assert not unresolved_failures(Run.objects.all()).exists()
+    assert [run.status for run in Run.objects.order_by("pk")] == ["failed", "succeeded"] * 2
+    told = ["Mail to books@example.com", 'Webhook "Chat"', "Mail to group@example.com", 'Webhook "Chat"']
+    assert [str(each) for each in Notification.objects.all()] == told
     with pytest.raises(RefusedError, match="not a mail address"):
         r.define(send_to="books")
 

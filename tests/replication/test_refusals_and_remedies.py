@@ -38,6 +38,9 @@ def test_values_and_bounds_are_checked_against_the_column(r, erp, documents):
     assert 'The filter on "year" does not suit its type, integer' in r.failure()
     r.define(RECENT | {"column": "Year"})
     assert 'has no column "Year"' in r.failure()
+    erp.sql("alter table t add posted date")
+    r.define({"column": "posted", "op": "<", "value": "Today"})
+    assert "Give a fixed date" in r.failure()
     r.define(ranges=("company", "9", "10"))
     assert "do not rise" in r.failure()
     assert erp.sql(LEFT) == []
