@@ -32,11 +32,14 @@ AWKWARD = f"{MARK} p@ss/w?rd#%41'\"\\<é>{MARK}"
 def overhearing(url):
     """Every command that Redis is sent, since jobs do not stay there."""
     heard = []
-    with redis.Redis.from_url(url, encoding_errors="replace") as valkey, valkey.monitor() as monitor:
+    with (
+        redis.Redis.from_url(url, encoding_errors="replace", socket_timeout=None) as valkey,
+        valkey.monitor() as monitor,
+    ):
 
         def listen():
-            while (command := monitor.next_command()["command"]) != "ECHO enough":
-                heard.append(command)
+            while "ECHO enough" not in heard[-1:]:
+                heard.append(monitor.next_command()["command"])
 
         (listener := threading.Thread(target=listen)).start()
         try:
@@ -130,7 +133,8 @@ def test_planted_secrets_turn_up_nowhere(
     answers = crawl(admin_client, "/", "/promotion/export/") | crawl(script, *(f"/api/v1/{call}" for call in calls))
     assert all(answers[f"/api/v1/{call}"].status_code == 200 for call in calls)
     seen |= {url: answer.body.decode(errors="replace") for url, answer in answers.items()}
-    assert heard and "ZeroDivisionError" in caplog.text
+    assert len(heard) > 1 and heard[-1] == "ECHO enough"
+    assert "ZeroDivisionError" in caplog.text
     seen |= {"Redis": "\n".join(heard), "the log": caplog.text}
     seen |= {log.name: log.read_text() for log in home.logs.iterdir()}
     assert not [where for where, text in seen.items() if "gAAAAA" in text], "an encrypted secret is shown"
