@@ -22,7 +22,7 @@ class LockWatch:
     def __init__(self) -> None:
         self._next_look = 0.0
 
-    def __call__(self, errands: Errands) -> None:
+    def look(self, errands: Errands) -> None:
         if time.monotonic() < self._next_look:
             return
         self._next_look = time.monotonic() + LOOK_EVERY

@@ -38,5 +38,5 @@ def _state(name: str) -> Mapping[str, object]:
     return state | {"backlog": None, "lag": None, "problem": state["problem"] or unmeasured} if unmeasured else state
 
 
-DUTIES.extend((watch_sources, remove_abandoned, LockWatch()))
+DUTIES.extend((watch_sources, remove_abandoned, LockWatch().look))
 register(Runnable(REPLICATION, _steps, variables=lambda *_: [REMEDY], state=_state))

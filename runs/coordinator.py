@@ -34,7 +34,7 @@ def coordinate() -> None:
     heartbeat.start(Process.Role.COORDINATOR)
     watch_for_silence()
     holders, cleaners, starters, senders = SnapshotHolders(), Errands(8), Errands(4), Errands(8)
-    duties = [(duty, Errands(8)) for duty in (*DUTIES, LockWatch())]
+    duties = [(duty, Errands(8)) for duty in [*DUTIES, LockWatch().look]]
     while True:
         try:
             wait_to_lead(meanwhile=holders.release_all)

@@ -32,7 +32,7 @@ _RENEW = """
 _RENEW_UNLESS_LOCKED = """
     with own as (select id from runs_task where id = %(task)s and attempt = %(attempt)s and status = 'running'),
     renewed as (
-        update runs_task set lease_until = statement_timestamp() + %(lease)s,
+        update runs_task set lease_until = statement_timestamp() + make_interval(secs => %(lease)s),
             rows_done = %(done)s, rows_expected = %(expected)s
         where id = (select id from runs_task where id = %(task)s and attempt = %(attempt)s and status = 'running'
                     for no key update skip locked)
@@ -83,7 +83,7 @@ class Lease:
 
     def renew_unless_locked(self) -> None:
         """For the heartbeat. If it waited for the job's own transaction, the worker would be taken for frozen."""
-        own = {"task": self.task.pk, "attempt": self.task.attempt, "lease": LEASE}
+        own = {"task": self.task.pk, "attempt": self.task.attempt, "lease": LEASE.total_seconds()}
         with connection.cursor() as cursor:
             cursor.execute(_RENEW_UNLESS_LOCKED, own | {"done": self.rows_done, "expected": self.rows_expected})
             if not cursor.rowcount:

@@ -18,7 +18,7 @@ class LockWatch:
         self._next_look = 0.0
         self._seen: set[tuple[int, int, int]] = set()
 
-    def __call__(self, errands: Errands) -> None:
+    def look(self, errands: Errands) -> None:
         if time.monotonic() < self._next_look:
             return
         self._next_look = time.monotonic() + LOOK_EVERY

@@ -23,8 +23,9 @@ _MISSED_BEATS = timedelta(seconds=2 * INTERVAL)
 # A heartbeat speaks twice a second. A session that waits for the server's disk is not silent.
 _END_SILENT_SESSIONS = """
     select pg_terminate_backend(pid) from (
-        select pid, bool_and(coalesce(wait_event_type in ('Client', 'Lock') and state_change < now() - %s, false))
-                    over (partition by application_name) as is_silent
+        select pid, bool_and(
+            (wait_event_type in ('Client', 'Lock') and state_change < now() - make_interval(secs => %s)) is true
+        ) over (partition by application_name) as is_silent
         from pg_stat_activity
         where datname = current_database() and usename = session_user and starts_with(application_name, %s)
     ) sessions where is_silent
@@ -50,7 +51,7 @@ def watch_for_silence() -> None:
 
 def end_silent_sessions() -> None:
     with connection.cursor() as cursor:
-        cursor.execute(_END_SILENT_SESSIONS, [LEASE, SESSION_PREFIX])
+        cursor.execute(_END_SILENT_SESSIONS, [LEASE.total_seconds(), SESSION_PREFIX])
         if cursor.rowcount:
             logger.warning("Ended %s sessions of processes that have stopped answering.", cursor.rowcount)
 
