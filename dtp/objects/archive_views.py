@@ -17,10 +17,9 @@ from dtp.objects.criteria_forms import CriteriaForm
 from dtp.objects.header import header
 from dtp.objects.partition_spec import criteria_of
 from dtp.objects.spec import OBJECT, object_plan
-from dtp.objects.storing import looking
+from dtp.objects.storing import changing, looking
 from engine.partitioned import archiving
 from engine.partitioned.building import ensure
-from engine.postgres.session import connect
 
 
 def archive(request: HttpRequest, pk: int) -> HttpResponse:
@@ -47,7 +46,7 @@ class ArchiveSlice(View):
             return self._show(form)
         try:
             criteria = criteria_of(form.filters(), plan.structure)
-            with connect(plan.database) as session:
+            with changing(plan) as session:
                 storage = ensure(session, plan)
                 if request.POST.get("confirmed") != criteria.words:
                     rows = archiving.rows_to_archive(session, storage, criteria)
@@ -71,7 +70,7 @@ class RestoreSlice(View):
     def post(self, request: HttpRequest, pk: int, id: UUID) -> HttpResponse:
         plan = object_plan(definition_or_404(OBJECT, pk))
         try:
-            with connect(plan.database) as session:
+            with changing(plan) as session:
                 ensure(session, plan)
                 moved = archiving.restore(session, plan, id)
         except EXPLAINED as error:

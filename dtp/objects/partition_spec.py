@@ -11,6 +11,7 @@ from console.kinds import Name, Spec
 from engine.errors import LoadError
 from engine.partitioned.criteria import Criteria, refuse_overlaps
 from engine.partitioned.plan import REST, Structure
+from engine.partitioned.value_sets import ValueSet
 from engine.slices import Members, Range
 from integrations.filters import Condition, Filter, predicate
 
@@ -52,12 +53,15 @@ def filters_of(criteria: Criteria) -> tuple[Filter, ...]:
     filters = []
     for column, values in criteria.sets.items():
         pieces = [_conditions(piece) for piece in values.pieces(column)]
-        if all(len(conditions) == 1 for conditions in pieces):
+        missing = [Condition(op="is null")] if values.has_null else []
+        if left_out := _all_but(values):
+            unlike = Condition(op="not in", value=left_out) if left_out[1:] else Condition(op="<>", value=left_out[0])
+            filters.append(_filter(column, [unlike, *missing]))
+        elif all(len(conditions) == 1 for conditions in pieces):
             filters.append(_filter(column, [condition for [condition] in pieces]))
         elif len(pieces) == 1:
             filters.append(Filter(column=column, all=tuple(pieces[0])))
         else:  # a filter cannot mix OR with AND, so each gap gets one that leaves it out
-            missing = [Condition(op="is null")] if values.has_null else []
             for start, end in (~values).spans:
                 sides = Range(column, end.value, start.value, not end.is_after, start.is_after)
                 filters.append(_filter(column, _bounds(sides)[::-1] + missing))
@@ -115,6 +119,13 @@ def _with_ids(partitions: Sequence[PartitionSpec], previous: Sequence[PartitionS
             if each.name not in ids and getattr(each, trait) in unclaimed:
                 ids[each.name] = unclaimed.pop(getattr(each, trait))
     return tuple(structs.replace(each, id=ids.get(each.name) or uuid4().hex[:12]) for each in partitions)
+
+
+def _all_but(values: ValueSet) -> tuple[str, ...]:
+    """The single values that it lacks, if it lacks no range."""
+    gaps = (~values).spans
+    singles = tuple(start.value for start, end in gaps if start.value is not None and start.value == end.value)
+    return singles if len(singles) == len(gaps) and values.type.kind != "boolean" else ()
 
 
 def _filter(column: str, conditions: list[Condition]) -> Filter:

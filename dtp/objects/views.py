@@ -17,8 +17,8 @@ from console.statuses import ACTIVE
 from console.tables import ActionsColumn, DefinitionFilters, DefinitionTable
 from console.views import DefinitionList, definition_or_404
 from dtp.objects.spec import KINDS, OBJECT, object_plan
+from dtp.objects.storing import changing
 from engine.partitioned.building import drop
-from engine.postgres.session import connect
 from runs.models import Run
 from runs.pages.last_runs import LastRunColumn, with_last_runs
 
@@ -79,7 +79,7 @@ class ObjectDelete(View):
                     raise RefusedError(f"Run {run.pk} is still loading it. Wait for that, or cancel it.")
                 definitions.delete(definition)
                 if drops:
-                    with connect(plan.database) as session:
+                    with changing(plan) as session:
                         drop(session, plan)
         except EXPLAINED as error:
             messages.error(request, f"Nothing was deleted. {error}")

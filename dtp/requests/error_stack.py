@@ -3,15 +3,14 @@
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
-from psycopg.errors import LockNotAvailable
-
 from console.errors import RefusedError
 from dtp.objects.spec import OBJECT
+from dtp.objects.storing import changing
 from dtp.requests.running import ERROR_DTP, YES
 from dtp.requests.stores import Listing, locked_store, plan_of, reading
 from engine.requests import error_stack
 from engine.requests.error_stack import StackedRow
-from engine.requests.store import Store
+from engine.requests.store import Store, has_records
 from runs import control
 from runs.models import Run
 
@@ -55,12 +54,7 @@ def start_error_dtp(name: str, by: str) -> Run:
 def _changing(name: str) -> Iterator[Store]:
     """Under the object's lock, or an error DTP could close a row without its correction."""
     plan = plan_of(name)
-    with reading(plan) as store:
-        if not store:
+    with changing(plan) as session:
+        if not has_records(session):
             raise RefusedError(_EMPTY)
-        store.session.execute("set local lock_timeout = '3s'")
-        try:
-            store = locked_store(store.session, plan)
-        except LockNotAvailable:
-            raise RefusedError(f'"{name}" is being loaded or changed. Try again when that has ended.') from None
-        yield store
+        yield locked_store(session, plan)

@@ -86,7 +86,7 @@ def _changing(session: Session, plan: ObjectPlan) -> Iterator[None]:
             session.execute(compose("set local lock_timeout = {}", sql.Literal(WAIT_FOR_READERS)))
             yield
     except LockNotAvailable:
-        raise TransientError(f'"{plan.name}" is being read by a report or a load, so it cannot change now.') from None
+        raise TransientError(f'"{plan.name}" is in use by a report or a load, so it cannot change now.') from None
 
 
 def _create_records(session: Session) -> None:

@@ -153,3 +153,10 @@ def test_reasoning_about_criteria_agrees_with_trying_every_row(one, other):
         assert rows_of(left.slice) == wanted - other_wanted
     if both := first.joined(second):
         assert rows_of(both.slice) == wanted | other_wanted
+
+
+def test_what_a_split_by_values_leaves_is_spelled_as_none_of_them():
+    structure = check().structure
+    whole = criteria_of([Filter(column="n", op="=", value="1")], structure)
+    left = whole.without(criteria_of([Filter(column="t", op="in", value=("DE", "FR"))], structure))
+    assert filters_of(left)[1].any == (Condition(op="not in", value=("DE", "FR")), Condition(op="is null"))

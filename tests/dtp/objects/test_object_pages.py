@@ -4,7 +4,10 @@ import re
 import pytest
 
 from console import definitions
+from dtp.objects import storing
 from dtp.objects.spec import OBJECT
+from engine.partitioned.storage import lock
+from engine.postgres.session import connect
 from tests.support.forms import fields_of
 from tests.support.partitions import EU, ROWS, US, part
 
@@ -118,6 +121,18 @@ def test_a_slice_is_counted_before_it_is_archived_and_can_be_restored(loaded, ad
     [(archived, rows)] = admin_client.get(loaded.url("archive/")).context["slices"]
     admin_client.post(loaded.url(f"archive/{archived.id}/restore/"))
     assert (rows, dw.sql("select sum(amount) from sales")) == (3, [(31,)])
+
+
+def test_a_page_does_not_wait_for_a_load_to_end(loaded, admin_client, dw, monkeypatch):
+    monkeypatch.setattr(storing, "WAIT_FOR_LOADS", "20ms")
+    slice_ = conditions(("year", "<=", "2025")) | {"confirmed": "year is at most 2025"}
+    with connect(dw.database) as load, load.transaction():
+        lock(load, loaded.plan.id)
+        assert "is being loaded or changed" in words(admin_client.post(loaded.url("archive/add/"), slice_))
+        assert "Nothing was deleted" in words(admin_client.post(loaded.url("delete/"), {"drop": "on"}, follow=True))
+        loaded.apply(partitions=[EU])
+        assert "has not followed it" in words(admin_client.post(loaded.url("build/"), follow=True))
+    assert dw.sql("select sum(amount) from sales") == [(31,)]
 
 
 def test_storage_that_a_file_left_behind_follows_at_the_press_of_a_button(sales, admin_client, dw):
