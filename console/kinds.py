@@ -46,6 +46,7 @@ class Attachment(Generic[S]):
     follow: Callable[[int, S | None, S, bool], S]
     check: Callable[[int, S], None] = lambda *_: None
     exported: Callable[[int, S], S] = lambda _, spec: spec
+    before_restoring: Callable[[int], None] = lambda _: None  # an earlier version, which then comes as from a file
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,9 @@ def restore(version: Version) -> Definition:
         present = Definition.objects.filter(key=version.key).first()
         if kind.bulk and present and (held := (present.exported() or {}).get(kind.bulk.field)):
             content.setdefault(kind.bulk.field, type(held)())  # leaving it out could mean "keep the present ones"
+        if present:
+            for attachment in kind.attachments:
+                attachment.before_restoring(present.pk)
         spec = _with_present_names(version, definitions.parse(kind, content))
         return definitions.save_whole(kind, spec, present or Definition(kind=kind.name, key=version.key))
 

@@ -4,7 +4,7 @@ from msgspec import structs
 
 from console.kinds import Attachment
 from dtp.generation.checks import check_dtps
-from dtp.generation.entries_in_files import apply_entries, exported, with_ids
+from dtp.generation.entries_in_files import apply_entries, exported, with_ids, yield_own_changes
 from dtp.generation.repartitioning import follow_partitions
 from dtp.models import Dtp
 from dtp.objects.spec import OBJECT, PartitionedObject
@@ -24,4 +24,4 @@ def _follow(
     return structs.replace(target, dtps=tuple(sources.values()))
 
 
-OBJECT.attachments.append(Attachment(_follow, check_dtps, exported))
+OBJECT.attachments.append(Attachment(_follow, check_dtps, exported, yield_own_changes))

@@ -43,7 +43,9 @@ def check_dtps(target_id: int, target: PartitionedObject) -> None:
                 reason = f'The DTP from "{feed.label}" into {names[dtp.partition]}: {refusal}'
                 raise RefusedError(reason, refusal.field) from None
         if running := dtp.running:
-            generated[feed.identity, dtp.partition].append((feed, running.settings, own_filter(feed, running.filters)))
+            source = feed.integration.source
+            read = (source.connection, source.query.strip()) if source.query else feed.identity
+            generated[read, dtp.partition].append((feed, running.settings, own_filter(feed, running.filters)))
     for (_, partition), dtps in generated.items():
         for one, other in combinations(dtps, 2):
             _check_apart(names[partition], one, other)
@@ -88,13 +90,16 @@ def _check_fit(settings: Settings, feed: Feed) -> None:
 
 
 def _check_apart(partition: str, *dtps: tuple[Feed, Settings, Slice]) -> None:
-    """Two DTPs from one source into one partition."""
+    """Two DTPs from one source, or from two that have the same query, into one partition."""
     (feed, settings, selection), (other, other_settings, other_selection) = dtps
     modes = {settings.extraction, other_settings.extraction}
+    replace, are_one_source = modes == {"full"} and feed.target.kind == "cube", feed.identity == other.identity
     if modes == {"delta"}:
         harm = "so each change would be loaded twice"
-    elif modes == {"full"} and feed.target.kind == "cube" and _transform(feed) != _transform(other):
+    elif replace and are_one_source and _transform(feed) != _transform(other):
         harm = "but have other columns or mappings, so each would replace the other's rows"
+    elif replace and not are_one_source and _transform(feed) == _transform(other):
+        harm = "and their query is listed as two sources, so its rows would be loaded twice"
     else:
         return
     if can_overlap(selection, other_selection, feed.source_types):

@@ -78,6 +78,14 @@ def apply_entries(target_id: int, target: PartitionedObject) -> None:
     changing.store(kept)
 
 
+def yield_own_changes(target_id: int) -> None:
+    """Makes the next entries decide the settings that were changed on the screen too, as if a file had named them."""
+    dtps = list(Dtp.objects.filter(target=target_id))
+    for dtp in dtps:
+        dtp.given = [key for key, value in dtp.settings.items() if value != dtp.agreed[key]]
+    changing.store(dtps)
+
+
 def exported(target_id: int, target: PartitionedObject) -> PartitionedObject:
     """One entry for the DTPs of a source that are alike."""
     drift, partitions = Drift(), target.planned_partitions()

@@ -27,6 +27,10 @@ from integrations.column_spec import Column
 from integrations.editor.form import IntegrationForm
 
 _ENTRY = Kind("source", "", DtpEntry)
+_ANOTHER_SOURCE = (
+    'It is now another source, so its loads do not replace the rows that came from "{}". '
+    "If it brings the same rows, undo those requests, or they count twice."
+)
 
 
 class SourceEditor(IntegrationForm):
@@ -77,13 +81,15 @@ def edit(request: HttpRequest, pk: int, source_id: str | None = None) -> HttpRes
             if feed:
                 refuse_if_changed(form, feed.entry, definition)
             entry = form.entry(feed.entry.source.object if feed else None)
-            check_feed(Feed(target, entry, ""))
+            check_feed(edited := Feed(target, structs.replace(entry, id=source_id or ""), ""))
             needed = tuple(each for each in entry.columns if each != Column(name=each.name))
             _store(definition, structs.replace(entry, columns=needed), source_id)
         except RefusedError as refusal:
             _refuse(form, refusal)
         else:
             messages.success(request, "Saved the source." + " Drag a template onto its partitions next." * (not feed))
+            if feed and target.kind == "cube" and feed.identity != edited.identity:
+                messages.warning(request, _ANOTHER_SOURCE.format(feed.label))
             return go_to(request, reverse("dtps:screen", args=[pk]))
     context = {"form": form, "definition": definition, "target": target, "feed": feed}
     return render(request, "dtp/maintenance/source.html", context)

@@ -9,6 +9,7 @@ pytestmark = pytest.mark.usefixtures("weekly")
 STORE = cube(name="Store", kind="datastore", key=["site", "month"])
 CUBE, FROM_STORE = cube(name="Cube"), {"source": {"object": "Store"}}
 DELTA = FROM_STORE | {"template": "Changes"}
+QUERY = {"connection": "erp", "query": "select * from bookings"}
 MAPPED = {"name": "Oslo", "mappings": {"SITE": [{"type": "like", "source": "*", "target": "OSL"}]}}
 
 
@@ -31,6 +32,7 @@ def reading(source, **settings):
         ([DELTA, DELTA | {"partitions": ["South"], "filters": month(1)}], 'delta DTPs from "Store" into South overlap'),
         ([DELTA, DELTA | {"source": {"object": "Store", "filters": month(1)}}], "overlap"),
         ([{"source": TABLE}, {"source": TABLE, "columns": [{"name": "amount", "from": "plan"}]}], "replace the other"),
+        ([{"source": QUERY}, {"source": QUERY | {"filters": month(1)}}], "listed as two sources"),
         ([{"source": {"object": "Costs"}}], 'cycle: "Costs" reads "Costs"'),
         ([{"source": {"object": "Nothing"}}], 'no object named "Nothing"'),
         ([{"source": {"object": "Store", "table": "other"}}], "does not apply where the source is an object"),

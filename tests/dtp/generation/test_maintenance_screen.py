@@ -7,6 +7,9 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from console import definitions
+from console.history.models import Version
+from console.history.recording import seal_open_versions
+from console.history.restoring import restore
 from console.kinds import KINDS
 from dtp.generation.dtp_templates import TEMPLATE
 from dtp.models import Dtp
@@ -179,3 +182,23 @@ def test_the_screen_asks_as_much_for_50_partitions_as_for_2(screen):
 
     queries(1)
     assert queries(2) == queries(50)
+
+
+def test_a_source_that_is_pointed_at_another_table_warns_that_its_loaded_rows_stay(screen, erp):
+    erp.sql(f"{BOOKINGS}; create table renamed as table bookings")
+    apply(cube(WEEKLY))
+    url = screen.url("edit_source", definitions.get(KINDS["object"], "Costs").dtps[0].id)
+    screen.submit(url, name="Bookings")
+    assert "another source" not in screen.text()
+    screen.submit(url, **{"source-table": "renamed"})
+    assert 'do not replace the rows that came from "Bookings"' in screen.text()
+
+
+def test_restoring_an_earlier_version_takes_back_a_setting_that_was_changed_on_the_screen(screen):
+    apply(cube(WEEKLY))
+    seal_open_versions()
+    earlier = Version.objects.get(kind="object")
+    screen.submit(screen.url("edit", Dtp.objects.first().pk), package_size=3)
+    screen.do("generate")
+    restore(earlier)
+    assert [each.settings.package_size for each in generated()] == [700] * 3
