@@ -23,14 +23,15 @@ RUN_DTPS = "RunDtps"  # the name of the action
 _LISTED = 12
 
 
-def child_of(id_: str, name: str, requests: Sequence[Request]) -> ChildOutcome:
+def child_of(id_: str, name: str, requests: Sequence[Request], warning: str = "") -> ChildOutcome:
     """From what a DTP has made in all tries of a run, oldest first."""
     if not requests:
-        return ChildOutcome(id_, name, Status.SUCCEEDED, "It had no rows to post.", Tally())
+        status = Status.WARNING if warning else Status.SUCCEEDED
+        return ChildOutcome(id_, name, status, warning or "It had no rows to post.", Tally())
     last = requests[-1]
     telling = [request for request in requests if request.problem][:1] or ([last] if last.kind == "full" else requests)
-    status = derived(_status(request) for request in telling)
-    message = " ".join(request.message for request in telling[-3:])
+    status = derived([*map(_status, telling), *[Status.WARNING] * bool(warning)])
+    message = " ".join([*(request.message for request in telling[-3:]), warning]).strip()
     ids = tuple(request.id for request in requests if not request.problem)
     return ChildOutcome(id_, name, status, message, total(request.tally for request in telling), ids)
 

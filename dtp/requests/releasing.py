@@ -64,11 +64,11 @@ class SetOverallStatus(Action, frozen=True, kw_only=True):
 
 
 def release_requests(name: str, ids: Collection[int], by: str) -> Run:
-    return _start(name, ids, "green", f"Release of {listed(sorted(ids))} of {name}", by)
+    return _start(name, ids, "green", "Release of", by)
 
 
 def set_red(name: str, ids: Collection[int], by: str) -> Run:
-    return _start(name, ids, "red", f"Red status for {listed(sorted(ids))} of {name}", by)
+    return _start(name, ids, "red", "Red status for", by)
 
 
 def overall_status_action(name: str, status: Light, also_red: bool = False) -> Action:
@@ -81,9 +81,9 @@ def _start(name: str, ids: Collection[int], status: Light, title: str, by: str) 
         held = {request.id for request in held_requests(store)} if store else set()
     if not ids:
         raise RefusedError("Choose a request.")
-    if others := set(ids) - held:
-        raise RefusedError(f"Request {min(others)} is not held. To take back one that is released, undo it.")
-    return control.start_errand("release", title, [_step(plan, ids, status)], by)
+    if not (chosen := sorted(held.intersection(ids))):
+        raise RefusedError(f"Request {min(ids)} is not held. To take back one that is released, undo it.")
+    return control.start_errand("release", f"{title} {listed(chosen)} of {name}", [_step(plan, chosen, status)], by)
 
 
 def _step(plan: ObjectPlan, ids: Collection[int], status: Light) -> StepPlan:

@@ -17,7 +17,9 @@ from dtp.requests.stores import locked_store, plan_of, prepare
 from engine.outcome import Outcome
 from engine.partitioned.plan import ObjectPlan
 from engine.postgres.session import Session
+from engine.requests.cube import former_sources
 from engine.requests.plan import DtpPlan, DtpSource, Transfer
+from engine.requests.store import Store
 from engine.sources import Database, TableSource
 from engine.tally import counted
 from runs import actions
@@ -75,7 +77,7 @@ class RunDtps(Action, frozen=True, kw_only=True):
     def preview(self) -> str:
         from engine.requests.forecasting import rows_to_read  # brings Polars
 
-        counts = ", ".join(f"{name} {rows:,}" for name, rows in rows_to_read(self._at_turn()).items())
+        counts = ", ".join(f"{rows:,} for {name}" for name, rows in rows_to_read(self._at_turn()).items())
         return f"Rows to read: {counts}." if counts else "Its rows are counted as they are read."
 
     def _at_turn(self) -> Transfer:
@@ -98,14 +100,30 @@ def _run(session: Session, transfer: Transfer, doing: Doing) -> Outcome:
         loader.earlier = {request.dtp_id: request for request in requests}
     left_out = {dtp.id for dtp in transfer.dtps if dtp.name in doing.left_out and dtp.id in before}
     due = structs.replace(transfer, dtps=tuple(dtp for dtp in transfer.dtps if dtp.id not in left_out))
-    made = Transferring(due, loader, doing.run_id, doing.label, settings.INBOX).requests()
+    notes = _of_former_sources(store, transfer)
+    transferring = Transferring(due, loader, doing.run_id, doing.label, settings.INBOX)
+    made = transferring.requests()
     if redone := [request.dtp for request in made if request.dtp_id in loader.earlier]:
         doing.log(f"Redone, because their rows have changed since the earlier try: {', '.join(redone)}.")
     by_dtp = defaultdict(list)
     for request in (*requests, *made):
         by_dtp[request.dtp_id].append(request)
-    return outcome_of(
-        [before[dtp.id] if dtp.id in left_out else child_of(dtp.id, dtp.name, by_dtp[dtp.id]) for dtp in transfer.dtps]
+    children = [
+        before[dtp.id]
+        if dtp.id in left_out
+        else child_of(dtp.id, dtp.name, by_dtp[dtp.id], transferring.left_stacked.get(dtp.id, ""))
+        for dtp in transfer.dtps
+    ]
+    return structs.replace(outcome_of(children), notes=notes)
+
+
+def _of_former_sources(store: Store, transfer: Transfer) -> tuple[str, ...]:
+    if transfer.posts_errors or store.structure.kind != "cube":
+        return ()
+    return tuple(
+        f'The cube still holds rows from "{name}", which no DTP reads any more. '
+        "If this source brings the same rows, undo those requests, or they count twice."
+        for name in former_sources(store, next(iter(transfer.sources.values())).id, transfer.source_ids)
     )
 
 
@@ -128,6 +146,7 @@ def steps(name: str, variables: Mapping[str, str]) -> StepPlan:
             {dtp.reading: _source(dtp) for dtp in {dtp.reading: dtp for dtp in group}.values()},
             tuple(_dtp_plan(dtp, _unserved(target, dtp, every)) for dtp in group),
             posts_errors == YES,
+            tuple(dict.fromkeys(dtp.source_id for dtp in every)),
         )
         title = "Error DTP" if transfer.posts_errors else f"From {group[0].source_name}"
         action = RunDtps(integration=name, object=target.id, transfer=transfer)

@@ -1,11 +1,13 @@
 """What a full load takes out of a cube. The rows go to the change log, for deltas and for an undo."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 import msgspec
 from psycopg import sql
 
+from engine.errors import LoadError
 from engine.postgres.predicates import where
 from engine.postgres.session import compose, each
 from engine.requests.records import KEEP_REPLACED_DAYS, Request
@@ -72,6 +74,23 @@ class Replacing:
             f"it, so there is no telling which of its rows this load replaces. Widen the filter, or undo that request."
         )
 
+    def refuse_restored(self, origin: Request) -> None:
+        """It could not replace the rows of an archived slice, so its stacked rows must not join them."""
+        if not origin.replaces:
+            return
+        store, selection = self._store, origin.selection
+        query = store.sql(
+            "select _request from {data} where {criteria} and {rows} and _request < {id} limit 1",
+            id=origin.id,  # an older request's correction may have arrived since
+            criteria=where(selection.criteria),
+            rows=self._rows(origin, where(selection.region)),
+        )
+        if other := store.session.value(query):
+            raise LoadError(
+                f"Rows of request {other} have been restored from the archive, and the stacked rows of request "
+                f"{origin.id} could double them. Undo request {origin.id}, or run a full load, in their place."
+            )
+
     def replace(self, request: Request) -> None:
         filters = self._filters(request)
         if not (request.replaces and (filters.within or filters.by_region)):
@@ -124,6 +143,15 @@ class Replacing:
                 elif old.filter_meets(new):
                     (found.by_region if old.lies_within(new.unsaid, new.types) else found.unknown).append(digest)
         return self._compared[key]
+
+
+def former_sources(store: Store, new: str, present: Sequence[str]) -> list[str]:
+    """At a source's first load, the names of those that no DTP reads any more, and whose rows nothing replaces."""
+    if store.session.value(store.sql("select exists (select from {standing} and source_id = {new})", new=new)):
+        return []
+    query = """select distinct record->>'source' from {standing} and source_id <> all({present}::text[])
+               and id in (select _request from {data}) order by 1"""
+    return [name for (name,) in store.session.execute(store.sql(query, present=sql.Literal(list(present))))]
 
 
 def forget_replaced(store: Store) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, Protocol
+from uuid import UUID
 
 from psycopg import sql
 
@@ -92,6 +93,7 @@ class Extract:
     adds: bool = False
     read_to: int | None = None
     can_be_continued: bool = False
+    unread_slices: Sequence[UUID] = ()
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # for the log
 
@@ -102,7 +104,7 @@ class Extractor(Protocol):
     def types(self, scan: Scan) -> Mapping[str, ColumnType]:
         """As which the source's columns are compared."""
 
-    def can_continue(self, since: int) -> bool: ...
+    def can_continue(self, since: int, unread_slices: frozenset[UUID]) -> bool: ...
 
     def within_limit(self, scan: Scan) -> list[Scan]:
         """Cut so that no query reads more rows than the source allows."""

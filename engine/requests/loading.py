@@ -82,6 +82,7 @@ class Loader:
                 is_ordered=extract.is_ordered,
                 read_to=extract.read_to,
                 can_be_continued=extract.can_be_continued,
+                unread_slices=[*draft.unread_slices, *extract.unread_slices],
             )
             for draft in drafts
         ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from uuid import UUID
 
 from psycopg import sql
 
@@ -17,7 +18,9 @@ from engine.types import ColumnType
 _HEAD = "select coalesce(max(greatest(released, undone)), 0) from {schema}.requests where object = {object}"
 _BREAKS = """
     select exists (select from {schema}.requests where object = {object} and (
-        released <= {since} and undone > {since} or released > {since} and record->>'is_final' = 'true'))
+               released <= {since} and undone > {since} or released > {since} and record->>'is_final' = 'true'))
+        or {since} > 0 and not exists (
+               select from {schema}.requests where object = {object} and {since} in (released, undone))
 """
 # Filters and mappings must see a before image as the row was, so its sign is kept apart until they are done.
 _ROWS = "select {columns}, 1, 0::bigint from {table} where {which}"
@@ -36,9 +39,13 @@ class ObjectExtractor:
         self._source.types(scan.columns)  # names a column that is missing
         return self._store.structure.columns
 
-    def can_continue(self, since: int) -> bool:
-        """Not where a request that was read has been undone, or where what an unread one replaced is gone."""
-        return since <= self._head and not self._source.session.value(self._store.sql(_BREAKS, since=since))
+    def can_continue(self, since: int, unread_slices: frozenset[UUID]) -> bool:
+        """Not where a request that was read is undone or gone, or where what an unread one replaced is gone.
+
+        Nor once a slice that was never read is restored: its before images would take away rows that never came.
+        """
+        is_restored = not unread_slices <= {each.id for each in self._store.storage.archived}
+        return not is_restored and not self._source.session.value(self._store.sql(_BREAKS, since=since))
 
     def within_limit(self, scan: Scan) -> list[Scan]:
         return [scan]
@@ -51,6 +58,7 @@ class ObjectExtractor:
         reads_log = not is_cube and (is_delta or read_from == "change_log")
         # With the same key, the last image is the row. Otherwise the images add up to it.
         overwrites = reads_log and self._keeps_key(scan, fields)
+        unread = []
         if is_cube and is_delta:
             parts = self._cube_changes(scan.since)
         elif reads_log:
@@ -60,6 +68,7 @@ class ObjectExtractor:
             tables = [store.storage.data] * (read_from != "archive")
             tables += [store.storage.archive] * (read_from in ("archive", "active_with_archive") or scan.starts_over)
             parts = [store.sql(_ROWS, table=table, which=True) for table in tables]
+            unread = [each.id for each in store.storage.archived if store.storage.archive not in tables]
         rows = store.sql("({parts}) rows ({columns}, _sign, _turn)", parts=sql.SQL(" union all ").join(parts))
         relation = Relation(
             replace(self._source, relation=rows),
@@ -77,11 +86,14 @@ class ObjectExtractor:
             adds=is_delta and not overwrites,
             read_to=self._head,
             can_be_continued=read_from != "archive",
+            unread_slices=unread,
         )
 
     def _keeps_key(self, scan: Scan, fields: Sequence[Field]) -> bool:
-        kept = {each.source for each in fields if each.name in scan.structure.key and not each.is_computed}
-        return kept.issuperset(self._store.structure.key)
+        """Not with a finer key either: a row can move from one to another, and must then leave the first."""
+        key, own = [each for each in fields if each.name in scan.structure.key], set(self._store.structure.key)
+        kept = {each.source for each in key if not each.is_computed}
+        return kept >= own >= {each.source for each in key if each.source}
 
     def _cube_changes(self, since: int | None) -> list[sql.Composed]:
         """A row that was both loaded and replaced since then is no change."""

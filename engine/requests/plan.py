@@ -50,3 +50,4 @@ class Transfer(Struct, frozen=True):
     sources: dict[str, DtpSource]
     dtps: tuple[DtpPlan, ...]
     posts_errors: bool = False  # the error DTP, which reads the error stack in place of the sources
+    source_ids: tuple[str, ...] = ()  # of all of the object's generated DTPs

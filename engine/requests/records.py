@@ -51,6 +51,7 @@ class Request(Struct, kw_only=True):
     is_ordered: bool = False  # its source says which of two rows with one key is later
     read_to: int | None = None  # the source object's last event, or a batch of files
     can_be_continued: bool = False  # by a delta, from `read_to`
+    unread_slices: list[UUID] = []  # of the source's archive, which it or what it continues has left out
     continues: list[int] = []
     waits_for: list[int] = []  # those of them that must be released first
 
@@ -64,6 +65,10 @@ class Request(Struct, kw_only=True):
     def place(self) -> int:
         """How new its data is. A correction is as old as the row that it corrects."""
         return self.origin or self.id
+
+    @property
+    def loaded(self) -> int:
+        return 0 if self.problem else self.tally.loaded
 
     @property
     def is_released(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
+from uuid import UUID
 
 from psycopg import sql
 
@@ -48,7 +49,7 @@ class DatabaseExtractor:
                 self._types = {name: type_ or TEXT for name, type_ in stream.types.items()}
         return self._types
 
-    def can_continue(self, since: int) -> bool:
+    def can_continue(self, since: int, unread_slices: frozenset[UUID]) -> bool:
         return False
 
     def within_limit(self, scan: Scan) -> list[Scan]:
@@ -77,7 +78,7 @@ class FileExtractor:
         loaded = {each.source: each.read_as for each in scan.fields({}) if not each.is_computed}
         return {name: loaded.get(name, TEXT) for name in scan.columns}
 
-    def can_continue(self, since: int) -> bool:
+    def can_continue(self, since: int, unread_slices: frozenset[UUID]) -> bool:
         return True
 
     def within_limit(self, scan: Scan) -> list[Scan]:
@@ -87,17 +88,20 @@ class FileExtractor:
         fields = checked(scan.fields({}))
         if not is_pattern(self.source.path):
             return Extract(fields, self._one_file(scan), is_ordered=True)
-        is_delta = scan.dtps[0].extraction == "delta"
+        known: dict[int, str] = dict(
+            self.store.session.execute(self.store.sql(_KNOWN_FILES, batch=scan.since)).fetchall()
+        )
         files: list[Arrival] = []
         extract = Extract(fields, self._files(scan, files), is_ordered=True, can_be_continued=True)
-        if is_delta:
-            files += self._unread(scan, extract)
+        files += self._unread(scan, extract, known)
+        if scan.dtps[0].extraction == "delta":
+            # Files are often moved away once they are loaded, so a delta replaces no rows but those of its own files.
+            may_be_loaded = scan.starts_over or any(_file_id(file) in known for file in files)
+            extract.replaces = "files" if may_be_loaded else None
         elif not self._arrivals:
             raise LoadError(f"No file in the inbox matches {self.source.path}.")
         elif waiting := next((file for file in self._arrivals if file.is_waiting), None):
             raise TransientError(f"{waiting.path} is still being written.")
-        else:
-            files += self._arrivals
         extract.read_to = self._recorded(files, scan.since)
         return extract
 
@@ -111,17 +115,13 @@ class FileExtractor:
             found.append(file)
         return found
 
-    def _unread(self, scan: Scan, extract: Extract) -> list[Arrival]:
-        """Files are often moved away once they are loaded, so a delta replaces no rows but those of its own files."""
-        known: dict[int, str] = dict(
-            self.store.session.execute(self.store.sql(_KNOWN_FILES, batch=scan.since)).fetchall()
-        )
+    def _unread(self, scan: Scan, extract: Extract, known: Mapping[int, str]) -> list[Arrival]:
         digests, unread, copies = set(known.values()), [], []
         for file in self._arrivals:
             before = known.get(_file_id(file))
             if file.is_waiting:
                 extract.notes.append(f"{file.path} is still being written, and is left for the next run.")
-            elif not before and file.digest in digests:
+            elif not before and file.digest in digests and self._has_rows(scan, file):
                 copies.append(file.path)
             elif before != file.digest:
                 unread.append(file)
@@ -129,9 +129,11 @@ class FileExtractor:
         if copies:
             more = f" and {len(copies) - 1:,} more" if copies[1:] else ""
             extract.warnings.append(f"Skipped, because the same content has another name too: {copies[0]}{more}.")
-        may_be_loaded = scan.starts_over or any(_file_id(file) in known for file in unread)
-        extract.replaces = "files" if may_be_loaded else None
         return unread
+
+    def _has_rows(self, scan: Scan, file: Arrival) -> bool:
+        with open_path(self.source, self.inbox, file.path, scan.columns) as reader:
+            return any(package.height for package in reader.packages(scan.columns))
 
     def _recorded(self, files: Sequence[Arrival], previous: int | None) -> int:
         if not files:

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from uuid import UUID
 
 from psycopg import sql
 
@@ -26,7 +27,7 @@ class TableExtractor:
     def types(self, scan: Scan) -> Mapping[str, ColumnType]:
         return self.source.types(scan.columns)
 
-    def can_continue(self, since: int) -> bool:
+    def can_continue(self, since: int, unread_slices: frozenset[UUID]) -> bool:
         return False
 
     def within_limit(self, scan: Scan) -> list[Scan]:

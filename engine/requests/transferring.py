@@ -13,7 +13,7 @@ from msgspec import structs
 from engine.errors import DataError, FencedError, LoadError, TransientError
 from engine.partitioned.storage import find
 from engine.postgres.source import snapshot
-from engine.requests.cube import forget_replaced
+from engine.requests.cube import Replacing, forget_replaced
 from engine.requests.deltas import Deltas
 from engine.requests.error_dtp import extract_stacked, stacked_requests
 from engine.requests.extraction import Extractor, Scan
@@ -37,6 +37,7 @@ class Transferring:
     run: int
     label: str  # for the sessions that it opens
     inbox: Path
+    left_stacked: dict[str, str] = field(default_factory=dict)  # by DTP: why the error DTP passed over some rows
     _drafts: dict[str, Request] = field(default_factory=dict)  # by DTP
 
     def requests(self) -> list[Request]:
@@ -88,8 +89,9 @@ class Transferring:
             draft.selection = Selection.of(dtp.criteria, And((scan.plan.filter, dtp.own_filter)), fields, types)
             earlier = deltas.earlier(draft.selection) if deltas else []
             since = deltas.since(draft.selection, earlier) if deltas else None
-            if since is not None and can_continue(since):
-                draft.continues = [each.id for each in earlier]
+            unread = frozenset(id_ for each in earlier for id_ in each.unread_slices)
+            if since is not None and can_continue(since, unread):
+                draft.continues, draft.unread_slices = [each.id for each in earlier], sorted(unread)
                 # Without what it continues, its before images would take away rows that no report shows.
                 draft.waits_for = [each.id for each in earlier if source.object and not each.released]
                 starts[since, False].append(dtp)
@@ -130,13 +132,16 @@ class Transferring:
             dtp = next((dtp for dtp in alike if dtp.id == origin.dtp_id), next(iter(alike), None))
             if not (dtp and origin.released):
                 reason = "it is released" if dtp else "a DTP for its source runs"
-                self.loader.log(f"The rows of request {origin.id} stay on the error stack until {reason}.")
+                said = f"The rows of request {origin.id} stay on the error stack until {reason}."
+                self.loader.log(said)
+                self.left_stacked.setdefault((dtp or dtps[0]).id, said)
                 continue
             draft = self._draft(dtp, *store.new_ids(1))
             self._drafts[dtp.id] = draft = structs.replace(
                 draft, kind="error", origin=origin.id, partition=origin.partition, selection=origin.selection
             )
             with self._failing(scan := self._scan([dtp]), made), self.loader.undone_on_error():
+                Replacing(store).refuse_restored(origin)
                 made += self.loader.load(scan, extract_stacked(store, scan, origin), [draft], is_alone=True)
         return made
 

@@ -108,10 +108,11 @@ def test_a_row_whose_partition_cannot_be_told_is_stacked_once_even_without_a_dtp
     assert house.rows() == {"OSL1": 1.5, "OSL2": 1234.5, "ROM2": 4}
 
 
-def test_the_rows_of_a_held_request_are_posted_only_after_its_release(dirty, deck):
+def test_the_rows_of_a_held_request_are_posted_only_after_its_release(dirty):
     held = dirty.load(dtp(error_handling="valid_no_reporting"))
     dirty.correct(dirty.stack()[0], amount="2")
-    assert "until it is released" in deck.log(dirty.post_errors()) and dirty.rows() == OTHERS
+    early = dirty.post_errors()
+    assert (early.status, dirty.rows()) == ("warning", OTHERS) and "until it is released" in early.message
     dirty.release(held)
     dirty.post_errors()
     assert (held.status, dirty.rows()) == ("warning", OTHERS | {"OSL1": 1, "BGO2": 2})

@@ -31,7 +31,7 @@ def test_the_run_dialog_counts_each_dtps_rows_and_says_what_is_replaced(house, a
     [job] = unfold("object", "Costs", {})[1].steps
     assert "Error DTP" in admin_client.get(reverse("runs:start", args=[object_id()])).text
     preview = admin_client.get(reverse("runs:forecast", args=[object_id()]), {"step": job.key}).text
-    assert "North 2, South 1, Rest 1" in preview and "replaces this source" in job.action.description
+    assert "2 for North, 1 for South, 1 for Rest" in preview and "replaces this source" in job.action.description
 
 
 def test_chosen_dtps_run_alone(house):

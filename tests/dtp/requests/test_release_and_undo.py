@@ -8,7 +8,7 @@ from dtp.requests.releasing import set_red
 from dtp.requests.undoing import undo_requests, what_goes
 from engine.requests import cube
 from runs.undoing import undo_run
-from tests.support.dtps import month, sites
+from tests.support.dtps import month, object_id, sites
 from tests.support.requests import KEYED, counts, dtp
 
 ALL = {"OSL1": 1, "BGO2": 2, "ROM1": 4, "LIM2": 8}
@@ -32,6 +32,24 @@ def test_a_manual_request_is_invisible_to_reports_and_later_dtps_until_it_is_rel
     assert (held.status, sum(house.rows().values())) == ("succeeded", 30)
     with pytest.raises(RefusedError, match="no held request"):
         house.release(held)
+
+
+def test_of_the_chosen_requests_the_held_ones_are_released(house, admin_client):
+    house.load(dtp())
+    house.load(MANUAL)
+    ids = [request.id for request in house.requests()]
+    dialog = admin_client.get(reverse("requests:set_red", args=[object_id()]), {"request": ids[-1]})
+    assert f"Set request {ids[-1]} to red?" in dialog.text
+    assert (house.release(ids).status, house.requests(status="held")) == ("succeeded", [])
+    with pytest.raises(RefusedError, match="is not held"):
+        house.release(ids)
+
+
+def test_the_monitor_shows_no_loaded_rows_for_a_failed_request(dirty, admin_client):
+    dirty.load(dtp())
+    [failed] = dirty.requests(status="failed")
+    page = admin_client.get(reverse("requests:detail", args=[object_id(), failed.id])).text
+    assert "<dt>Read</dt><dd>2</dd>" in page and "<dt>Loaded</dt><dd>0</dd>" in page
 
 
 @pytest.mark.parametrize("keys", [{}, KEYED])
