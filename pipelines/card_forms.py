@@ -81,11 +81,10 @@ class StageForm(CardForm):
         stored = self._stored(self.pipeline)
         stage = stored or Stage(name="")
         sequence = cards.stage_sequence(self.pipeline, stored) if stored else len(self.pipeline.stages) + 1
-        chosen = {key: f"to {cards.find_stage(self.pipeline, name).id}" for key, name in skips(stage)}
-        return structs.asdict(stage) | chosen | {"sequence": sequence}
+        return _own_values(self.pipeline, stage) | {"sequence": sequence}
 
     def subject(self, pipeline: Pipeline) -> object:
-        return (stored := self._stored(pipeline)) and structs.replace(stored, jobs=())
+        return (stored := self._stored(pipeline)) and _own_values(pipeline, stored)
 
     def edited(self, pipeline: Pipeline) -> Pipeline:
         stored = self._stored(pipeline)
@@ -103,3 +102,9 @@ class StageForm(CardForm):
 
     def _stored(self, pipeline: Pipeline) -> Stage | None:
         return None if self.is_new else cards.find_stage(pipeline, self.address["stage"])
+
+
+def _own_values(pipeline: Pipeline, stage: Stage) -> dict[str, Any]:
+    """A route is given by its stage's id, which a renaming leaves alone."""
+    chosen = {key: f"to {cards.find_stage(pipeline, name).id}" for key, name in skips(stage)}
+    return structs.asdict(structs.replace(stage, jobs=())) | chosen

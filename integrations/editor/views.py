@@ -60,7 +60,7 @@ def column_rows(request: HttpRequest) -> HttpResponse:
     proposed = "chosen" if source.is_xml or (rows and (source.is_file or "afresh" in data)) else "all"
     if (fixed := data.getlist("fixed_columns")) and rows and not edited:  # the target takes these, and no others
         for row in rows:
-            row.initial |= {"included": row.target_name in fixed, "type": ""}
+            row.initial.update(included=row.target_name in fixed, type="")
         proposed = "all" if "afresh" not in data and {row.target_name for row in rows} >= {*fixed} else "chosen"
     loads = draft.form["loads"].value() if edited and not source.is_xml else proposed
     form = IntegrationForm(initial={"loads": loads, "columns_edited": edited})

@@ -4,20 +4,19 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('integrations', '0001_initial'),
+        ("integrations", "0001_initial"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='dimensionmember',
-            name='valid_from',
+            model_name="dimensionmember",
+            name="valid_from",
             field=models.DateField(null=True),
         ),
         migrations.AddField(
-            model_name='dimensionmember',
-            name='valid_to',
+            model_name="dimensionmember",
+            name="valid_to",
             field=models.DateField(null=True),
         ),
     ]

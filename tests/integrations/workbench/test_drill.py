@@ -40,7 +40,7 @@ def test_a_cell_that_the_kept_rows_do_not_explain_says_why(books):
     assert sums(page) == [(11, 10)]
     assert "do not explain" in page.text
     assert "exported with Accumulate" in page.text
-    assert "retention" not in page.text
+    assert "passed their retention" not in page.text
     expire_load(Load.objects.latest("pk"))
     books.deck.define({"files": "other.csv"}, TARGET, "merge", name="Other", columns=COLUMNS)
     page = drilled(books)

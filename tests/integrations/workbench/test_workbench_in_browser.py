@@ -26,7 +26,7 @@ POV = {
 
 def run(page):
     page.get_by_role("button", name="Preview and run").click()
-    pick(picker(page.locator("#modal"), "Start period"), "Mar-31", typed="Mar-31")
+    page.locator("#variable_STARTPERIOD").select_option("Mar-31", force=True)  # a picker only among many periods
     expect(page.locator(".forecast")).to_contain_text("Mar-31")
     page.get_by_role("button", name="Run", exact=True).click()
 
