@@ -135,7 +135,7 @@ def test_a_change_gives_way_to_a_long_report(loaded, dw, monkeypatch):
     monkeypatch.setattr(building, "WAIT_FOR_READERS", "50ms")
     with psycopg.connect(dw.url) as report:
         report.execute(TOTAL)
-        with pytest.raises(TransientError, match="is being read"):
+        with pytest.raises(TransientError, match="is in use by a report"):
             loaded.build(partitions=[EU])
     assert loaded.placed() == {"EU": [1, 2], "Rest": [4, 8, 16]}
 
