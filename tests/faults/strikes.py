@@ -14,7 +14,7 @@ from tests.faults.site import Site, is_alive, until
 
 _TASK = "select attempt, status from runs_task where id = %s"
 _TURN = "select turn % 4096, case when lease_until is null then 'ended' else 'running' end from replication_follower"
-_BLOCKED = "select client_port from pg_stat_activity where %s = any(pg_blocking_pids(pid))"
+_BLOCKED = "select client_port from pg_stat_activity where wait_event_type = 'Lock' and query ~ 'from runs_run '"
 
 
 @dataclass
@@ -107,9 +107,8 @@ def freeze_recording_worker(scene):
             f"select from runs_run where id = ({run_of_task} (step_id, load_id, %s)) for no key update", [scene.task]
         )
         scene.trap.opened.set()
-        waiters = _BLOCKED, [holder.info.backend_pid]
         worker = until(
-            lambda: next(filter(None, (site.worker_at(port) for (port,) in site.state(*waiters))), None),
+            lambda: next(filter(None, (site.worker_at(port) for (port,) in site.state(_BLOCKED))), None),
             "a worker to wait for the lock",
         )
         with _frozen(worker):
