@@ -16,6 +16,7 @@ from dtp.requests.children import child_of, outcome_of
 from dtp.requests.stores import locked_store, plan_of, prepare
 from engine.outcome import Outcome
 from engine.partitioned.plan import ObjectPlan
+from engine.partitioned.storage import try_lock
 from engine.postgres.session import Session
 from engine.requests.cube import former_sources
 from engine.requests.plan import DtpPlan, DtpSource, Transfer
@@ -91,6 +92,8 @@ def _run(session: Session, transfer: Transfer, doing: Doing) -> Outcome:
     from engine.requests.loading import Loader
     from engine.requests.transferring import Transferring
 
+    if not try_lock(session, transfer.target.id):
+        doing.log(f'Waiting for another load, release, undo or change of "{transfer.target.name}" to finish.')
     store = locked_store(session, transfer.target)
     before = {child.id: child for child in (doing.earlier or Outcome()).children}
     ids = [id_ for child in before.values() for id_ in child.requests]

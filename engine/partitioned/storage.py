@@ -134,7 +134,15 @@ def find(session: Session, id_: UUID) -> Storage | None:
 
 def lock(session: Session, id_: UUID) -> None:
     """Until the transaction ends. Whoever writes to an object's tables, or changes them, takes this first."""
-    session.execute("select pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"splitdeck object {id_}"])
+    session.execute("select pg_advisory_xact_lock(hashtextextended(%s, 0))", [_lock_name(id_)])
+
+
+def try_lock(session: Session, id_: UUID) -> bool:
+    return bool(session.value("select pg_try_advisory_xact_lock(hashtextextended(%s, 0))", [_lock_name(id_)]))
+
+
+def _lock_name(id_: UUID) -> str:
+    return f"splitdeck object {id_}"
 
 
 def locked(session: Session, plan: ObjectPlan) -> Storage:

@@ -11,14 +11,20 @@ from engine.errors import LoadError
 from engine.postgres.predicates import where
 from engine.postgres.session import compose, each
 from engine.requests.records import KEEP_REPLACED_DAYS, Request
-from engine.requests.selections import Selection
+from engine.requests.selections import Selection, criteria_meet
 from engine.requests.store import Store
-from engine.slices import columns_of
+from engine.slices import Slice, columns_of
 
 _EARLIER = "select id from {standing} and source_id = {source} and place < {place} and filter = any({filters}::text[])"
 _FILTERS = """
     select filter, record->>'selection' from {schema}.requests
     where id in (select max(id) from {standing} and source_id = {source} group by filter)
+"""
+# The error DTP's requests that have led rows out of the partition that read them.
+_MOVED = """
+    select array_agg(c.id), min(o.record#>>'{{selection,criteria}}'), min(c.record#>>'{{selection,criteria}}')
+    from (select * from {standing} and source_id = {source} and place <> id) c
+    join {schema}.requests o on o.id = c.place and o.criteria <> c.criteria group by o.criteria, c.criteria
 """
 _REPLACE = """
     with gone as (delete from {data} where {partition} and {rows} returning *)
@@ -51,6 +57,7 @@ class Replacing:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._compared: dict[object, _Filters] = {}
+        self._moves: dict[str, list[tuple[list[int], Slice, Slice]]] = {}
 
     def obstacle(self, request: Request) -> str:
         if not (request.replaces and (unknown := self._filters(request).unknown)):
@@ -103,6 +110,7 @@ class Replacing:
         request.replaced = store.session.execute(
             store.sql(_REPLACE, partition=partition, rows=rows, id=request.id)
         ).rowcount
+        self._replace_moved(request, rows)
         # A stacked row has no value where it is at fault.
         in_doubt = compose("({}{})", region, each(" or {0} is null", columns_of(selection.region), ""))
         store.session.execute(
@@ -116,6 +124,32 @@ class Replacing:
                 id=request.id,
             )
         )
+
+    def _replace_moved(self, request: Request, rows: sql.Composable) -> None:
+        """A row that was corrected into another partition is read again by the one that it came from."""
+        store, types = self._store, self._store.structure.columns
+        for ids, home, reached in self._moved(request.source_id):
+            if not criteria_meet(home, request.selection.criteria, types):
+                continue
+            numbers = [each.number for each in store.storage.partitions if criteria_meet(each.slice, reached, types)]
+            partition = store.sql("_partition = any({numbers})", numbers=numbers)
+            moved = store.sql("_request = any({ids}) and ({home}) is not true", ids=ids, home=where(home))
+            gone = store.session.execute(
+                store.sql(_REPLACE, partition=partition, rows=compose("{} and {}", moved, rows), id=request.id)
+            ).rowcount
+            held = store.session.execute(store.sql(_OVERTAKE, criteria=moved, rows=rows, id=request.id)).rowcount
+            if gone or held:
+                request.replaced += gone
+                request.reached = [*request.reached, reached]
+
+    def _moved(self, source: str) -> list[tuple[list[int], Slice, Slice]]:
+        if source not in self._moves:
+            found = self._store.session.execute(self._store.sql(_MOVED, source=source))
+            self._moves[source] = [
+                (ids, msgspec.json.decode(home, type=Slice), msgspec.json.decode(reached, type=Slice))
+                for ids, home, reached in found
+            ]
+        return self._moves[source]
 
     def _rows(self, request: Request, region: sql.Composable) -> sql.Composed:
         filters = self._filters(request)

@@ -29,6 +29,32 @@ _OVERTAKE = """
     where d._image is null and {same_key} and newer.id = i._request and older.id = d._request
       and older.place < newer.place
 """
+_NEWER_ADDING = "select id from {standing} and place > {place} and released is not null and record->>'adds' = 'true'"
+# A request's images of a key add up to what it has added.
+_WITH_ADDED = """
+    select {values}, i._request, i._file, i._partition from ({rows}) i left join (
+        select {key}, true as _is_newer {sums} from {log} where _request = any({ids}) group by {key}
+    ) added using ({key})
+    left join {data} d on added._is_newer and d._partition = i._partition and {same_key}
+"""
+
+
+def with_added_since(store: Store, rows: sql.Composable, place: int) -> sql.Composable:
+    """Overwriting rows that come late, as the newer requests that add would have left them."""
+    if not (ids := [id_ for (id_,) in store.session.execute(store.sql(_NEWER_ADDING, place=place))]):
+        return rows
+    structure = store.structure
+    summed = "coalesce(i.{0} + added.{0}, i.{0}, added.{0}) as {0}"
+    newest = "case when added._is_newer then d.{0} else i.{0} end as {0}"
+    values = [each(summed if name in structure.amounts else newest, [name]) for name in structure.columns]
+    return store.sql(
+        _WITH_ADDED,
+        values=sql.SQL(", ").join(values),
+        rows=rows,
+        sums=each(", sum({0}) as {0}", structure.amounts, ""),
+        ids=ids,
+        same_key=each("d.{0} = i.{0}", structure.key, " and "),
+    )
 
 
 def activate(store: Store, rows: sql.Composable, adds: bool) -> None:

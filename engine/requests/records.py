@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 from engine.requests.plan import Light
 from engine.requests.selections import Selection
+from engine.slices import Slice
 from engine.tally import Tally, counted
 
 KEEP_REPLACED_DAYS = 30
@@ -40,6 +41,7 @@ class Request(Struct, kw_only=True):
     rejected_by_package: dict[int, int] = {}
     checksum: str = ""  # of its rows, where a retry may need to know whether they have changed
     replaced: int = 0
+    reached: list[Slice] = []  # beyond its selection, where it has replaced corrected rows
     problem: str = ""  # why it failed; then it has no rows
     warnings: list[str] = []
     technical: Light = "green"

@@ -7,7 +7,7 @@ from psycopg import sql
 
 from engine.errors import LoadError
 from engine.requests.cube import Replacing
-from engine.requests.datastore import activate
+from engine.requests.datastore import activate, with_added_since
 from engine.requests.plan import Light
 from engine.requests.records import Request
 from engine.requests.store import Store
@@ -22,7 +22,8 @@ def post(store: Store, requests: Sequence[Request], rows: sql.Composable) -> Non
 
     def write() -> None:
         if store.structure.kind == "datastore":
-            activate(store, rows, requests[0].adds)
+            adds, place = requests[0].adds, max(request.place for request in requests)
+            activate(store, rows if adds else with_added_since(store, rows, place), adds)
         else:
             insert = "insert into {data} ({columns}, _request, _file, _partition) {rows}"
             store.session.execute(store.sql(insert, rows=rows))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from uuid import UUID
 
+from msgspec import structs
 from psycopg import sql
 
 from engine.errors import LoadError
@@ -102,12 +103,15 @@ class _Foundations:
             self.add(request)
 
     def add(self, request: Request) -> None:
-        if request.released or request.origin:
-            key = request.source_id, request.selection.criteria, request.selection.filter
+        if not (request.released or request.origin):
+            return
+        for criteria in (request.selection.criteria, *request.reached):
+            selection = structs.replace(request.selection, criteria=criteria)
+            key = request.source_id, criteria, selection.filter
             first, event = request.id, request.released or float("inf")
             if known := self._firsts.get(key):
                 first, event = min(first, known[2]), min(event, known[3])
-            self._firsts[key] = request.selection, request.source_id, first, event
+            self._firsts[key] = selection, request.source_id, first, event
 
     def bear(self, other: Request) -> bool:
         return any(

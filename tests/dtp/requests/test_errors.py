@@ -116,3 +116,41 @@ def test_the_rows_of_a_held_request_are_posted_only_after_its_release(dirty):
     dirty.release(held)
     dirty.post_errors()
     assert (held.status, dirty.rows()) == ("warning", OTHERS | {"OSL1": 1, "BGO2": 2})
+
+
+@pytest.mark.parametrize("keys", [{}, KEYED])
+def test_a_row_that_is_corrected_into_a_partition_without_a_dtp_after_each_reload_counts_once(dirty, keys):
+    dirty.define(dtp(entry={"partitions": ["North", "South"]}, error_handling="valid_reporting"), **keys)
+    for _ in range(2):
+        dirty.run()
+        dirty.correct(dirty.stack()[0], site="LIM", amount="2")
+        assert dirty.post_errors().status == "succeeded"
+        assert (dirty.dw.sql("select sum(amount) from costs"), dirty.rows()["LIM2"], dirty.stack()) == ([(7,)], 2, [])
+
+
+def test_a_reload_replaces_its_corrections_in_other_partitions_and_its_undo_doubles_nothing(dirty, erp):
+    dirty.load(LENIENT)
+    dirty.correct(dirty.stack()[0], site="ROM", amount="2")
+    dirty.post_errors()
+    corrected = OTHERS | {"OSL1": 1, "ROM2": 2}
+    dirty.run(DTPS="Rest")
+    assert dirty.rows() == corrected
+    erp.sql("update bookings set site = 'ROM', amount = '2' where site = 'BGO'")
+    north = dirty.run(DTPS="North")
+    assert dirty.rows() == OTHERS | {"OSL1": 1}
+    dirty.run(DTPS="South")
+    assert dirty.rows() == corrected
+    dirty.undo(north)
+    assert dirty.dw.sql("select amount from costs where site = 'ROM' and month = 2") == [(2,)]
+
+
+def test_a_held_correction_into_another_partition_does_not_outlive_a_reload(dirty, erp):
+    dirty.load(LENIENT)
+    dirty.define(dtp(error_handling="valid_reporting", overall_status="manual"))
+    dirty.correct(dirty.stack()[0], site="ROM", amount="2")
+    held = dirty.post_errors()
+    erp.sql("update bookings set amount = '2' where site = 'BGO'")
+    dirty.define(LENIENT)
+    dirty.run(DTPS="North")
+    dirty.release(held)
+    assert dirty.rows() == OTHERS | {"OSL1": 1, "BGO2": 2}

@@ -1,6 +1,13 @@
+import threading
+import time
+
 import pytest
+from django.db import connection
 from django.db.models.functions import Now
 
+from dtp.requests.stores import plan_of
+from engine.partitioned.storage import lock
+from engine.postgres.session import connect
 from engine.requests.transferring import Transferring
 from runs import control, outcomes
 from runs.models import Task
@@ -69,3 +76,17 @@ def test_a_worker_that_dies_leaves_each_request_made_once_or_not_at_all(
         assert (statuses(run), house.rows(), house.requests()) == (["cancelled"] * 3, {}, [])
         run = deck.retry(run)
     assert (statuses(run), run.loaded, len(house.requests()), house.rows()) == (["succeeded"] * 3, 4, 3, ALL)
+
+
+def test_a_run_says_why_it_waits_for_its_object(house, deck):
+    assert "Waiting for another" not in deck.log(house.load(dtp()))
+    plan, run = plan_of("Costs"), deck.start("object", "Costs")
+    worker = threading.Thread(target=lambda: (deck.work(), connection.close()))
+    with connect(plan.database) as session, session.transaction():
+        lock(session, plan.id)
+        worker.start()
+        deadline = time.monotonic() + 60
+        while "Waiting for another" not in (said := deck.log(run)) and time.monotonic() < deadline:
+            time.sleep(0.05)
+    worker.join()
+    assert 'of "Costs" to finish' in said and deck.finish(run).status == "succeeded"

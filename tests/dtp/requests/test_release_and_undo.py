@@ -8,7 +8,7 @@ from dtp.requests.releasing import set_red
 from dtp.requests.undoing import undo_requests, what_goes
 from engine.requests import cube
 from runs.undoing import undo_run
-from tests.support.dtps import month, object_id, sites
+from tests.support.dtps import generated, month, object_id, sites
 from tests.support.requests import KEYED, counts, dtp
 
 ALL = {"OSL1": 1, "BGO2": 2, "ROM1": 4, "LIM2": 8}
@@ -155,3 +155,27 @@ def test_the_run_page_offers_release_and_undo_and_says_what_goes(house, deck, ad
     admin_client.post(undo)
     deck.finish(run)
     assert house.rows() == house.rows("Later") == {}
+
+
+@pytest.mark.parametrize("has_first_row", [True, False])
+def test_a_late_release_keeps_what_a_newer_delta_from_another_source_has_added(house, erp, has_first_row):
+    house.load(dtp(filters=month(1 if has_first_row else 2)), name="Base")
+    delta = dtp("Base", entry={"name": "Added"}, extraction="delta")
+    house.load(delta, **KEYED)
+    house.define(MANUAL, delta, **KEYED)
+    erp.sql("update bookings set amount = amount * 100")
+    table_dtps = ", ".join(each.name for each in generated() if not each.source_object)
+    delta_dtps = ", ".join(each.name for each in generated() if each.source_object)
+    held = house.run(DTPS=table_dtps)
+    erp.sql("update bookings set amount = amount / 100 + 5 * (site = 'OSL')::int")
+    house.load(dtp(), name="Base")
+    before = house.rows()
+    house.run(DTPS=delta_dtps)
+    added = {key: amount - before.get(key, 0) for key, amount in house.rows().items()}
+    house.load(dtp("Costs", extraction="delta"), name="Later")
+    assert (held.status, added["OSL1"]) == ("held", 5 if has_first_row else 6)
+    assert house.release(held).status == "succeeded"
+    house.run("Later")
+    assert house.rows() == house.rows("Later") == {key: ALL[key] * 100 + added[key] for key in ALL}
+    house.undo(held)
+    assert house.rows() == before
