@@ -113,4 +113,5 @@ def _enqueue(followers: list[Follower]) -> None:
                     result_ttl=0,
                     failure_ttl=60,
                     job_id=job_id,
+                    at_front=bool(follower.lease_until),  # its last turn was lost with its worker
                 )

@@ -57,11 +57,11 @@ class Fault:
     bystander: int
 
 
-def faults(seed):
+def faults(seed, kinds):
     """Each round has every kind once, and spreads them evenly over the works."""
     chance, struck = random.Random(seed), Counter()
     while True:
-        for kind in chance.sample(list(KINDS), len(KINDS)):
+        for kind in chance.sample(kinds, len(kinds)):
             strike, moments = KINDS[kind]
             moment = chance.choice(moments)
             aims = [
@@ -114,6 +114,8 @@ class Ordeal:
         scene.trap.opened.set()
         self.struck.append(fault)
         self.takeovers += scene.takeovers
+        for seconds in scene.takeovers:
+            print(f"{'':12} running again after {seconds:.1f} s", flush=True)
         self.site.wait_until_whole()
 
     def _catch(self, fault):
@@ -169,13 +171,16 @@ def main():
     parser = argparse.ArgumentParser(prog="scripts/faults", description=__doc__)
     parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--only", default="", metavar="REGEX", help="only the kinds of fault whose names match")
     parser.add_argument("--untimed", action="store_true", help="do not fail for a slow takeover")
     parser.add_argument("--keep", action="store_true", help="after a failure, keep the console's home and its logs")
     options, began = parser.parse_args(), time.monotonic()
+    if not (kinds := [kind for kind in KINDS if re.search(options.only, kind)]):
+        parser.error(f"--only matches none of: {'; '.join(KINDS)}")
     with site(options.keep) as made:
         print(f"The console's home is {made.console.home}.", flush=True)
         ordeal = Ordeal(made, options.seed)
-        for number, fault in enumerate(islice(faults(options.seed), options.faults), 1):
+        for number, fault in enumerate(islice(faults(options.seed, kinds), options.faults), 1):
             print(f"{time.monotonic() - began:5.0f} s {number:4} {fault.kind}: {fault.aim}, {fault.moment}", flush=True)
             ordeal.strike(fault)
         ordeal.finish()
