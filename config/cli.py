@@ -5,9 +5,10 @@ import os
 import signal
 import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 
+from config.handing_over import hand_over, take_commands
 from config.home import Home, NotRunningError
 from console.authors import changed_by
 from console.errors import RefusedError
@@ -33,13 +34,32 @@ COMMANDS = {
 }
 # These set Django up themselves, if at all, once the home is ready.
 SELF_STARTING = ("serve", "web", "worker", "coordinator", "migrate", "backup", "restore")
+# The others read the caller's files or terminal, or report on the very processes that would carry them out.
+HANDED_OVER = ("export", "show", "run", "retry", "cancel", "release", "undo")
 REFUSED = 2
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    return _ended(lambda: _hand_over_or_dispatch(sys.argv[1:] if words is None else words))
+
+
+def stand_by() -> None:
+    for name in HANDED_OVER:
+        import_module(f"config.commands.{name}")
+    gc.freeze()
+    take_commands(Home.from_environment(), lambda words: _ended(lambda: _dispatch(words)))
+
+
+def _hand_over_or_dispatch(words: Sequence[str]) -> int:
+    is_for_home = bool(words) and words[0] in HANDED_OVER and not os.environ.get("DATABASE_URL")
+    code = hand_over(Home.from_environment(), words) if is_for_home else None
+    return _dispatch(words) if code is None else code
+
+
+def _ended(command: Callable[[], int]) -> int:
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     try:
-        code = _dispatch(sys.argv[1:] if words is None else words)
+        code = command()
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

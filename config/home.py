@@ -44,6 +44,7 @@ class Home:
         self.logs = folder / "logs"
         self.postgres = folder / "postgres"
         self.children_lock = folder / "children.lock"
+        self.commands = folder / "commands.socket"
         self._lock = folder / "serve.lock"
         self._url = folder / "serve.url"
         self._secret_key = folder / "secret-key"

@@ -4,6 +4,7 @@ import os
 import sys
 
 import django
+from django.conf import settings
 
 from config.home import Home
 from config.serving.supervisor import Service
@@ -19,6 +20,7 @@ def services(home: Home, listener: int, workers: int) -> list[Service]:
     return [
         Service("web", [*python, "web", str(listener)], environment("web"), shared_files=(listener,)),
         Service("coordinator", [*python, "coordinator"], environment("coordinator")),
+        *([] if settings.IS_SHARED else [Service("commands", [*python, "commands"], environment("commands"))]),
         *(Service(f"worker-{number + 1}", [*python, "worker"], environment("worker")) for number in range(workers)),
     ]
 
@@ -32,6 +34,10 @@ def play(role: str, *words: str) -> None:
         from runs.coordinator import coordinate
 
         coordinate()
+    elif role == "commands":
+        from config.cli import stand_by
+
+        stand_by()
     else:
         from runs.worker import work
 
