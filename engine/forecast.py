@@ -78,6 +78,7 @@ def _forecast(plan: LoadPlan, inbox: Path) -> Forecast:
         rehearsal = Rehearsal(session, plan, target)
         count: int | None
         fence = Fence(session, Claim(uuid4(), 0))
+        imported = None
         if reads_kept_rows(plan):
             held = HeldRows(plan, fence, target)
             tally, count = rehearse_held(rehearsal, fence, plan, held)
@@ -86,7 +87,7 @@ def _forecast(plan: LoadPlan, inbox: Path) -> Forecast:
         elif is_pooled(plan):
             pool = rehearse_pool(session, plan, inbox, rehearsal)
             fields, result = pool.fields, Forecast(pool.children, not target, pool.notices, files=pool.files)
-            is_complete = pool.is_complete
+            is_complete, imported = pool.is_complete, pool.imported
             count = result.tally.loaded if is_complete and pool.files.loaded else None
             if not pool.files.loaded and plan.mode == "replace":
                 count = 0
@@ -103,7 +104,7 @@ def _forecast(plan: LoadPlan, inbox: Path) -> Forecast:
                 count, is_complete = _rehearse_table(rehearsal, plan, source, fields, result.tally.read)
         result.problems = [child.tally.problem for child in result.children if child.tally.problem]
         if import_mode(plan) == "append" and plan.mode != "no_export":
-            result.kept_sent = add_held(rehearsal, fence, plan)
+            result.kept_sent = add_held(rehearsal, fence, plan, imported)
             count = None if count is None else count + result.kept_sent
         if result.problems:
             count = None

@@ -25,7 +25,7 @@ def find_file(inbox: Path, path: str) -> Path:
         listed = ", ".join(str(entry.relative_to(inbox)) for entry in found[:3])
         raise LoadError(
             f'"{path}" matches {len(found)} files in the inbox ({listed}), and this load reads one. Files are pooled '
-            "only from a pattern, into a table, in Quick mode, and when all of the load is published at once."
+            "only from a pattern, into a table, and when all of the load is published at once."
         )
     return found[0]
 

@@ -11,7 +11,7 @@ from integrations.dimensions.spec import DIMENSION
 from integrations.editor.source import DATE_ORDERS, DECIMAL_MARKS, ENCODINGS, SEPARATORS
 from integrations.granted_rows import sees_whole_table
 from integrations.modes import EXPORT_MODES, MODES, export_mode
-from integrations.pool.spec import pools_files
+from integrations.pool.spec import pools_files, reads_every_file
 from integrations.region_spec import MARK_LABELS, all_marks, entries
 from integrations.source_spec import Source
 from integrations.spec import INTEGRATION, Integration
@@ -47,6 +47,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "loaded_definition": _loaded_definition(integration.target),
         "sees_whole_table": sees_whole_table(rights_of(request), definition),
         "pools_files": pools_files(integration),
+        "reads_every_file": reads_every_file(integration),
         "file_format": _file_format(integration.source),
         "mode_explained": EXPORT_MODES[export_mode(integration.export_mode)],
         "pov_mode_explained": MODES[integration.mode],

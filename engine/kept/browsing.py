@@ -10,7 +10,8 @@ from uuid import UUID
 from psycopg import sql
 
 from engine.errors import LoadError
-from engine.kept.imports import Import, Side, described
+from engine.kept.files import LINE_IN_FILE
+from engine.kept.imports import Import, Side, described, read_from
 from engine.postgres.session import Session, compose
 from engine.tally import exact_sum
 
@@ -41,6 +42,7 @@ class Sum(NamedTuple):
 class KeptRow(NamedTuple):
     status: str
     origin: Import
+    source: str  # its file, or its table
     line: int
     is_sent: bool
     problem: str | None
@@ -140,11 +142,20 @@ class KeptSelection:
             sql.Literal(limit),
         )
         found = replace(self, which=compose("k.ctid = any(array({}))", page)).select(
-            compose("status, origin, line, {}, problem", self.is_sent), *map(self.value, self.columns)
+            compose("status, origin, {}, {}, {}, problem", self._source, LINE_IN_FILE, self.is_sent),
+            *map(self.value, self.columns),
         )
         return [
-            KeptRow(status, self._origins[origin], line, is_sent, problem, dict(zip(self.columns, values, strict=True)))
-            for status, origin, line, is_sent, problem, *values in self.session.execute(
+            KeptRow(
+                status,
+                self._origins[origin],
+                source,
+                line,
+                is_sent,
+                problem,
+                dict(zip(self.columns, values, strict=True)),
+            )
+            for status, origin, source, line, is_sent, problem, *values in self.session.execute(
                 found + compose(" order by {}", self._order())
             )
         ]
@@ -153,14 +164,13 @@ class KeptSelection:
         self, status: str, columns: Sequence[KeptColumn], guard: Callable[[sql.Composable], sql.Composable]
     ) -> sql.Composed:
         """The query for the columns, followed by those of FACTS. Users' texts go through `guard`."""
-        labels = sql.Literal([kept.label for kept in self._origins.values()])
         files = sql.Literal([origin for origin, kept in self._origins.items() if kept.file])
         query = (self.with_status(status) if status else self).select(
             *(guard(self.value(column)) for column in columns),
             sql.SQL("status"),
             guard(sql.SQL("problem")),
-            guard(compose("({}::text[])[{}]", labels, self._rank)),
-            compose("case when origin = any({}::uuid[]) then line end", files),
+            guard(self._source),
+            compose("case when origin = any({}::uuid[]) then {} end", files, LINE_IN_FILE),
             compose("case when {} then 'yes' else 'no' end", self.is_sent),
         )
         return query + compose(" order by {}", self._order())
@@ -168,6 +178,11 @@ class KeptSelection:
     @cached_property
     def _origins(self) -> dict[UUID, Import]:
         return described(self.session, self.schema, {group[1] for group in self._groups})
+
+    @property
+    def _source(self) -> sql.Composable:
+        labels = sql.Literal([kept.label for kept in self._origins.values()])
+        return read_from(self.schema, compose("({}::text[])[{}]", labels, self._rank), self._origins.values())
 
     @property
     def _rank(self) -> sql.Composed:

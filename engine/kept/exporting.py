@@ -9,8 +9,8 @@ from psycopg import sql
 from engine.errors import LoadError, StartOverError
 from engine.kept import versions
 from engine.kept.imports import Import, described
-from engine.kept.versions import Part, among, point_of_view
-from engine.layout import Field
+from engine.kept.versions import Part, PooledImport, among, point_of_view
+from engine.layout import LINES_PER_FILE, Field
 from engine.locking import refuse_locked_pov
 from engine.plan import LoadPlan
 from engine.postgres.fence import Fence
@@ -36,7 +36,9 @@ def is_due(plan: LoadPlan, parts: Sequence[Part]) -> sql.Composable:
     return compose("{} and not k.was_sent", among(due_parts(plan, parts)))
 
 
-def rows_to_export(fence: Fence, plan: LoadPlan, staged: Rows, seen: Sequence[Part] | None) -> Rows:
+def rows_to_export(
+    fence: Fence, plan: LoadPlan, staged: Rows, seen: Sequence[Part] | None, pooled: PooledImport | None = None
+) -> Rows:
     """Applies the import mode, and leaves in staging the rows that the export mode sends.
 
     `seen` are the parts that the load read, if it read the kept rows rather than the source.
@@ -47,11 +49,7 @@ def rows_to_export(fence: Fence, plan: LoadPlan, staged: Rows, seen: Sequence[Pa
     earlier = [part for parts in before.values() for part in parts]
     if seen is not None and list(seen) != earlier:
         raise StartOverError("Another load changed the kept rows while this one was reading them.")
-    after = {
-        period: (parts if mode in ("append", "no_import") else [])
-        + ([] if mode == "no_import" else [Part(key, period)])
-        for period, parts in before.items()
-    }
+    after = {period: _after(mode, parts, Part(key, period), pooled) for period, parts in before.items()}
     parts = [part for listed in after.values() for part in listed]
     is_exported = plan.mode != "no_export"
     versions.record(
@@ -63,10 +61,25 @@ def rows_to_export(fence: Fence, plan: LoadPlan, staged: Rows, seen: Sequence[Pa
         },
     )
     others = [part for part in due_parts(plan, parts) if part.load != key]
-    if not is_exported or not (others or (mode == "map_and_validate" and plan.mode in ADDING_MODES)):
+    has_pooled_rows = any(part.ledger for part in parts)  # whose lines mean nothing outside their own import
+    is_restaged = mode == "map_and_validate" and (plan.mode in ADDING_MODES or has_pooled_rows)
+    if not is_exported or not (others or is_restaged):
         return staged
     versions.refuse_expired(fence, plan, others)
     return _refilled(fence, plan, staged, parts)
+
+
+def _after(mode: ImportMode | None, held: list[Part], own: Part, pooled: PooledImport | None) -> list[Part]:
+    """What one period holds after the import."""
+    if mode == "no_import":
+        return held
+    if mode == "map_and_validate":
+        return [structs.replace(own, ledger=versions.ledger_of(held))]
+    held = held if mode == "append" else []
+    if not pooled:
+        return [*held, own]
+    parts = pooled.rest_of(held) + ([own] if pooled.has_files or not held else [])
+    return [structs.replace(part, ledger=own.load) for part in parts]
 
 
 def _refilled(fence: Fence, plan: LoadPlan, staged: Rows, parts: Sequence[Part]) -> Rows:
@@ -76,14 +89,18 @@ def _refilled(fence: Fence, plan: LoadPlan, staged: Rows, parts: Sequence[Part])
     for load, description in imports.items():
         if own := [part for part in due_parts(plan, parts) if part.load == load]:
             # The last column of staging orders its rows, which decides between equal keys from files.
+            # The rows of this load's own pool come last as they are, and so can still be traced to their files.
             count += session.execute(
                 fence.sql(
-                    """insert into {staging} select {values}, {count} + row_number() over (order by o.position, line)
+                    """insert into {staging} select {values},
+                           case when k.origin = {key} and line >= {pooled} then line
+                                else {count} + row_number() over (order by o.position, line) end
                        from {schema}.kept_rows k join {schema}.imports o on o.load = k.origin
                        where {due} and status = 'valid'""",
                     staging=staged.table,
                     values=sql.SQL(", ").join(kept_value(plan, description, field) for field in staged.fields),
                     count=sql.Literal(count),
+                    pooled=sql.Literal(LINES_PER_FILE),
                     due=is_due(plan, own),
                 )
             ).rowcount

@@ -8,6 +8,7 @@ from engine.kept import versions
 from engine.kept.exporting import ADDING_MODES, due_parts, is_due, kept_value
 from engine.kept.imports import described
 from engine.kept.loading import HeldRows
+from engine.kept.versions import PooledImport
 from engine.layout import Field
 from engine.plan import LoadPlan
 from engine.postgres.fence import Fence
@@ -32,9 +33,10 @@ def rehearse_held(rehearsal: Rehearsal, fence: Fence, plan: LoadPlan, held: Held
     return (tally, sent) if held.is_remapped else (held.counted(), add_held(rehearsal, fence, plan))
 
 
-def add_held(rehearsal: Rehearsal, fence: Fence, plan: LoadPlan) -> int:
+def add_held(rehearsal: Rehearsal, fence: Fence, plan: LoadPlan, pooled: PooledImport | None = None) -> int:
     """Adds the kept rows that would be sent as they are, and returns their number."""
     parts = due_parts(plan, versions.held_parts(fence, plan))
+    parts = pooled.rest_of(parts) if pooled else parts
     versions.refuse_expired(fence, plan, parts)
 
     def queries(fields: Sequence[Field]) -> Iterator[sql.Composed]:

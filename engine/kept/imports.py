@@ -1,6 +1,6 @@
 """What a load's kept rows mean, and their removal."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
 from uuid import UUID
 
@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 from psycopg import sql
 
+from engine.kept.files import LINE_IN_FILE, forget_files, path_of_file
 from engine.layout import Field
 from engine.plan import LoadPlan
 from engine.postgres.fence import Fence
@@ -24,6 +25,7 @@ class Import(Struct, frozen=True):
     file: FileSource | None  # with the formats that were found; None for a database
     sources: tuple[tuple[str, ColumnType | None], ...]
     fields: tuple[Field, ...]
+    is_pooled: bool = False  # then each row has a file of its own, with its own formats
 
     @property
     def mapped(self) -> list[str]:
@@ -91,14 +93,24 @@ def expire(fence: Fence) -> None:
                update {schema}.imports set is_expired = true, undoable_columns = null where load = {key}"""
         )
     )
+    forget_files(fence, [fence.claim.load])
+
+
+def read_from(schema: str, label: sql.Composable, origins: Iterable[Import]) -> sql.Composable:
+    """Names the source of the kept row `k`. `label` is that of its origin."""
+    is_pooled = any(origin.is_pooled for origin in origins)
+    return compose("coalesce({}, {})", path_of_file(schema), label) if is_pooled else label
 
 
 def first_rejects(fence: Fence) -> tuple[str, ...]:
     """Why the load's first rows were rejected, for a message. The workbench has all of them."""
-    query = """select description->>'label', description->>'file' is not null, line, problem
+    origins = fence.sql("select distinct origin from {schema}.kept_rows where load = {key} and status = 'invalid'")
+    imports = described(fence.session, fence.schema, [origin for (origin,) in fence.session.execute(origins)])
+    source = read_from(fence.schema, sql.SQL("description->>'label'"), imports.values())
+    query = """select {source}, description->>'file' is not null, {line}, problem
                from {schema}.kept_rows k join {schema}.imports i on i.load = k.origin
-               where k.load = {key} and status = 'invalid' order by position, line limit 3"""
+               where k.load = {key} and status = 'invalid' order by position, k.line limit 3"""
     return tuple(
         f"Rejected {label}{f', line {line}' if is_file else ''}, {problem}"
-        for label, is_file, line, problem in fence.session.execute(fence.sql(query))
+        for label, is_file, line, problem in fence.session.execute(fence.sql(query, source=source, line=LINE_IN_FILE))
     )

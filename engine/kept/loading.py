@@ -4,17 +4,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
+from msgspec import structs
 from psycopg import sql
 
 from engine.errors import LoadError
 from engine.kept import versions
 from engine.kept.exporting import due_parts, import_mode, is_due
+from engine.kept.files import read_alike
 from engine.kept.imports import Import, described, import_of
-from engine.kept.reading import KeptFileRows, KeptRows
+from engine.kept.reading import KeptFileRows, KeptPoolRows, KeptRows
 from engine.kept.versions import Part, among
 from engine.layout import Field, lay_out
 from engine.monitor import Monitor
 from engine.plan import LoadPlan
+from engine.pool.habits import by_habit
 from engine.postgres.catalog import Table
 from engine.postgres.fence import Fence
 from engine.postgres.publishing import find_target
@@ -66,10 +69,31 @@ class HeldRows:
                 versions.was_sent(parts),
                 sql.Literal(was_sent),
             )
-            reader_class = KeptFileRows if first.file else KeptRows
-            reader = reader_class(plan.target.database, fence, self._imports[load], first, which)
-            for package in loaded(plan, reader, self.fields, trace=trace):
+            if first.is_pooled:
+                packages = self._of_pool(self._imports[load], origin, first, which, trace)
+            else:
+                reader_class = KeptFileRows if first.file else KeptRows
+                reader = reader_class(plan.target.database, fence, self._imports[load], first, which)
+                packages = loaded(plan, reader, self.fields, trace=trace)
+            for package in packages:
                 yield package, origin, was_sent
+
+    def _of_pool(
+        self, kept: Import, origin: UUID, first: Import, which: sql.Composable, trace: Trace
+    ) -> Iterator[Package]:
+        plan, fence = self._plan, self._fence
+        for source, paths in read_alike(fence.session, fence.schema, origin):
+            reader = KeptPoolRows(plan.target.database, fence, kept, structs.replace(first, file=source), which, paths)
+            formats = None
+            for package in loaded(plan, reader, self.fields, trace=trace, file_names=reader.file_names):
+                formats = package.formats
+                yield package
+            sets, unsettled = by_habit(formats, paths) if formats else ([], [])
+            if unsettled or len(sets) > 1:
+                raise LoadError(
+                    f"The files of {first.label} may not all write their numbers or dates alike, and their import did "
+                    "not have to settle that. Import them again with the import mode Replace."
+                )
 
     def counted(self) -> Tally:
         return _count(self._fence, self._plan, self.parts, self._imports)

@@ -7,8 +7,10 @@ import polars as pl
 from msgspec import structs
 from psycopg import sql
 
+from engine.kept.files import POSITION
 from engine.kept.imports import Import
 from engine.layout import LINE, RESERVED_PREFIX
+from engine.pool.gathered import of_each_file, place
 from engine.postgres.copying import copy_out
 from engine.postgres.fence import Fence
 from engine.postgres.session import compose, connect
@@ -42,7 +44,7 @@ class KeptRows:
             copy_out(session, query, "csv", lambda _: None) as blocks,
         ):
             for package in CopyTextReader(blocks, names, self.label, ()).packages(names):
-                lines = package[_KEPT_LINE].cast(package[LINE].dtype).alias(LINE)
+                lines = package[_KEPT_LINE].cast(pl.Int64).alias(LINE)
                 yield package.with_columns(lines, *_oddities(package, columns)).drop(_KEPT_LINE, _ODDITIES)
 
     def place(self, row: Mapping[str, Any]) -> str:
@@ -63,6 +65,34 @@ class KeptFileRows(KeptRows):
 
     def place(self, row: Mapping[str, Any]) -> str:
         return f"{self.label}, line {row[LINE]}"
+
+
+class KeptPoolRows(KeptFileRows):
+    """Of pooled files that share their formats."""
+
+    def __init__(
+        self,
+        database: Database,
+        fence: Fence,
+        kept: Import,
+        origin: Import,
+        which: sql.Composable,
+        paths: Mapping[int, str],
+    ) -> None:
+        super().__init__(
+            database,
+            fence,
+            kept,
+            origin,
+            compose("{} and {} = any({}::bigint[])", which, POSITION, sql.Literal(list(paths))),
+        )
+        self._paths = paths
+
+    def file_names(self, lines: pl.Series) -> pl.Series:
+        return of_each_file(lines, self._paths, pl.String())
+
+    def place(self, row: Mapping[str, Any]) -> str:
+        return place(self._paths, row[LINE])
 
 
 def _oddities(package: pl.DataFrame, columns: Sequence[str]) -> list[pl.Series]:

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from uuid import UUID
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 from psycopg import sql
 
 from engine.errors import LoadError
+from engine.kept.files import FileKey, drop_ledger, is_from
 from engine.kept.imports import expired, has_kept_rows
 from engine.plan import LoadPlan
 from engine.postgres.fence import Fence
@@ -23,6 +24,20 @@ class Part(Struct, frozen=True):
     load: UUID
     period: str  # as its rows spell it
     is_sent: bool = False
+    ledger: UUID | None = None  # of the files that the period holds, if they were pooled
+    without: tuple[FileKey, ...] = ()  # files whose rows a correction has replaced
+
+
+class PooledImport(Struct, frozen=True):
+    """What a pool's files do to the rows that its periods hold."""
+
+    has_files: bool
+    corrected: dict[tuple[UUID, str], list[FileKey]]  # by the load and period of a part
+
+    def rest_of(self, parts: Iterable[Part]) -> list[Part]:
+        return [
+            structs.replace(it, without=(*it.without, *self.corrected.get((it.load, it.period), ()))) for it in parts
+        ]
 
 
 class Version(Struct, frozen=True):
@@ -59,6 +74,11 @@ def held_parts(fence: Fence, plan: LoadPlan) -> list[Part]:
     return [part for listed in held(fence.session, fence.schema, plan).values() for part in listed]
 
 
+def ledger_of(parts: Iterable[Part]) -> UUID | None:
+    """Those of one period."""
+    return next((part.ledger for part in parts if part.ledger), None)
+
+
 def latest(session: Session, schema: str, name: str, identity: str) -> list[Version]:
     """Of each of an integration's points of view, the last loaded first."""
     query = """select coalesce(jsonb_agg(to_jsonb(latest) order by position desc), '[]') from (
@@ -80,8 +100,12 @@ def refuse_expired(fence: Fence, plan: LoadPlan, parts: Iterable[Part]) -> None:
 
 def among(parts: Sequence[Part]) -> sql.Composable:
     """A condition on the kept row `k`."""
-    pairs = [compose("(k.load = {} and k.period = {})", sql.Literal(it.load), sql.Literal(it.period)) for it in parts]
-    return compose("({})", sql.SQL(" or ").join(pairs or [compose("false")]))
+    return compose("({})", sql.SQL(" or ").join([*map(_is_in, parts)] or [compose("false")]))
+
+
+def _is_in(part: Part) -> sql.Composed:
+    rest = compose(" and not {}", is_from(part.without)) if part.without else sql.SQL("")
+    return compose("(k.load = {} and k.period = {}{})", sql.Literal(part.load), sql.Literal(part.period), rest)
 
 
 def was_sent(parts: Sequence[Part]) -> sql.Composed:
@@ -144,7 +168,13 @@ def take_back(fence: Fence, plan: LoadPlan, load: UUID) -> None:
 
 
 def _drop_unheld(fence: Fence, plan: LoadPlan, stored_parts: object) -> None:
-    for load, period in {(part.load, part.period) for part in msgspec.convert(stored_parts, list[Part])}:
+    parts = msgspec.convert(stored_parts, list[Part])
+    for ledger in {part.ledger for part in parts if part.ledger}:
+        naming = sql.Literal(msgspec.json.encode([{"ledger": ledger}]).decode())
+        query = fence.sql("select true from {schema}.kept_versions where parts @> {naming} limit 1", naming=naming)
+        if not fence.session.value(query):
+            drop_ledger(fence, ledger)
+    for load, period in {(part.load, part.period) for part in parts}:
         fence.session.execute(
             fence.sql(
                 """delete from {schema}.kept_rows k where {rows}

@@ -7,7 +7,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from msgspec import structs
+
 from engine.errors import LoadError, TransientError
+from engine.kept.files import keep_files
 from engine.kept.imports import Import, import_of
 from engine.kept.writing import keep
 from engine.plan import LoadPlan
@@ -38,7 +41,8 @@ def child_name(plan: LoadPlan, table: int, bundle: Bundle) -> str:
 
 
 def description(plan: LoadPlan, layout: Layout) -> Import:
-    return import_of(plan, layout.tables[0].fields, source_of(plan).path, source_of(plan))
+    described = import_of(plan, layout.tables[0].fields, source_of(plan).path, source_of(plan))
+    return structs.replace(described, is_pooled=bool(plan.standard))
 
 
 def stage_bundle(plan: LoadPlan, inbox: Path, work: Worklist, number: int, progress: Progress) -> Receipt:
@@ -51,6 +55,8 @@ def stage_bundle(plan: LoadPlan, inbox: Path, work: Worklist, number: int, progr
             transformer = Transformer(plan, layout, inbox, work, partial(keep, work.fence, description(plan, layout)))
             receipt = BundleReader(plan, layout, inbox, work, transformer, progress).read(bundle)
             work.fence.hold_unpublished()
+            if plan.standard:
+                keep_files(work.fence, transformer.kept_files)
             work.sign(number, receipt)
     return receipt
 
@@ -150,9 +156,10 @@ class BundleReader:
     def _id(self, file: Arrival) -> int:
         """It follows from the file, so that no two runs or roles need to agree on it. A file that every run reads
         again keeps its id when its content changes."""
-        if not self._ledger:
+        key = self._work.fence.claim.load if self._plan.standard else self._ledger and self._ledger.key
+        if not key:
             return 0
-        name = self._ledger.key.bytes + f"{file.path}\0{file.digest * self._is_adding}".encode()
+        name = key.bytes + f"{file.path}\0{file.digest * self._is_adding}".encode()
         return int.from_bytes(hashlib.sha256(name).digest()[:8]) >> 1 or 1
 
     def _receipt(self, bundle: Bundle) -> Receipt:

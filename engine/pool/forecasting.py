@@ -9,15 +9,17 @@ from uuid import uuid4
 from msgspec import structs
 from psycopg import sql
 
+from engine.kept.versions import PooledImport
 from engine.layout import Field
 from engine.outcome import FileCounts
 from engine.plan import LoadPlan
 from engine.pool.bundles import BundleReader
 from engine.pool.dependants import what_is_cleared
 from engine.pool.judging import Judge
+from engine.pool.keeping import Keeping, held_ledger
 from engine.pool.layouts import Layout, with_bounds
 from engine.pool.ledger import find_ledger
-from engine.pool.plans import FILE_ID, has_ledger, tables_of
+from engine.pool.plans import FILE_ID, gives_file_ids, tables_of
 from engine.pool.preparing import create_tables, files_of, needs_file_id, table_layouts
 from engine.pool.publishing import blanks, emptied_warnings, turn_away
 from engine.pool.staged_table import StagedTable
@@ -41,16 +43,18 @@ class PoolForecast:
     files: FileCounts
     notices: list[str]
     is_complete: bool
+    imported: PooledImport | None  # in Standard mode
 
 
 def rehearse_pool(session: Session, plan: LoadPlan, inbox: Path, rehearsal: Rehearsal) -> PoolForecast:
     """Call in a transaction that is rolled back."""
     fence, paths = Fence(session, Claim(uuid4(), 0)), files_of(plan, inbox)
+    held = held_ledger(fence, plan) if plan.standard else None
     fence.schema = "pg_temp"
     work, targets = Worklist(fence), [find_target(session, table) for table in tables_of(plan)]
-    ledger = find_ledger(session, plan, targets[0]) if has_ledger(plan) and targets[0] else None
+    ledger = find_ledger(session, plan, targets[0]) if gives_file_ids(plan) and targets[0] else None
     layouts = tuple(table_layouts(plan, inbox, paths, targets))
-    layout = Layout(layouts, ledger.key if ledger else None, session.value("select now()"), bool(targets[0]))
+    layout = Layout(layouts, ledger.key if ledger else held, session.value("select now()"), bool(targets[0]))
     plan, bundle = with_bounds(plan, inbox, paths, targets[0]), Bundle(0, 1, paths, is_only=True)
     create_tables(work, plan, layout, [None] * len(targets), [])
     transformer = Transformer(plan, layout, inbox, work, keep=lambda _: None)
@@ -59,7 +63,10 @@ def rehearse_pool(session: Session, plan: LoadPlan, inbox: Path, rehearsal: Rehe
     tables = [StagedTable(work, at, it, layouts[at], [receipt.children[at]]) for at, it in enumerate(tables_of(plan))]
     for table, target in zip(tables, targets, strict=True):
         table.target = target
-    judge = Judge(plan, layout, work)
+    keeping = Keeping(plan, layout, work) if held else None
+    judge = Judge(plan, keeping.layout if keeping else layout, work)
+    if keeping:
+        keeping.begin_ledger(judge)
     judge.judge()
     turn_away(plan, judge, tables)
     files, _ = judge.counts(receipt.unchanged)
@@ -78,11 +85,14 @@ def rehearse_pool(session: Session, plan: LoadPlan, inbox: Path, rehearsal: Rehe
             theirs = rows_with(target, table.shares(ledger), ids)
             rows = session.value(compose("select count(*) from {} t where {}", target.identifier, theirs))
             notices.append(f"{counted(rows)} of {counted(len(ids), 'earlier file')} in {target.name} will be replaced.")
+    if keeping and (ids := judge.replaced_ids()):
+        notices.append(f"The kept rows of {counted(len(ids), 'earlier file')} will be replaced.")
+    imported = keeping.imported(judge) if keeping else None
     seen = files.loaded + files.rejected + files.skipped
     if seen < len(paths):
         notices.append(f"These figures are of the first {seen:,} of {len(paths):,} files. A run reads them all.")
     children = [structs.replace(it, tally=tables[0].changed.get(it.name, it.tally)) for it in receipt.children[0]]
-    return PoolForecast(layouts[0].fields, children, files, notices, seen == len(paths))
+    return PoolForecast(layouts[0].fields, children, files, notices, seen == len(paths), imported)
 
 
 def _select(work: Worklist, fields: Sequence[Field]) -> sql.Composed:

@@ -27,6 +27,11 @@ _WORDS = {
     "delivery, say so on the integration's Files page, or set on_changed_file to add.",
     "overtaken": " was loaded by another run while this one was reading it.",
 }
+_STANDARD_WORDS = _WORDS | {
+    "inseparable": " has changed since it was imported, and cannot be replaced: its rows have been exported or have "
+    "passed their retention, and only the export modes Merge and Replace correct what was sent. If it is a new "
+    "delivery, say so on the integration's Files page, or set on_changed_file to add.",
+}
 _ANSWERED = """
     update {files} w set answer = l.answer from {ledger} l
     where {own} and l.path = w.path and l.digest = w.digest and l.answer is not null"""
@@ -94,7 +99,7 @@ class Judge:
         elif skips_loaded_files(plan):
             self._run(";".join([_ANSWERED, _LOADED_MEANWHILE, _KNOWN_CONTENT, _CHANGED, _REPEATED_CONTENT]))
         else:
-            again = "; update {files} set replaces = true" if plan.mode == "append" else ""
+            again = "; update {files} set replaces = true" if plan.mode == "append" and not plan.standard else ""
             self._run(f"{_ANSWERED}; {_REPEATED_CONTENT}{again}")
 
     def earlier_ids(self) -> sql.Composed:
@@ -164,6 +169,8 @@ class Judge:
             on_changed=sql.Literal(self._plan.pool.on_changed_file),
             began=sql.Literal(self._layout.began_at),
             load=sql.Literal(self._work.fence.claim.load),
-            is_separable=sql.Literal(is_separable),
-            **{name: sql.Literal(words) for name, words in _WORDS.items()},
+            is_separable=sql.Literal(is_separable and not self._plan.standard),  # there, each load finds out anew
+            **{
+                name: sql.Literal(words) for name, words in (_STANDARD_WORDS if self._plan.standard else _WORDS).items()
+            },
         )

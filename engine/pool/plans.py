@@ -16,11 +16,18 @@ FILE_ID_FIELD = Field(FILE_ID, "", None, _BIGINT, _BIGINT, required=False)
 
 
 def can_pool(plan: LoadPlan) -> bool:
-    """Kept rows and published parts are each tied to one file."""
-    return isinstance(plan.source, FileSource) and not (plan.standard or plan.part or plan.publishes_each)
+    """Whether any list of files can be one load. Standard mode pools only a pattern's."""
+    return _publishes_files_whole(plan) and not plan.standard
+
+
+def _publishes_files_whole(plan: LoadPlan) -> bool:
+    """Published parts are each tied to one file."""
+    return isinstance(plan.source, FileSource) and not (plan.part or plan.publishes_each)
 
 
 def is_pooled(plan: LoadPlan) -> bool:
+    if plan.standard:
+        return has_ledger(plan) and _publishes_files_whole(plan) and not plan.standard.reads_kept_rows
     return bool(plan.pool or plan.related or plan.on_error == "reject_files") and can_pool(plan)
 
 
@@ -33,8 +40,15 @@ def has_ledger(plan: LoadPlan) -> bool:
     return bool(plan.pool and not plan.pool.listed)
 
 
+def gives_file_ids(plan: LoadPlan) -> bool:
+    """To the target's rows. In Standard mode it is the kept rows that know their files."""
+    return has_ledger(plan) and not plan.standard
+
+
 def skips_loaded_files(plan: LoadPlan) -> bool:
     """Replace and Merge read every file, since the target is to end up with what all of them say."""
+    if plan.standard:
+        return has_ledger(plan) and plan.standard.import_mode == "append"
     return has_ledger(plan) and plan.mode in ("append", "accumulate", "subtract") and not plan.clears_first
 
 

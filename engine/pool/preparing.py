@@ -6,19 +6,22 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from pathlib import Path
+from uuid import UUID
 
 from msgspec import structs
 from psycopg import errors, sql
 
 from engine.errors import LoadError
 from engine.inbox import check_path, find_file
+from engine.kept.files import add_files_table
 from engine.kept.imports import describe, discard
 from engine.plan import LoadPlan
 from engine.pool.bundles import description
+from engine.pool.keeping import held_ledger
 from engine.pool.layouts import Layout, TableLayout, table_layout, with_bounds
-from engine.pool.ledger import open_ledger
+from engine.pool.ledger import add_missing_tables, open_ledger
 from engine.pool.listing import list_files
-from engine.pool.plans import FILE_ID, has_file_id, has_ledger, skips_loaded_files, source_of, tables_of
+from engine.pool.plans import FILE_ID, gives_file_ids, has_file_id, has_ledger, skips_loaded_files, source_of, tables_of
 from engine.pool.worklist import Bundle, Worklist
 from engine.postgres.catalog import Table
 from engine.postgres.modes import is_empty
@@ -68,10 +71,8 @@ def prepare(plan: LoadPlan, inbox: Path, work: Worklist, workers: int) -> Prepar
     plan = with_bounds(plan, inbox, paths, targets[0])
     bundles = _cut(inbox, paths, 1 if plan.split else workers, is_whole=bool(plan.split))
     with session.transaction():
-        ledger = open_ledger(session, plan, targets[0]) if has_ledger(plan) else None
-        if ledger and not targets[0] and ledger.forget_if_dropped(plan):
-            _refuse_repeating(session, plan, targets)
-    layout = Layout(tuple(tables), ledger.key if ledger else None, began_at, bool(targets[0]))
+        ledger = _ledger_key(work, plan, targets) if has_ledger(plan) else None
+    layout = Layout(tuple(tables), ledger, began_at, bool(targets[0]))
     with session.transaction():
         work.fence.hold_unpublished()
         staging = work.staging(0)
@@ -84,13 +85,24 @@ def prepare(plan: LoadPlan, inbox: Path, work: Worklist, workers: int) -> Prepar
     return Prepared(plan, layout, bundles, notices)
 
 
+def _ledger_key(work: Worklist, plan: LoadPlan, targets: Sequence[Table | None]) -> UUID | None:
+    if plan.standard:
+        add_missing_tables(work.session)
+        add_files_table(work.fence)
+        return held_ledger(work.fence, plan)
+    ledger = open_ledger(work.session, plan, targets[0])
+    if not targets[0] and ledger.forget_if_dropped(plan):
+        _refuse_repeating(work.session, plan, targets)
+    return ledger.key
+
+
 def table_layouts(
     plan: LoadPlan, inbox: Path, paths: Sequence[str], targets: Sequence[Table | None]
 ) -> list[TableLayout]:
     return [
         TableLayout(
             table_layout(structs.replace(each, pool=plan.pool), inbox, paths, target),
-            has_ledger(plan) and (not target or has_file_id(target)),
+            gives_file_ids(plan) and (not target or has_file_id(target)),
         )
         for each, target in zip(tables_of(plan), targets, strict=True)
     ]
@@ -106,7 +118,7 @@ def create_tables(
 
 def needs_file_id(plan: LoadPlan, target: Table) -> bool:
     """Only where files are appended does a correction or a withdrawal depend on it."""
-    return has_ledger(plan) and plan.mode == "append" and FILE_ID not in target.columns
+    return gives_file_ids(plan) and plan.mode == "append" and FILE_ID not in target.columns
 
 
 def file_id_notice(target: Table, is_added: bool) -> str:

@@ -6,11 +6,14 @@ from msgspec import structs
 from psycopg import sql
 
 from engine.errors import DataError, LineError, StartOverError
+from engine.kept.exporting import ADDING_MODES, rows_to_export
+from engine.kept.undoing import allow_undo
 from engine.layout import LINES_PER_FILE
 from engine.outcome import FileCounts, Outcome
 from engine.plan import LoadPlan
 from engine.pool.dependants import clear_related
 from engine.pool.judging import Judge
+from engine.pool.keeping import Keeping
 from engine.pool.ledger import Ledger, note_target
 from engine.pool.plans import FILE_ID, rejects_files, skips_loaded_files, source_of, tables_of
 from engine.pool.staged_table import StagedTable
@@ -18,7 +21,7 @@ from engine.pool.targets import locked_targets, remove_rows
 from engine.pool.worklist import Worklist
 from engine.postgres.catalog import Table
 from engine.postgres.modes import is_empty
-from engine.postgres.publishing import Note, end_publishing, export, find_target
+from engine.postgres.publishing import Note, end_publishing, export, find_target, send
 from engine.postgres.session import Session, compose
 from engine.rows.reader import quoted
 from engine.tally import Tally
@@ -46,17 +49,23 @@ def publish_pool(work: Worklist, plan: LoadPlan, note: Note) -> Outcome:
             raise StartOverError(f"{plan.target.table} was dropped while the load was running.")
         for table in tables:
             table.verify()
-        judge = Judge(plan, layout, work)
-        if judge.ledger and plan.mode not in ("replace", "merge"):
+        keeping = Keeping(plan, layout, work) if plan.standard else None
+        judge = Judge(plan, keeping.layout if keeping else layout, work)
+        if keeping:
+            keeping.begin_ledger(judge)
+        elif judge.ledger and plan.mode not in ("replace", "merge"):
             for table in tables:
                 table.shares(judge.ledger).give_up_changed(judge.earlier_ids())
         judge.judge()
         unchanged = sum(receipt.unchanged for receipt in receipts)
         emptied = emptied_warnings(session, plan, judge.counts(unchanged)[0], tables[0].target, judge.ledger)
-        outcome = _exported(plan, work, judge, tables)
+        outcome = _exported(plan, work, judge, tables, keeping)
         files, bad_rows = judge.counts(unchanged)
         judge.record()
-        _update_ledger(plan, work, judge, tables[0])
+        if keeping:
+            keeping.end_ledger()
+        else:
+            _update_ledger(plan, work, judge, tables[0])
         outcome = structs.replace(
             outcome,
             files=files,
@@ -73,7 +82,7 @@ def emptied_warnings(
 ) -> list[str]:
     """Whoever emptied the table may have taken its rows elsewhere, so only the administrator can say what is due."""
     query = "select true from {ledger} l where {own} and state = 'loaded' and rows > 0 limit 1"
-    if not (files.unchanged and skips_loaded_files(plan) and ledger and target and target.is_readable):
+    if plan.standard or not (files.unchanged and skips_loaded_files(plan) and ledger and target and target.is_readable):
         return []
     if not (is_empty(session, target) and session.value(ledger.sql(query))):
         return []
@@ -83,15 +92,21 @@ def emptied_warnings(
     ]
 
 
-def _exported(plan: LoadPlan, work: Worklist, judge: Judge, tables: Sequence[StagedTable]) -> Outcome:
+def _exported(
+    plan: LoadPlan, work: Worklist, judge: Judge, tables: Sequence[StagedTable], keeping: Keeping | None
+) -> Outcome:
     refused = 0
     while True:
         turn_away(plan, judge, tables)
         try:
             with work.session.transaction():
+                if keeping:
+                    return _import(plan, work, judge, tables[0], keeping)
                 return _export(plan, work, judge, tables)
         except LineError as error:
             position, line = divmod(error.line, LINES_PER_FILE)
+            if not position:  # a row that an earlier load has kept
+                raise
             if not rejects_files(plan) or (refused := refused + 1) > MAX_REFUSED_FILES:
                 more = f" The target refuses rows of more than {MAX_REFUSED_FILES} files." if refused else ""
                 raise DataError(f"{judge.path_at(position)}, line {line}: {error.fault}{more}") from None
@@ -126,6 +141,25 @@ def _export(plan: LoadPlan, work: Worklist, judge: Judge, tables: Sequence[Stage
         outcome = _sum(outcome, structs.replace(exported, rows=rows.count, totals=table.totals()))
         work.session.execute("discard temp")  # the next table needs the same names
     return outcome
+
+
+def _import(plan: LoadPlan, work: Worklist, judge: Judge, table: StagedTable, keeping: Keeping) -> Outcome:
+    """Standard mode's way to the target, through the kept rows."""
+    files, _ = judge.counts(0)
+    if not (files.loaded or skips_loaded_files(plan)):
+        raise DataError(
+            f"No file could be imported, so Replace left the kept rows as they were. {_rejections(files)[0]}"
+        )
+    staged, blank = table.rows(), blanks([table])
+    keeping.drop_unwanted()
+    rows = rows_to_export(work.fence, plan, staged, None, keeping.imported(judge))
+    if not (files.loaded or rows.count or plan.clears_first) and plan.mode in ADDING_MODES and table.target:
+        allow_undo(work.fence)
+        return Outcome()
+    sent = send(work.staging(0), plan, rows, table.target, staged.count)
+    return structs.replace(
+        sent, totals=table.totals(), warnings=blank.warnings + sent.warnings, notes=blank.notes + sent.notes
+    )
 
 
 def _as_corrected(table: StagedTable, judge: Judge) -> LoadPlan:

@@ -12,7 +12,9 @@ from msgspec import structs
 from engine.bindings import Unknown
 from engine.errors import FencedError, LoadError, StartOverError
 from engine.files.opening import open_path
-from engine.layout import LINE, LINES_PER_FILE, PROBLEM
+from engine.kept.files import KeptFile
+from engine.kept.writing import trace_for
+from engine.layout import LINE, LINES_PER_FILE, PROBLEM, STATUS
 from engine.plan import LoadPlan
 from engine.pool.arrivals import Arrival
 from engine.pool.gathered import Gathering, of_each_file, place, positions_of
@@ -24,7 +26,8 @@ from engine.pool.worklist import Entry, Worklist
 from engine.rows.computing import FileNames
 from engine.rows.convert import Package, loaded, possible_totals
 from engine.rows.labelling import Labeller
-from engine.rows.reader import Reader, quoted
+from engine.rows.reader import FileReader, quoted
+from engine.sources import FileSource
 from engine.split_methods.method import Member
 from engine.splitting import check_member_count
 from engine.stream_writer import copy_or_name_line
@@ -42,6 +45,7 @@ class Account:
     passed_over: Counter[Member] = field(default_factory=Counter)  # by a split
     unknown: dict[str, Unknown] = field(default_factory=dict)  # to member filters, by column
     notices: list[str] = field(default_factory=list)
+    source: FileSource | None = None  # with the formats that its reader found
 
     def count(self, package: Package) -> None:
         """For each package of one reader."""
@@ -67,13 +71,15 @@ class Transformer:
     def __init__(
         self, plan: LoadPlan, layout: Layout, inbox: Path, work: Worklist, keep: Callable[[pl.DataFrame], None]
     ) -> None:
-        """`keep` gets the invalid rows of the first table."""
+        """`keep` gets the invalid rows of the first table, and in Standard mode the others too."""
         self._sets_aside = rejects_files(plan)
         on_error = "reject_rows" if self._sets_aside else plan.on_error  # whose trace names the files at fault
         self._plans = [structs.replace(each, on_error=on_error) for each in tables_of(plan)]
         self._tables, self._inbox, self._work, self._keep = layout.tables, inbox, work, keep
         self._needs_whole_files = self._sets_aside and plan.on_error != "reject_rows"
+        self._keeps_all = bool(plan.standard)
         self.accounts = [Account() for _ in self._plans]
+        self.kept_files: dict[int, KeptFile] = {}  # by position
 
     def reject(self, entry: Entry, error: LoadError) -> None:
         if not self._sets_aside:
@@ -107,7 +113,9 @@ class Transformer:
                 for table, package in self._packages_of(file.path, accounts):
                     package = _numbered(package, entry.position)
                     if self._note_faults(package, {entry.position: entry}) and self._needs_whole_files:
-                        traces = traces or ([package.trace] if package.trace is not None and not table else [])
+                        traces = traces or (
+                            [_invalid(package.trace)] if package.trace is not None and not table else []
+                        )
                     elif entry.state == "read":
                         self._write(table, package, {entry.position: entry})
                     progress(package.rows.height)
@@ -124,7 +132,8 @@ class Transformer:
             self.reject(entry, error)
             return
         for trace in traces:
-            self._keep(_as_kept(trace, {entry.position: entry.path}))
+            self._keep_rows(trace, {entry.position: entry.path})
+        self._note_files({entry.position: entry.path}, accounts[0])
         for table, account in enumerate(accounts):
             if entry.state != "read":
                 entry.rows = 0
@@ -160,12 +169,13 @@ class Transformer:
             if faulty and self._needs_whole_files:
                 for table, package in packages:
                     if not table and package.trace is not None:
-                        self._keep(_as_kept(package.trace, files.paths))
+                        self._keep_rows(_invalid(package.trace), files.paths)
                 wholes, (accounts, packages) = accounts, self._transformed(files.without(faulty))
                 for account, whole in zip(accounts, wholes, strict=True):
                     account.reject_rest_of(whole)
             for table, package in packages:
                 self._write(table, package, entries)
+        self._note_files(files.paths, accounts[0])
         for table, account in enumerate(accounts):
             self._add(table, account)
         return [], []
@@ -196,27 +206,28 @@ class Transformer:
             yield from ((0, package) for package in self._loaded(0, reader, accounts[0]))
 
     def _loaded(
-        self, table: int, reader: Reader, account: Account, names: FileNames | None = None
+        self, table: int, reader: FileReader, account: Account, names: FileNames | None = None
     ) -> Iterator[Package]:
         plan = self._plans[table]
         labeller = Labeller(plan.split) if plan.split else None
         for package in loaded(
             *(plan, reader, self._tables[table].fields),
             filter=plan.filter,
-            trace="invalid",
+            trace=trace_for(plan),
             labeller=labeller,
             file_names=names,
             with_members=bool(labeller),
         ):
             account.count(package)
+            account.source = package.formats.settled(reader.source) if package.formats else None
             yield package
         account.passed_over = labeller.passed_over if labeller else Counter()
 
     def _note_faults(self, package: Package, entries: Mapping[int, Entry]) -> list[int]:
         """Gives each file its first bad row as a reason, and returns the positions of those that have one."""
-        if package.trace is None or package.trace.is_empty():
+        if package.trace is None or (invalid := _invalid(package.trace)).is_empty():
             return []
-        first = package.trace.filter(positions_of(package.trace[LINE]).is_first_distinct())
+        first = invalid.filter(positions_of(invalid[LINE]).is_first_distinct())
         for line, problem in first.select(LINE, PROBLEM).iter_rows():
             entry = entries[line // LINES_PER_FILE]
             entry.reason = entry.reason or f"{place({entry.position: entry.path}, line)}, {problem}"
@@ -230,10 +241,20 @@ class Transformer:
             rows = rows.with_columns(of_each_file(rows[LINE], ids, pl.Int64()).alias(FILE_ID))
         label = next(iter(paths.values()))  # only that of a file by itself is shown
         copy_or_name_line(self._work.staging(table), rows.columns, replace(package, rows=rows), label)
-        for position, count in positions_of(rows[LINE]).value_counts().iter_rows():
+        # Map and Validate can make any kept row valid, so a file with only invalid ones is not an empty one.
+        held = package.trace if self._keeps_all and package.trace is not None else rows
+        for position, count in positions_of(held[LINE]).value_counts().iter_rows():
             entries[position].rows += count
         if not table and package.trace is not None and package.trace.height:
-            self._keep(_as_kept(package.trace, paths))
+            self._keep_rows(package.trace, paths)
+
+    def _keep_rows(self, trace: pl.DataFrame, paths: Mapping[int, str]) -> None:
+        self._keep(trace if self._keeps_all else _with_file_in_problem(trace, paths))
+
+    def _note_files(self, paths: Mapping[int, str], account: Account) -> None:
+        if self._keeps_all:
+            source = structs.replace(account.source or source_of(self._plans[0]), total_rows=False)
+            self.kept_files |= {position: KeptFile(path, source) for position, path in paths.items()}
 
     def _add(self, table: int, account: Account) -> None:
         self.accounts[table].add(account)
@@ -247,6 +268,10 @@ def _numbered(package: Package, position: int) -> Package:
     return replace(package, rows=package.rows.with_columns(lines), trace=trace)
 
 
-def _as_kept(trace: pl.DataFrame, paths: Mapping[int, str]) -> pl.DataFrame:
+def _invalid(trace: pl.DataFrame) -> pl.DataFrame:
+    return trace.filter(trace[STATUS] == "invalid")
+
+
+def _with_file_in_problem(trace: pl.DataFrame, paths: Mapping[int, str]) -> pl.DataFrame:
     problems = "file " + of_each_file(trace[LINE], paths, pl.String()) + ", " + trace[PROBLEM]
     return trace.with_columns(trace[LINE] % LINES_PER_FILE, problems.alias(PROBLEM))

@@ -44,7 +44,7 @@ class Entry:
     size: int
     state: State = "read"
     reason: str = ""
-    rows: int = 0  # that are staged
+    rows: int = 0  # that are staged, or in Standard mode kept
 
 
 class Receipt(Struct, frozen=True):

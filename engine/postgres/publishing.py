@@ -62,18 +62,19 @@ def publish(
         totals = verified_totals(staged, expected) if is_imported else {}
         rows = rows_to_export(fence, plan, staged, seen) if plan.standard else staged
         totals = totals if is_imported else verified_totals(rows, expected)
-        if plan.mode == "no_export":
-            allow_undo(fence)
-            outcome = Outcome(summary=f"Kept {counted(expected.loaded)}. Nothing was exported.")
-        else:
-            outcome = export(staging, plan, rows, target)
-        outcome = structs.replace(
-            outcome, rows=expected.loaded, sent=rows.count * (plan.mode != "no_export"), totals=totals
-        )
+        outcome = structs.replace(send(staging, plan, rows, target, expected.loaded), totals=totals)
         if expected.rejected:
             outcome = structs.replace(outcome, warnings=(*outcome.warnings, *first_rejects(fence)))
         end_publishing(staging, plan, outcome)
     return outcome
+
+
+def send(staging: Staging, plan: LoadPlan, rows: Rows, target: Table | None, loaded: int) -> Outcome:
+    """`loaded` counts the load's own rows. In Standard mode, those that it sends may be others."""
+    if plan.mode == "no_export":
+        allow_undo(staging.fence)
+        return Outcome(loaded, sent=0, summary=f"Kept {counted(loaded)}. Nothing was exported.")
+    return structs.replace(export(staging, plan, rows, target), rows=loaded, sent=rows.count)
 
 
 def staged_rows(staging: Staging, plan: LoadPlan, fields: Sequence[Field], expected: Tally) -> Rows:

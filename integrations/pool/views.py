@@ -1,6 +1,6 @@
 """A pooled integration's files: the list, one file's rows, and what can be done about a file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from django import forms
@@ -22,6 +22,7 @@ from console.tables import PAGE_SIZE
 from console.views import definition_or_404
 from engine.files.samples import sample_file
 from engine.inbox import find_paths, is_pattern
+from engine.kept.versions import Version, ledger_of
 from engine.plan import LoadPlan
 from engine.pool import browsing
 from engine.pool.file_rows import file_rows
@@ -29,7 +30,7 @@ from engine.pool.ledger import INSEPARABLE, Ledger, find_ledger
 from engine.pool.plans import FILE_ID
 from engine.postgres.modes import is_empty
 from engine.postgres.publishing import find_target
-from engine.postgres.session import connect
+from engine.postgres.session import Session, connect
 from engine.sources import FileSource
 from engine.tally import counted
 from integrations.pool.withdrawing import start_withdrawal
@@ -37,6 +38,7 @@ from integrations.related_spec import related_integrations
 from integrations.row_views import refuse_nul
 from integrations.spec import INTEGRATION, Integration
 from integrations.target_spec import target_plan
+from integrations.workbench.scopes import Bench
 from runs.visibility import visible_runs
 
 STATES = {
@@ -48,6 +50,11 @@ STATES = {
     "cleared": Status.SKIPPED,
 }
 
+NO_WITHDRAWAL = (
+    "In Standard mode a file cannot be withdrawn by itself, since the target's rows do not say from which file they "
+    "come. Undo its load, or take it out of the inbox and run with Replace as the import and the export mode."
+)
+
 
 class FileFilters(forms.Form):
     q = forms.CharField(label="Search paths and reasons", required=False, widget=forms.SearchInput)
@@ -55,13 +62,23 @@ class FileFilters(forms.Form):
         label="State", required=False, choices={"": "Any state"} | {it: it.title() for it in STATES}
     )
 
+    def offer(self, held: Mapping[str, Version], chosen: str) -> None:
+        """Standard mode has a ledger for each point of view."""
+        choices = {key: f"{version.category}, {version.period}" for key, version in held.items()}
+        self.fields["pov"] = forms.ChoiceField(label="Point of view", required=False, choices=choices)
+        self.data = {**dict(self.data.items()), "pov": chosen}
+
 
 def files(request: HttpRequest, pk: int) -> HttpResponse:
     definition, form = definition_or_404(INTEGRATION, pk), FileFilters(request.GET)
     integration = definitions.read(INTEGRATION, definition)
-    context: dict[str, object] = {"definition": definition, "integration": integration, "form": form}
+    context: dict[str, object] = {"definition": definition, "integration": integration, "form": form, "pov": None}
     try:
-        with _ledger(definition) as (plan, ledger):
+        with _ledger(request, definition) as (plan, ledger):
+            if ledger and integration.is_standard:
+                held = _points_of_view(request, definition, ledger.session)
+                form.offer(held, pov := _chosen(request, held))
+                context |= {"pov": pov, "version": held.get(pov), "no_withdrawal": NO_WITHDRAWAL}
             if ledger:
                 context |= _listing(request, plan, ledger, form)
     except EXPLAINED as error:
@@ -74,7 +91,9 @@ def file(request: HttpRequest, pk: int) -> HttpResponse:
     """Shows its rows, and withdraws them."""
     definition = definition_or_404(INTEGRATION, pk)
     try:
-        with _ledger(definition) as (plan, ledger):
+        if definitions.read(INTEGRATION, definition).is_standard:
+            raise RefusedError(NO_WITHDRAWAL)
+        with _ledger(request, definition) as (plan, ledger):
             found = _named_file(ledger, request.GET)
             if request.method == "POST":
                 run = start_withdrawal(plan, found.path, found.id, request.user.get_username())
@@ -90,7 +109,7 @@ def file(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def answer(request: HttpRequest, pk: int) -> HttpResponse:
     try:
-        with _ledger(definition_or_404(INTEGRATION, pk)) as (_, ledger):
+        with _ledger(request, definition_or_404(INTEGRATION, pk)) as (_, ledger):
             found = _named_file(ledger, request.POST)
             assert ledger
             choice = next((each for each in found.answers if each == request.POST.get("answer")), None)
@@ -139,7 +158,7 @@ def _listing(request: HttpRequest, plan: LoadPlan, ledger: Ledger, form: FileFil
     seen_runs = visible_runs(rights_of(request)).filter(steps__load__key__in={each.load for each in listed})
     runs = dict(seen_runs.values_list("steps__load__key", "pk"))
     target = find_target(ledger.session, plan)
-    has_rows = any(each.state == "loaded" and each.rows for each in listed)
+    has_rows = "pov" not in form.fields and any(each.state == "loaded" and each.rows for each in listed)
     return {
         "page": page,
         "files": [(each, STATES[each.state], runs.get(each.load)) for each in listed],
@@ -159,11 +178,26 @@ def _named_file(ledger: Ledger | None, given: QueryDict) -> browsing.LedgerFile:
 
 
 @contextmanager
-def _ledger(definition: Definition) -> Iterator[tuple[LoadPlan, Ledger | None]]:
+def _ledger(request: HttpRequest, definition: Definition) -> Iterator[tuple[LoadPlan, Ledger | None]]:
     plan = _plan(definition)
     with connect(plan.target.database) as session:
         session.execute("set lock_timeout = '10s'")
-        yield plan, find_ledger(session, plan, find_target(session, plan))
+        if definitions.read(INTEGRATION, definition).is_standard:
+            held = _points_of_view(request, definition, session)
+            key = ledger_of(version.parts) if (version := held.get(_chosen(request, held))) else None
+            yield plan, Ledger(session, key) if key else None
+        else:
+            yield plan, find_ledger(session, plan, find_target(session, plan))
+
+
+def _points_of_view(request: HttpRequest, definition: Definition, session: Session) -> dict[str, Version]:
+    """Those that hold pooled files, the last loaded first."""
+    bench = Bench(definition, definitions.read(INTEGRATION, definition), session, rights_of(request))
+    return {f"{it.category_key}_{it.period_key}": it for it in bench.versions if ledger_of(it.parts)}
+
+
+def _chosen(request: HttpRequest, held: Mapping[str, Version]) -> str:
+    return request.GET.get("pov") or next(iter(held), "")
 
 
 def _plan(definition: Definition) -> LoadPlan:

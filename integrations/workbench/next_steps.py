@@ -7,10 +7,12 @@ from django.utils.http import urlencode
 
 from console.errors import RefusedError
 from engine.kept.exporting import ADDING_MODES
+from engine.kept.versions import point_of_view
+from engine.plan import LoadPlan
 from engine.standard import mode_title
 from integrations.plans import load_plan
 from integrations.pov.variables import ENDPERIOD, EXPORTMODE, IMPORTMODE, STARTPERIOD, asked_for
-from integrations.workbench.scopes import Bench, Scope, loads_of
+from integrations.workbench.scopes import Bench, Scope, has_rejected_files, loads_of
 from runs import control
 from runs.models import Run
 from runs.runnables import HIDDEN
@@ -42,6 +44,8 @@ def next_step(bench: Bench, scope: Scope) -> NextStep | None:
         return NextStep(
             "Run the integration with the import mode Map and Validate, and the export mode that it last had."
         )
+    if plan.standard and plan.on_error == "reject_files" and has_rejected_files(load) and not scope.version:
+        return _import_rejected_files(bench, load.step.run, plan)
     if plan.standard:
         return _map_and_validate(bench, scope)
     mode = mode_title(plan.mode)
@@ -68,6 +72,14 @@ def go_on(bench: Bench, scope: Scope, by: str) -> Run:
         control.retry(scope.load.step.run_id, by)
         return scope.load.step.run
     raise RefusedError(step.explanation if step else "There are no invalid rows left here.")
+
+
+def _import_rejected_files(bench: Bench, run: Run, plan: LoadPlan) -> NextStep:
+    """Their rows are not kept, so Map and Validate would not reach them."""
+    periods = point_of_view(plan).periods
+    modes = {IMPORTMODE: "append", EXPORTMODE: plan.mode, STARTPERIOD: periods[0].name, ENDPERIOD: periods[-1].name}
+    explanation = "Running again with the import mode Append reads the rejected files, and skips the imported ones."
+    return NextStep(explanation, "Run again", _variables_of(bench, run) | modes)
 
 
 def _map_and_validate(bench: Bench, scope: Scope) -> NextStep:

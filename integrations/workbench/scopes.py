@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 from django.http import Http404, QueryDict
-from msgspec import structs
+from msgspec import convert, structs
 from psycopg import sql
 
 from connections.spec import database
@@ -22,6 +22,7 @@ from engine.kept import versions
 from engine.kept.browsing import KeptSelection
 from engine.kept.imports import described, expired, has_kept_rows
 from engine.kept.versions import Part, Version
+from engine.outcome import FileCounts, Outcome
 from engine.plan import LoadPlan
 from engine.postgres.fence import own_schema
 from engine.postgres.session import Session, compose, connect
@@ -154,9 +155,23 @@ class Bench:
             is_split = plan.split and load.children.exclude(status=Status.FAILED).exists()
             partly = " Rows of children that did not fail may be missing here." if is_split else ""
             scope.notes.append(f"The load published nothing, so its point of view does not hold these rows.{partly}")
+        elif has_rejected_files(load):
+            scope.notes.append("The invalid rows of rejected files show only here. No period holds them.")
+        elif (files := _files_of(load)) and not files.loaded:
+            scope.notes.append(
+                "The load found no new file. Choose a category and period to see the rows of earlier ones."
+            )
         elif not own and self.rights.sees(self.definition):
             scope.notes.append("A later load has replaced these rows. Choose a category and period to see its own.")
         return scope
+
+
+def has_rejected_files(load: Load) -> bool:
+    return bool((files := _files_of(load)) and files.rejected)
+
+
+def _files_of(load: Load) -> FileCounts | None:
+    return convert(load.outcome, Outcome).files if load.outcome else None
 
 
 def loads_of(definition: Definition) -> QuerySet[Load]:

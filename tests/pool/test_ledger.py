@@ -206,7 +206,7 @@ def test_a_crash_that_empties_the_staged_files_starts_the_load_over(pool, bundle
 
 
 def test_what_only_pooled_files_can_do_is_refused_elsewhere(pool):
-    with pytest.raises(RefusedError, match="Quick mode"):
+    with pytest.raises(RefusedError, match="only to pooled files"):
         pool.define(mode="append", source={"files": "one.csv"}, on_changed_file="add")
     with pytest.raises(RefusedError, match="Rejecting files needs files"):
         pool.deck.define("lines", "lines", "append", on_error="reject_files")
