@@ -21,8 +21,9 @@ for cookie in client.cookies.values():
 
 @pytest.fixture(scope="session")
 def browser(servers):  # installing the servers needs an event loop, so it must come before Playwright's
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
         # Without either, Playwright starts its own download.
         path = shutil.which("chromium", path=Path(sys.executable).parent) or shutil.which("chromium")

@@ -26,6 +26,8 @@ POV = {
 
 def run(page):
     page.get_by_role("button", name="Preview and run").click()
+    expect(page.locator("#start-loads")).to_be_visible()
+    expect(page.locator(".htmx-settling, .htmx-added")).to_have_count(0)
     page.locator("#variable_STARTPERIOD").select_option("Mar-31", force=True)  # a picker only among many periods
     expect(page.locator(".forecast")).to_contain_text("Mar-31")
     page.get_by_role("button", name="Run", exact=True).click()

@@ -34,7 +34,7 @@ def test_mail_and_a_webhook_are_set_up_tested_and_used_by_clicking(page, console
     page.get_by_label("Name").fill("Team chat")
     screenshot(page, "webhook")
     page.get_by_role("button", name="Save").click()
-    expect(page.get_by_text("succeeded, warning, failed · signed")).to_be_visible()
+    expect(page.get_by_text("succeeded, warning, held, failed · signed")).to_be_visible()
 
     hook.answers = [502]
     page.goto("/integrations/?q=Notes")

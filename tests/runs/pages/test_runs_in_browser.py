@@ -23,13 +23,6 @@ SLOW = """
 PHONE = {"width": 390, "height": 844}
 
 
-@pytest.fixture(autouse=True)
-def _patience():
-    expect.set_options(timeout=20_000)
-    yield
-    expect.set_options(timeout=None)
-
-
 @pytest.fixture
 def ledger(erp, dw):
     erp.sql(LEDGER)
