@@ -1,4 +1,4 @@
-"""Finds a row's partition in SQL, by a lookup or by halving. Trying 50 partitions in turn would cost more than copying the row."""
+"""Finds a row's partition in SQL. Trying 50 partitions in turn would cost more than copying the row."""
 
 import json
 from collections.abc import Sequence
