@@ -29,6 +29,7 @@ class Contender:
     command: Sequence[str | Path]
     before: str = ""  # SQL for the emptied target, outside the timing
     expected: str = ""  # a query on the source, if the target's count and sum should differ from the ledger's
+    table: str = "ledger"  # in the target
 
 
 @dataclass
@@ -72,8 +73,9 @@ class Bench:
             seconds = time.perf_counter() - began
         if process.returncode:
             raise SystemExit(f"{contender.name} failed: {output.decode()}")
-        totals = "select count(*), sum(amount) from ledger"
-        if (got := query(self.target, totals)) != (wanted := query(self.source, contender.expected or totals)):
+        totals = "select count(*), sum(amount) from "
+        wanted = query(self.source, contender.expected or totals + "ledger")
+        if (got := query(self.target, totals + contender.table)) != wanted:
             raise SystemExit(f"{contender.name} loaded {got} instead of {wanted}")
         return seconds, peak()
 

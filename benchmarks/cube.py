@@ -1,4 +1,4 @@
-"""A table into a cube of 50 partitions, beside the same load unsplit."""
+"""A table into a cube of 50 partitions, beside the same load unsplit: into a cube of one, and into a plain table."""
 
 from benchmarks.bench import Bench
 from tests.support.databases import query
@@ -45,13 +45,15 @@ def cube(bench: Bench) -> None:
             "dtps": [{"source": source}],
         }
         query(bench.target, _EMPTY + "drop schema public cascade; create schema public")
-        bench.console.apply({"partitioned_objects": [definition]})
+        whole = definition | {"name": "Whole", "table": "whole", "partitions": []}
+        bench.console.apply({"partitioned_objects": [definition, whole]})
         contenders = [
             bench.splitdeck("Unsplit integration, new table", "integration", "Unsplit", before=_EMPTY),
+            bench.splitdeck("New cube, unsplit", "object", "Whole", before=_EMPTY, table="whole"),
             bench.splitdeck(f"New cube, {PARTITIONS} partitions", "object", "Cube", before=_EMPTY),
         ]
-        unsplit, split = bench.compare(f"Cube by {name}: {bench.rows:,} rows", contenders).values()
-        print(f"\nThe cube takes {split / unsplit:.2f} times as long.")
+        plain, unsplit, split = bench.compare(f"Cube by {name}: {bench.rows:,} rows", contenders).values()
+        print(f"\nIt takes {split / unsplit:.2f} times the unsplit cube's time, {split / plain:.2f} times the table's.")
 
 
 # Each run creates its target, the cube's partitions too, within its time.

@@ -19,11 +19,10 @@ from engine.transform import passes_through
 _SELECT = """
     select {columns}, _partition, ({ids})[_partition]
     from (select *, {route} as _partition from ({rows}) rows ({columns}) offset 0) routed
-    where ({ids})[_partition] > 0
+    where {is_wanted}
 """
 _COUNTS = """
-    select _request, count(*), bool_or({is_archived}) {sums} from {data}
-    where _request >= {first} and _partition = any({numbers}) group by 1
+    select _request, count(*), {has_archived} {sums} from {data} where _request >= {first} and {is_wanted} group by 1
 """
 
 
@@ -46,6 +45,8 @@ def write_directly(
     assert relation
     numbers = [store.partition_number(dtp.criteria) for dtp in scan.dtps]
     ids = {number: request.id for number, request in zip(numbers, requests, strict=True)}
+    is_whole = len(ids) == len(store.storage.partitions)
+    is_wanted = sql.SQL("true") if is_whole else compose("_partition = any({})", sql.Literal(numbers))
     fields = {each.name: each for each in extract.fields}
     values = []
     for name in structure.columns:
@@ -56,6 +57,7 @@ def write_directly(
     query = store.sql(
         _SELECT,
         rows=relation.source.select(sql.SQL(", ").join(values), relation.filter, None, ()),
+        is_wanted=is_wanted,
         route=store.storage.route,
         ids=[ids.get(number, 0) for number in range(1, store.storage.record.last_number + 1)],
     )
@@ -63,17 +65,19 @@ def write_directly(
     def write() -> None:
         with copy_out(relation.source.session, query, "binary", progress) as blocks:
             copy_in(store.session, store.storage.data, [*structure.columns, "_partition", "_request"], "binary", blocks)
-        _count(store, requests, numbers)
+        _count(store, requests, is_wanted)
 
     release_by(store, requests, write)
 
 
-def _count(store: Store, requests: Sequence[Request], numbers: list[int | None]) -> None:
+def _count(store: Store, requests: Sequence[Request], is_wanted: sql.Composable) -> None:
     amounts = store.structure.amounts
-    query = store.sql(_COUNTS, sums=each(", sum({0})", amounts, ""), first=requests[0].id, numbers=numbers)
+    has_archived = store.sql("bool_or({is_archived})" if store.storage.record.archived else "false")
+    sums = each(", sum({0})", amounts, "")
+    query = store.sql(_COUNTS, has_archived=has_archived, sums=sums, first=requests[0].id, is_wanted=is_wanted)
     counts = {id_: rest for id_, *rest in store.session.execute(query)}
     for request in requests:
-        rows, is_archived, *sums = counts.get(request.id, [0] * (2 + len(amounts)))
-        request.tally = Tally(rows, totals={name: Decimal(it or 0) for name, it in zip(amounts, sums, strict=True)})
+        rows, is_archived, *totals = counts.get(request.id, [0] * (2 + len(amounts)))
+        request.tally = Tally(rows, totals={name: Decimal(it or 0) for name, it in zip(amounts, totals, strict=True)})
         if is_archived or not all(total.is_finite() for total in request.tally.totals.values()):
             raise DataError("Some rows cannot be loaded.")
