@@ -121,7 +121,10 @@ def _order(rights: Rights, job: Job) -> tuple[Order, tuple[str, ...]]:
         # Oracle demands a period and an import mode even where they do nothing. One that skips the source would.
         skips_source = IMPORTMODE in variables and import_mode(variables[IMPORTMODE]) not in ("replace", "append")
         own = {IMPORTMODE: variables[IMPORTMODE]} if skips_source else {}
+        own |= {EXPORTMODE: variables[EXPORTMODE]} if EXPORTMODE in variables else {}
         variables, notes = applicable(definitions.get(INTEGRATION, name), variables, own)
+    if job.fileName and not _in_inbox(job.fileName):
+        raise RefusedError(f'"{job.fileName}" names no file.')
     return Order(kind, name, variables, job.fileName and _in_inbox(job.fileName)), notes
 
 

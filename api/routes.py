@@ -6,8 +6,8 @@ from typing import Any
 from django.db.models import F, QuerySet
 from django.http import FileResponse, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
-from ninja import Header, NinjaAPI, Query, Status, Swagger
-from ninja.pagination import paginate
+from ninja import Field, Header, NinjaAPI, Query, Schema, Status, Swagger
+from ninja.pagination import LimitOffsetPagination, paginate
 
 from api import files, schemas
 from api.authentication import Bearer
@@ -22,6 +22,12 @@ from runs.models import LogLine, Run
 from runs.report import report, state_of
 from runs.runnables import RUNNABLES
 from runs.visibility import visible_runs
+
+
+class _Paging(LimitOffsetPagination):
+    class Input(Schema):
+        limit: int = Field(100, ge=1, le=10_000)
+        offset: int = Field(0, ge=0, le=2**31)
 
 
 class _Reference(Swagger):
@@ -50,7 +56,7 @@ def _raw_body(content_type: str) -> dict[str, Any]:
 
 
 @api.get("/definitions", response=list[schemas.ListedDefinition], tags=["Definitions"])
-@paginate
+@paginate(_Paging)
 def list_definitions(request: HttpRequest, kind: str = Query("", pattern=_TEXT)) -> QuerySet[Definition]:  # type: ignore[type-arg]
     found = rights_of(request).definitions.defer("body")
     return found.filter(kind=kind) if kind else found
@@ -123,7 +129,7 @@ def start_run(
 
 
 @api.get("/runs", response=list[schemas.ListedRun], tags=["Runs"])
-@paginate
+@paginate(_Paging)
 def list_runs(
     request: HttpRequest,
     kind: str = Query("", pattern=_TEXT),  # type: ignore[type-arg]
@@ -155,6 +161,6 @@ def retry_run(request: HttpRequest, run_id: int) -> JsonResponse:
 
 
 @api.get("/runs/{int:run_id}/log", response=list[schemas.LogLine], tags=["Runs"])
-@paginate
+@paginate(_Paging)
 def get_log(request: HttpRequest, run_id: int) -> QuerySet[LogLine]:
     return find_run(rights_of(request), run_id).log_lines.annotate(job=F("load__step__title"))

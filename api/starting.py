@@ -1,5 +1,6 @@
 """Finds and starts what a call names, within the caller's rights."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
@@ -55,10 +56,9 @@ def find_definition(rights: Rights, kind: str, name: str) -> Definition:
 def start_once(rights: Rights, order: Order, key: str | None) -> tuple[Run, bool]:
     """Also says whether the run is new. A second call with the key waits for the first, and gets its run."""
     rights.check_may_run()
-    if any(
-        "\0" in text for text in (key or "", order.name, order.file or "", *order.variables, *order.variables.values())
-    ):
-        raise RefusedError("A value holds a NUL character.")
+    texts = (key or "", order.kind, order.name, order.file or "", *order.variables, *order.variables.values())
+    if re.search("[\0\ud800-\udfff]", "".join(texts)):
+        raise RefusedError("A value holds a NUL character, or is not valid Unicode.")
     if not key:
         return _start(rights, order), True
     with transaction.atomic():

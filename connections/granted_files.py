@@ -1,6 +1,7 @@
 """The files of the inbox that an operator may use: those that granted definitions read, and nothing else does."""
 
 from collections.abc import Callable
+from typing import Any
 
 from django.core.exceptions import PermissionDenied
 
@@ -20,6 +21,11 @@ def usable_by(rights: Rights) -> Callable[[str], bool]:
     if rights.may_edit:
         return lambda _: True
     patterns, folders = inbox.read_patterns(), [pair for find in FOLDER_READERS for pair in find()]
+    patterns += [
+        (each, path)
+        for each in Definition.objects.filter(kind__in=("pipeline", "object")).exclude(pk__in=rights.seen)
+        for path in _named_files(each.body)
+    ]
 
     def is_usable(path: str) -> bool:
         readers = [each for each, folder in folders if folder.casefold() == path.rpartition("/")[0].casefold()]
@@ -27,6 +33,12 @@ def usable_by(rights: Rights) -> Callable[[str], bool]:
         return bool(readers) and all(map(rights.sees, readers))
 
     return is_usable
+
+
+def _named_files(body: dict[str, Any]) -> list[str]:
+    jobs = [job for stage in body.get("stages", ()) for job in stage.get("jobs", ())]
+    parts = [*jobs, *(entry["source"] for entry in body.get("dtps", ()))]
+    return [path for part in parts for key in ("files", "file") if (path := part.get(key))]
 
 
 def check_may_use(rights: Rights, path: str) -> None:

@@ -73,6 +73,8 @@ def _sections(text: bytes) -> dict[str, Any]:
         is_tag = "the tag" in (error.problem or "")
         problem = "a value that starts with ! needs quotes" if is_tag else error.problem
         raise RefusedError(f"The file is not valid YAML{line}: {problem}.") from None
+    except (KeyError, AttributeError):  # from a tag such as !!bool on a value that does not fit it
+        raise RefusedError("The file is not valid YAML: a value that starts with ! needs quotes.") from None
     except (yaml.YAMLError, ValueError) as error:
         raise RefusedError(f"The file is not valid YAML in UTF-8: {error}") from None
     if not isinstance(sections, dict):

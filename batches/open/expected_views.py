@@ -15,6 +15,7 @@ from console import definitions
 from console.errors import RefusedError
 from console.forms import show_refusal
 from console.models import Definition
+from console.overwriting import refuse_if_changed, watch
 from runs.schedules.timing import checked, next_turns
 
 
@@ -23,19 +24,20 @@ def edit(request: HttpRequest, pk: int, number: int | None = None) -> HttpRespon
     if number is not None and number >= len(batch.expected):
         raise Http404
     old = None if number is None else batch.expected[number]
-    if request.method != "POST":
-        initial = {"file": old.file, **msgspec.to_builtins(checked(old.by))} if old else {}
-        form = ExpectedForm(initial=initial)
-    elif "remove" in request.POST:
-        _change(definition, lambda expected: [each for each in expected if each != old])
-        return changed()
-    elif (form := ExpectedForm(request.POST)).is_valid():
-        try:
+    initial = {"file": old.file, **msgspec.to_builtins(checked(old.by))} if old else {}
+    form = ExpectedForm(request.POST) if request.method == "POST" else ExpectedForm(initial=initial)
+    watch(form, old)
+    try:
+        refuse_if_changed(form, old, definition)  # its number may by now be another's
+        if "remove" in request.POST:
+            _change(definition, lambda expected: [each for each in expected if each != old])
+            return changed()
+        if form.is_valid():
             new = _entered(form)
             _change(definition, lambda expected: [new if it == old else it for it in expected] + [new] * (not old))
             return changed()
-        except RefusedError as refusal:
-            show_refusal(form, RefusedError(str(refusal).replace("This schedule", "This deadline"), refusal.field))
+    except RefusedError as refusal:
+        show_refusal(form, RefusedError(str(refusal).replace("This schedule", "This deadline"), refusal.field))
     return render(request, "batches/open/_expected_form.html", {"form": form, "old": old})
 
 

@@ -149,8 +149,15 @@ def discard(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def requeue_all(request: HttpRequest, pk: int) -> HttpResponse:
-    folder = Folder.of(open_batch_or_404(pk)[1])
-    if problem := _tried(lambda: fixing.requeue_rejected(folder)):
+    _, batch = open_batch_or_404(pk)
+    folder = Folder.of(batch)
+
+    def requeue() -> None:
+        for file in OpenFile.objects.filter(folder=folder.key, state=State.REJECTED, is_repeat=False):
+            check_name_is_granted(rights_of(request), batch, file.name, must_be_readable=False)
+        fixing.requeue_rejected(folder)
+
+    if problem := _tried(requeue):
         return render(request, "batches/open/_problem.html", {"problem": problem})
     return changed()
 

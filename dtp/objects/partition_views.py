@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from msgspec import structs
 
 from console.errors import EXPLAINED, RefusedError
+from console.overwriting import refuse_if_changed, watch
 from console.responses import go_to
 from console.views import definition_or_404
 from dtp.objects import partition_edits, storing
@@ -95,10 +96,14 @@ class EditPartition(Dialog):
 
     def form(self, data: Any) -> forms.Form:
         if self.chosen:
-            return PartitionForm(data, self.chosen[0].filters, initial={"name": self.chosen[0].name})
+            form = PartitionForm(data, self.chosen[0].filters, initial={"name": self.chosen[0].name})
+            watch(form, self.chosen[0])
+            return form
         return PartitionForm(data)
 
     def carry_out(self, form: PartitionForm) -> None:
+        if self.chosen and self.subject.definition:
+            refuse_if_changed(form, self.chosen[0], self.subject.definition)
         ids = [each.id for each in self.chosen]
         new = form.partition(*ids)
         self.subject.change(

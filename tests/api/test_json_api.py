@@ -102,3 +102,18 @@ def test_a_token_ends_with_its_time_or_its_user_and_a_cookie_does_not_count(call
     assert api.get("/api/v1/runs").status_code == 200
     django_user_model.objects.update(is_active=False)
     assert api.get("/api/v1/runs").status_code == 401
+
+
+def test_a_file_that_an_ungranted_pipeline_reads_is_not_an_operators(deck, caller, ledgers):
+    operator = caller("operator", ["France"])
+    assert operator.get("/api/v1/files/paris.csv").getvalue().startswith(b"period")
+    job = {"type": "integration", "integration": "Rome", "files": "paris.csv"}
+    deck.apply(pipelines=[{"code": "PAY", "stages": [{"name": "a", "jobs": [job]}]}])
+    assert operator.get("/api/v1/files/paris.csv").status_code == 403
+
+
+def test_values_that_no_database_takes_are_refused(caller):
+    api = caller()
+    assert api.get(f"/api/v1/runs?offset={10**20}").status_code == 400
+    assert api.send("/api/v1/runs", PARIS | {"name": "\ud800"}).status_code == 400
+    assert api.post("/api/v1/definitions", "a: !!bool x", "application/yaml").status_code == 400

@@ -3,6 +3,7 @@ from base64 import b64encode
 import pytest
 from django.test import Client
 
+from integrations.dimensions.store import hierarchy
 from runs import control
 from runs.models import Run
 
@@ -96,3 +97,13 @@ def test_guessing_is_throttled_here_and_on_the_login_page_alike(script, client):
     login = {"username": "administrator", "password": "a long password"}
     assert "Too many failed logins" in client.post("/login/", login).text
     assert client.post("/login/", login, REMOTE_ADDR="127.0.0.2").status_code == 302
+
+
+def test_an_export_mode_reaches_a_load_of_members_and_an_empty_file_name_is_refused(deck, script):
+    deck.write("members.csv", "name,parent\nBank,\n")
+    loader = {"name": "M", "source": {"files": "members.csv"}, "target": {"dimension": "A"}, "export_mode": "replace"}
+    deck.apply(dimensions=[{"name": "A", "members": [{"name": "Cash"}]}], integrations=[loader])
+    job = {"jobType": "INTEGRATION", "jobName": "M", "exportMode": "Merge"}
+    assert script.post(JOBS, job | {"fileName": "inbox/"}, "application/json").json()["status"] == 4
+    deck.finish(Run.objects.get(pk=script.post(JOBS, job, "application/json").json()["jobId"]))
+    assert {member.name for member in hierarchy("A").members} == {"Bank", "Cash"}
