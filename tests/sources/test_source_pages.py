@@ -48,7 +48,7 @@ def test_opening_and_saving_keeps_every_key_of_a_source(deck, admin_client, sour
     ("content", "note"),
     [
         (workbook([["Title"], [], ["Account", "Amount"], ["0010", 5]]), "header is on row 3"),
-        (gzip.compress(b"Account   Amount\n0010        5.00\n0020       15.00\n"), "fixed widths"),
+        (gzip.compress(b"Account   Amount\n0010        5.00\n0020       15.00\n", mtime=0), "fixed widths"),
     ],
     ids=["workbook", "fixed"],
 )

@@ -213,7 +213,7 @@ def test_an_element_named_total_is_a_row_like_any_other(inbox):
         ('<?xml version="1.0" encoding="utf-8"?><r><v>Köln €</v></r>'.encode("cp1252"), {"encoding": "cp1252"}),
         ('<?xml version="1.0" encoding="utf-16"?><r><v>Köln €</v></r>'.encode(), {"encoding": "utf-8"}),
         ("<r><v>Ko\u0308ln &#8364;</v></r>", {}),
-        (gzip.compress("<r><v>Köln €</v></r>".encode()), {}),
+        (gzip.compress("<r><v>Köln €</v></r>".encode(), mtime=0), {}),
     ],
 )
 def test_a_file_reads_alike_however_it_is_saved(inbox, content, keys):
