@@ -35,6 +35,13 @@ class Entry:
         return path == self.url or (self.url != "/" and path.startswith(self.url))
 
 
+@dataclass(frozen=True)
+class Group:
+    heading: str
+    entries: list[tuple[Entry, bool]]  # each with whether it is the current one
+    is_open: bool
+
+
 _ENTRIES: set[Entry] = set()
 
 
@@ -42,5 +49,9 @@ def register(label: str, url_name: str, icon: str, position: int, group: str = M
     _ENTRIES.add(Entry(position, label, url_name, icon, group))
 
 
-def entries() -> list[Entry]:
-    return sorted(_ENTRIES, key=lambda entry: (GROUPS.index(entry.group), entry))
+def groups(rights: Rights, path: str) -> list[Group]:
+    """Only one of those with a heading is open, so that the sidebar fits a laptop: the page's own, or else the last."""
+    shown = [(entry, entry.covers(path)) for entry in sorted(_ENTRIES) if entry.is_for(rights)]
+    headings = [heading for heading in GROUPS if any(entry.group == heading for entry, _ in shown)]
+    opened = [entry.group for entry, is_current in shown if is_current and entry.group] or headings[-1:]
+    return [Group(it, [each for each in shown if each[0].group == it], it in opened) for it in headings]

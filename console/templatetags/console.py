@@ -24,9 +24,8 @@ register.filter(mode_title)
 
 
 @register.simple_tag
-def navigation_entries(request: HttpRequest) -> list[tuple[navigation.Entry, bool]]:
-    rights = rights_of(request)
-    return [(entry, entry.covers(request.path)) for entry in navigation.entries() if entry.is_for(rights)]
+def navigation_groups(request: HttpRequest) -> list[navigation.Group]:
+    return navigation.groups(rights_of(request), request.path)
 
 
 @register.simple_tag

@@ -46,7 +46,7 @@ def test_an_administrator_grants_a_batch_group_and_its_operator_drops_a_file_and
     own.get_by_label("Username").fill("nordic")
     own.get_by_label("Password").fill(PASSWORD)
     own.get_by_role("button", name="Log in").click()
-    expect(own.locator("#sidebar .nav-link")).to_have_text(["Dashboard", "Batches", "Runs"])
+    expect(own.locator(".sidebar-link")).to_have_text(["Dashboard", "Batches", "Runs"])
     own.get_by_role("link", name="Batches").click()
     expect(own.locator("tbody tr")).to_have_count(1)
     own.get_by_role("link", name="BergenDrop").click()
