@@ -19,15 +19,35 @@ for cookie in client.cookies.values():
 """
 
 
+def launch(playwright):
+    # Without either, Playwright starts its own download.
+    path = shutil.which("chromium", path=Path(sys.executable).parent) or shutil.which("chromium")
+    return playwright.chromium.launch(executable_path=path)
+
+
+def open_context(browser, url, errors):
+    """Adds to `errors` those that its pages report."""
+
+    def note(message):
+        # htmx logs these two when a newer preview replaces one that is on its way. A real failure logs its own.
+        if message.type == "error" and not message.text.startswith(("htmx:sendAbort", "htmx:afterRequest")):
+            errors.append(f"{message.text} ({message.location['url']})")
+
+    # A panel takes the focus when it has slid in, by which time a test would be typing.
+    context = browser.new_context(base_url=url, viewport={"width": 1440, "height": 900}, reduced_motion="reduce")
+    context.set_default_timeout(15_000)
+    context.on("console", note)
+    context.on("weberror", lambda failure: errors.append(str(failure.error)))
+    return context
+
+
 @pytest.fixture(scope="session")
 def browser(servers):  # installing the servers needs an event loop, so it must come before Playwright's
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
-        # Without either, Playwright starts its own download.
-        path = shutil.which("chromium", path=Path(sys.executable).parent) or shutil.which("chromium")
-        yield playwright.chromium.launch(executable_path=path)
+        yield launch(playwright)
 
 
 @pytest.fixture
@@ -43,20 +63,8 @@ def new_page(browser, browser_errors):
     """Opens a page that nobody is logged in to. Paths given to `goto` are relative to the console."""
     contexts = []
 
-    def note(message):
-        # htmx logs these two when a newer preview replaces one that is on its way. A real failure logs its own.
-        if message.type == "error" and not message.text.startswith(("htmx:sendAbort", "htmx:afterRequest")):
-            browser_errors.append(f"{message.text} ({message.location['url']})")
-
     def open_page(console):
-        # A panel takes the focus when it has slid in, by which time a test would be typing.
-        context = browser.new_context(
-            base_url=console.url, viewport={"width": 1440, "height": 900}, reduced_motion="reduce"
-        )
-        contexts.append(context)
-        context.set_default_timeout(15_000)
-        context.on("console", note)
-        context.on("weberror", lambda failure: browser_errors.append(str(failure.error)))
+        contexts.append(context := open_context(browser, console.url, browser_errors))
         return context.new_page()
 
     yield open_page
