@@ -42,16 +42,16 @@ class Group:
     is_open: bool
 
 
-_ENTRIES: set[Entry] = set()
+ENTRIES: set[Entry] = set()
 
 
 def register(label: str, url_name: str, icon: str, position: int, group: str = MAIN) -> None:
-    _ENTRIES.add(Entry(position, label, url_name, icon, group))
+    ENTRIES.add(Entry(position, label, url_name, icon, group))
 
 
 def groups(rights: Rights, path: str) -> list[Group]:
     """Only one of those with a heading is open, so that the sidebar fits a laptop: the page's own, or else the last."""
-    shown = [(entry, entry.covers(path)) for entry in sorted(_ENTRIES) if entry.is_for(rights)]
+    shown = [(entry, entry.covers(path)) for entry in sorted(ENTRIES) if entry.is_for(rights)]
     headings = [heading for heading in GROUPS if any(entry.group == heading for entry, _ in shown)]
     opened = [entry.group for entry, is_current in shown if is_current and entry.group] or headings[-1:]
     return [Group(it, [each for each in shown if each[0].group == it], it in opened) for it in headings]
