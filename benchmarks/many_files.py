@@ -10,7 +10,8 @@ from typing import Any
 
 import psycopg
 
-from benchmarks.bench import PEERS, Bench, Contender
+from benchmarks.bench import Bench, Contender
+from benchmarks.goals import Gap, Goal
 from engine.pool.arrivals import QUIET_SECONDS
 
 LINES = 15  # of a file
@@ -45,11 +46,10 @@ def xml(bench: Bench) -> None:
             _peer(bench, f"One connection and COPY a file, {few:,} files", "copy", part, few),
             bench.splitdeck(f"Splitdeck, one load a file, {fewer:,} files", "pipeline", "Each", expected=_sum(fewer)),
         ]
-        ours, *others = bench.compare(f"XML: {files:,} files of {LINES} lines", contenders).items()
-    print()
-    for (name, seconds), timed in zip(others, (files, files, few, fewer), strict=True):
-        scaled = f", scaled to {files:,}" * (timed < files)
-        print(f"{name}{scaled}: {seconds * files / timed / ours[1]:.1f} times the pooled load's time.")
+        names = [each.name for each in contenders]
+        allowed = 1 / 4, 1 / 4, files / few / 20, files / fewer / 20
+        goals = [Goal(names[0], name, times) for name, times in zip(names[1:], allowed, strict=True)]
+        bench.compare(f"XML: {files:,} files of {LINES} lines", contenders, goals)
 
 
 def many_files(bench: Bench) -> None:
@@ -65,9 +65,8 @@ def many_files(bench: Bench) -> None:
             folders = zip((small, middle, large), counts, strict=True)
             contenders = [_pooled(bench, folder, count, ending) for folder, count in folders]
             medians = bench.compare(f"{ending.upper()} files of {LINES} lines", contenders)
-        print()
-        for (name, seconds), count in zip(medians.items(), counts, strict=True):
-            print(f"{name}: {seconds / count * 10**6:.0f} µs a file.")
+        least, _, most = medians.values()
+        bench.gaps.append(Gap(f"{ending.upper()} files, ten times as many", most, 12 * least))
 
 
 def _pooled(bench: Bench, folder: Path, files: int, ending: str) -> Contender:
@@ -77,8 +76,8 @@ def _pooled(bench: Bench, folder: Path, files: int, ending: str) -> Contender:
 
 
 def _peer(bench: Bench, name: str, way: str, folder: Path, files: int) -> Contender:
-    command: list[str | Path] = [PEERS, Path(__file__).with_name("peers") / "xml_files.py", way, folder, bench.target]
-    return Contender(name, command, _TABLE if way == "copy" else "", _sum(files))
+    before = _TABLE if way == "copy" else ""
+    return bench.peer(name, "xml_files.py", way, folder, bench.target, before=before, expected=_sum(files))
 
 
 def _sum(files: int) -> str:

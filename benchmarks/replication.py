@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 import psycopg
 
-from benchmarks.bench import Bench, data_server
-from config.home import Home
+from benchmarks.bench import Bench
+from benchmarks.data_server import data_server
+from benchmarks.goals import Gap
 from tests.support.databases import query
 
 OURS, PEER = "by_triggers", "by_subscription"  # the same rows, in two tables
@@ -51,12 +52,10 @@ class Pair:
 
     def switch(self, is_started: bool) -> None:
         """As the Start and Pause buttons do."""
-        addresses = Home(self.bench.console.home).addresses()
-        assert addresses
         change = (
             f"update replication_follower set is_started = {is_started}, due_at = {'now()' if is_started else 'null'}"
         )
-        query(addresses.postgres_url("splitdeck", "splitdeck"), f"{change}; notify splitdeck_coordinator")
+        query(self.bench.own_database, f"{change}; notify splitdeck_coordinator")
 
     def run(self) -> None:
         if (done := self.bench.console.cli("run", "replication", "Ledger")).returncode:
@@ -84,8 +83,8 @@ def replication(bench: Bench) -> None:
         changes = pair.rows // 5
         spread = list(range(1, pair.rows + 1, 5))
         hot = list(range(1, pair.rows + 1, 50))
-        _catch_up(pair, f"{changes:,} updates of as many keys", _dealt(spread))
-        _catch_up(pair, f"{changes:,} updates of {len(hot):,} keys, 10 each", _dealt(hot) * 10)
+        _catch_up(pair, f"{changes:,} updates of as many keys", _dealt(spread), goal=1)
+        _catch_up(pair, f"{changes:,} updates of {len(hot):,} keys, 10 each", _dealt(hot) * 10, goal=1 / 2)
         _writers(pair, spread)
         _lag(pair)
 
@@ -126,7 +125,7 @@ def _set_up(pair: Pair) -> None:
     print(f"\nReplication: initial load of {pair.rows:,} rows in four ranges: {_timed(pair.run):.2f} s")
 
 
-def _catch_up(pair: Pair, title: str, transactions: list[list[int]]) -> None:
+def _catch_up(pair: Pair, title: str, transactions: list[list[int]], goal: float) -> None:
     """The changes are made while the contender is paused. It is timed from its start until the target has them all."""
     keys = sorted({key for keys in transactions for key in keys})
     probes = [keys[len(keys) * quarter // 4 - 1] for quarter in (1, 2, 3, 4)]  # ranges commit apart
@@ -157,6 +156,7 @@ def _catch_up(pair: Pair, title: str, transactions: list[list[int]]) -> None:
     for name, runs in seconds.items():
         median = statistics.median(runs)
         print(f"| {name} | {median:.2f} s | {min(runs):.2f} to {max(runs):.2f} s | {median / peer:.2f} |", flush=True)
+    pair.bench.gaps.append(Gap(f"Replication, {title}", statistics.median(seconds["Splitdeck, started"]), peer * goal))
 
 
 def _writers(pair: Pair, keys: list[int]) -> None:

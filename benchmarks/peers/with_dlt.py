@@ -1,4 +1,4 @@
-"""dlt at its fastest settings: Arrow in, Parquet files, ADBC out. Arguments: table URL or CSV path, target URL."""
+"""dlt at its fastest settings: Arrow in, Parquet files, ADBC out. Arguments: source URL or file, target URL, table."""
 
 import sys
 import tempfile
@@ -8,7 +8,7 @@ import pyarrow as pa
 from dlt.sources.sql_database import sql_table
 from pyarrow import csv
 
-source, target = sys.argv[1:]
+source, target, table = sys.argv[1:]
 
 
 @dlt.resource(name="ledger")
@@ -19,7 +19,7 @@ def from_csv():
     )
 
 
-rows = from_csv() if source.endswith(".csv") else sql_table(source, "ledger", backend="connectorx")
+rows = from_csv() if source.endswith(".csv") else sql_table(source, table, backend="connectorx")
 with tempfile.TemporaryDirectory() as folder:
     pipeline = dlt.pipeline("peer", folder, destination=dlt.destinations.postgres(target), dataset_name="public")
-    pipeline.run(rows, loader_file_format="parquet")
+    pipeline.run(rows, table_name="ledger", loader_file_format="parquet")
