@@ -6,7 +6,6 @@ const tabs = () => [...card.querySelectorAll("[data-tab]:not([hidden])")];
 
 function open(tab) {
   for (const each of card.querySelectorAll("[data-tab]")) {
-    each.classList.toggle("active", each === tab);
     each.ariaSelected = each === tab;
     each.tabIndex = each === tab ? 0 : -1;
     document.getElementById(each.getAttribute("aria-controls")).hidden = each !== tab;
@@ -61,5 +60,5 @@ card.querySelector("[role=tablist]").addEventListener("keydown", ({ key, target 
 });
 
 showWhatFits();
-open(tabs().find((tab) => tab.matches(".active")) ?? tabs()[0]);
+open(tabs().find((tab) => tab.ariaSelected === "true") ?? tabs()[0]);
 if ("unsaved" in form.dataset) noteUnsaved();
