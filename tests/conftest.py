@@ -1,18 +1,25 @@
 """Fixtures on real embedded servers, which start when the first test needs them."""
 
+import gc
 import shutil
 
 import pytest
 import redis
 from django.core.management import call_command
 from django.db import connections
+from django.test import TransactionTestCase
 
 from config.home import Home
 from config.serving.embedded import start_servers
 from config.serving.supervisor import supervising
 from tests.support.consoles import Console
-from tests.support.databases import ScratchDatabase, query
+from tests.support.databases import ScratchDatabase, empty_console_database, hurry
 from tests.support.running import running_deck
+
+
+def pytest_collection_finish():
+    gc.freeze()  # else every search for garbage would go through all modules and tests
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")
@@ -25,9 +32,7 @@ def home():
 def servers(home):
     with supervising(home) as supervisor:
         start_servers(home, home.addresses(), supervisor)
-        # These servers are never crashed, and waiting for the disk would be most of a small test's time.
-        for statement in ("alter system set fsync = off", "select pg_reload_conf()"):
-            query(home.addresses().postgres_url("postgres", "postgres"), statement)
+        hurry(home.addresses())
         yield home.addresses()
 
 
@@ -35,7 +40,10 @@ def servers(home):
 def django_db_setup(servers, django_db_blocker):
     with django_db_blocker.unblock():
         call_command("migrate", verbosity=0, skip_checks=True)
-    yield
+    with pytest.MonkeyPatch.context() as patch:  # Django's way of cleaning up takes longer than most tests
+        patch.setattr(TransactionTestCase, "_fixture_teardown", lambda _: empty_console_database())
+        patch.setattr(TransactionTestCase, "_should_reload_connections", lambda _: False)
+        yield
     connections.close_all()
 
 
@@ -59,7 +67,10 @@ def _empty_queue(request):
 
 @pytest.fixture(scope="session")
 def scratch_databases(servers):
-    return {name: ScratchDatabase(name, servers) for name in ("erp", "dw")}
+    databases = {name: ScratchDatabase(name, servers) for name in ("erp", "dw")}
+    yield databases
+    for database in databases.values():
+        database.close()
 
 
 @pytest.fixture

@@ -1,18 +1,49 @@
 """Scratch databases on the session's embedded server."""
 
 import secrets
+import threading
 
 import psycopg
+from django.db import connection
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
+from config.serving.postgres import ROLES
 from engine.sources import Database, Secret
 
 
 def query(url, text, params=None):
-    with psycopg.connect(url, autocommit=True) as connection:
-        cursor = connection.execute(text, params)
-        return cursor.fetchall() if cursor.description is not None else []
+    with psycopg.connect(url, autocommit=True) as session:
+        return _rows(session.execute(text, params))
+
+
+def _rows(cursor):
+    return cursor.fetchall() if cursor.description is not None else []
+
+
+def hurry(addresses):
+    """For a server that no test crashes: waiting for the disk and hashing passwords would be most of a small test."""
+    with psycopg.connect(addresses.postgres_url("postgres", "postgres"), autocommit=True) as server:
+        for setting in ("fsync = off", "full_page_writes = off", "scram_iterations = 1"):
+            server.execute(f"ALTER SYSTEM SET {setting}")
+        server.execute("SELECT pg_reload_conf(); SET scram_iterations = 1")
+        for role in ROLES:
+            server.execute(sql.SQL("ALTER ROLE {} PASSWORD {}").format(sql.Identifier(role), addresses.passwords[role]))
+
+
+def empty_console_database():
+    """Deleting a few rows is far cheaper than TRUNCATE, which makes new files for every table and index."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT oid::regclass::text, pg_relation_size(oid) FROM pg_class"
+            " WHERE relnamespace = 'public'::regnamespace AND relkind = 'r' AND relname <> 'django_migrations'"
+        )
+        sizes = dict(cursor.fetchall())
+        if max(sizes.values()) > 2**18:
+            cursor.execute(f"TRUNCATE {', '.join(sizes)}")
+        elif used := [table for table, size in sizes.items() if size]:
+            cursor.execute(";".join(f"DELETE FROM {table}" for table in used))  # foreign keys are checked at the end
+        cursor.execute("DISCARD ALL")
 
 
 class ScratchDatabase:
@@ -28,18 +59,29 @@ class ScratchDatabase:
         server = addresses.postgres_url("postgres", "postgres")
         query(server, sql.SQL("CREATE ROLE {} LOGIN PASSWORD {}").format(sql.Identifier(name), password))
         query(server, sql.SQL("CREATE DATABASE {0} OWNER {0}").format(sql.Identifier(name)))
+        self._session = psycopg.connect(self.superuser_url, autocommit=True, prepare_threshold=None)
+        self._turn = threading.Lock()
 
     def sql(self, text, params=None):
-        return query(self.url, text, params)
+        """As the owner. Opening a session costs more than most statements, so one is kept, and reset after each."""
+        if not self._turn.acquire(blocking=False):  # another thread has it, and may be waiting for this one
+            return query(self.url, text, params)
+        try:
+            self._session.execute(sql.SQL("SET SESSION AUTHORIZATION {}").format(sql.Identifier(self.name)))
+            return _rows(self._session.execute(text, params))
+        finally:
+            self._session.rollback()
+            self._session.execute("DISCARD ALL")
+            self._turn.release()
 
     def empty(self):
-        name = sql.Identifier(self.name)
-        with psycopg.connect(self.superuser_url, autocommit=True) as connection:
-            connection.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = %s", [self.name])
-            schemas = connection.execute(
-                "SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'"
-            )
-            for (schema,) in schemas.fetchall():
-                connection.execute(sql.SQL("DROP SCHEMA {} CASCADE").format(sql.Identifier(schema)))
-            reset = "CREATE SCHEMA public AUTHORIZATION {0}; ALTER DATABASE {0} RESET ALL; ALTER ROLE {0} RESET ALL"
-            connection.execute(sql.SQL(reset).format(name))
+        run = self._session.execute
+        run("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = %s", [self.name])
+        schemas = run("SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'")
+        for (schema,) in schemas.fetchall():
+            run(sql.SQL("DROP SCHEMA {} CASCADE").format(sql.Identifier(schema)))
+        reset = "CREATE SCHEMA public AUTHORIZATION {0}; ALTER DATABASE {0} RESET ALL; ALTER ROLE {0} RESET ALL"
+        run(sql.SQL(reset).format(sql.Identifier(self.name)))
+
+    def close(self):
+        self._session.close()

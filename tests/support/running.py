@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from console import definitions_file
 from console.statuses import Status
+from engine.postgres.session import SPARE_SESSIONS
 from runs import control, signals
 from runs.execution import perform
 from runs.leases import expire_leases
@@ -69,7 +70,11 @@ class Deck:
     def work(self):
 
         if task := self.next_task():
-            perform(task)
+            SPARE_SESSIONS.is_on = True  # as in a worker
+            try:
+                perform(task)
+            finally:
+                SPARE_SESSIONS.is_on = False
         return bool(task)
 
     def coordinate(self):
@@ -125,3 +130,4 @@ def running_deck(inbox, erp, dw):
         stopping.set()
         signals.send(signals.COORDINATOR)
         holder.join()
+        SPARE_SESSIONS.close_idle(0)
