@@ -12,9 +12,13 @@ MAX_NAME_CHARACTERS = 200
 _NAMED_IN_A_CYCLE = 8
 
 
-def check_members(members: Sequence[Member]) -> None:
-    if len(members) > MAX_MEMBERS:
+def check_count(count: int) -> None:
+    if count > MAX_MEMBERS:
         raise EntryError(f"A dimension can have at most {MAX_MEMBERS:,} members.", MAX_MEMBERS)
+
+
+def check_members(members: Sequence[Member]) -> None:
+    check_count(len(members))
     originals: dict[str, int] = {}
     places: dict[tuple[str, str | None], int] = {}
     for at, member in enumerate(members):

@@ -1,15 +1,28 @@
-"""Changes single members. Each change is checked against the whole hierarchy, as a load of members is."""
+"""Changes single members. Each change gets the checks of a load of members, on the places that it can affect."""
 
-from django.db import transaction
+from django.db import connection, transaction
 from msgspec import structs
 
 from console.errors import RefusedError
 from console.history.recording import touch
 from engine.errors import EntryError
-from engine.hierarchy import Hierarchy, Member
-from engine.hierarchy_checks import check_members
+from engine.hierarchy import Member
+from engine.hierarchy_checks import check_count, check_members
 from integrations.dimensions.store import read_members
 from integrations.models import DimensionMember
+
+_GOING_WITH = """
+    with recursive branch(name) as (
+        select %(name)s::text
+        union all
+        select m.name::text from branch join integrations_dimensionmember m
+        on m.dimension_id = %(dimension)s and m.parent = branch.name and not m.shared
+    )
+    select id, shared from integrations_dimensionmember
+    where dimension_id = %(dimension)s and name in (table branch) and id <> %(id)s
+    union
+    select id, shared from integrations_dimensionmember where dimension_id = %(dimension)s and parent in (table branch)
+"""
 
 
 @transaction.atomic
@@ -19,12 +32,18 @@ def save_member(dimension_id: int, member: Member, replacing: DimensionMember | 
     rows = DimensionMember.objects.filter(dimension_id=dimension_id)
     old = _as_it_is_now(replacing) if replacing else None
     renamed = {old.name: member.name} if old and not old.shared else {}
+    if old and member.shared and not old.shared:  # its children join those of another member
+        affected = read_members(dimension_id)
+    else:
+        affected = read_members(dimension_id, above=[member.name, member.parent or "", old.name if old else ""])
     others = [
         structs.replace(_under(each, renamed), name=renamed.get(each.name, each.name))
-        for each in read_members(dimension_id)
+        for each in affected
         if not (old and (each.name, each.parent or "") == (old.name, old.parent))
     ]
     try:
+        if not old:
+            check_count(rows.count() + 1)
         check_members([*others, _under(member, renamed)])
     except EntryError as error:
         raise RefusedError(str(error)) from None
@@ -42,13 +61,9 @@ def going_with(member: DimensionMember) -> dict[int, bool]:
     """The ids of its branch and of the places that share any of that, each with whether it is shared."""
     if member.shared:
         return {}
-    rows = DimensionMember.objects.filter(dimension_id=member.dimension_id)
-    places = list(rows.values_list("pk", "name", "parent", "shared"))
-    originals = tuple(Member(name, parent) for _, name, parent, shared in places if not shared)
-    branch = set(Hierarchy("", originals).branch(member.name))
-    return {
-        pk: shared for pk, name, parent, shared in places if pk != member.pk and not branch.isdisjoint((name, parent))
-    }
+    with connection.cursor() as cursor:
+        cursor.execute(_GOING_WITH, {"dimension": member.dimension_id, "name": member.name, "id": member.pk})
+        return dict(cursor.fetchall())
 
 
 @transaction.atomic

@@ -5,6 +5,7 @@ from datetime import date, datetime
 from functools import lru_cache
 
 from django.db import connection
+from django.db.models.expressions import RawSQL
 from msgspec import structs
 
 from console.errors import RefusedError
@@ -14,6 +15,15 @@ from engine.hierarchy import Hierarchy, Member
 from integrations.models import DimensionMember
 
 _COLUMNS = Member.__struct_fields__
+_ABOVE = """
+    with recursive above(name) as (
+        select unnest(%s::text[])
+        union
+        select m.parent::text from above join integrations_dimensionmember m
+        on m.dimension_id = %s and m.name = above.name
+    )
+    table above
+"""
 
 
 def hierarchy(name: str) -> Hierarchy:
@@ -34,8 +44,11 @@ def members_of(dimension: str, expression: str) -> list[str]:
     return hierarchy(dimension).select(expression)
 
 
-def read_members(dimension_id: int) -> tuple[Member, ...]:
+def read_members(dimension_id: int, above: Sequence[str] = ()) -> tuple[Member, ...]:
+    """All of them, or every place of the members named in `above` and of all that these lie under."""
     rows = DimensionMember.objects.filter(dimension_id=dimension_id)
+    if above:
+        rows = rows.filter(name__in=RawSQL(_ABOVE, [list(above), dimension_id]))
     return tuple(Member(name, parent or None, *rest) for name, parent, *rest in rows.values_list(*_COLUMNS))
 
 
