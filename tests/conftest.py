@@ -13,7 +13,7 @@ from config.home import Home
 from config.serving.embedded import start_servers
 from config.serving.supervisor import supervising
 from tests.support.consoles import Console
-from tests.support.databases import ScratchDatabase, empty_console_database, hurry
+from tests.support.databases import SharedDatabase, empty_console_database, hurry
 from tests.support.running import running_deck
 
 
@@ -67,7 +67,7 @@ def _empty_queue(request):
 
 @pytest.fixture(scope="session")
 def scratch_databases(servers):
-    databases = {name: ScratchDatabase(name, servers) for name in ("erp", "dw")}
+    databases = {name: SharedDatabase(name, servers) for name in ("erp", "dw")}
     yield databases
     for database in databases.values():
         database.close()

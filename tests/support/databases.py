@@ -59,13 +59,22 @@ class ScratchDatabase:
         server = addresses.postgres_url("postgres", "postgres")
         query(server, sql.SQL("CREATE ROLE {} LOGIN PASSWORD {}").format(sql.Identifier(name), password))
         query(server, sql.SQL("CREATE DATABASE {0} OWNER {0}").format(sql.Identifier(name)))
+
+    def sql(self, text, params=None):
+        return query(self.url, text, params)
+
+
+class SharedDatabase(ScratchDatabase):
+    """Serves one test after another. Opening a session costs more than most statements, so it keeps one."""
+
+    def __init__(self, name, addresses):
+        super().__init__(name, addresses)
         self._session = psycopg.connect(self.superuser_url, autocommit=True, prepare_threshold=None)
         self._turn = threading.Lock()
 
     def sql(self, text, params=None):
-        """As the owner. Opening a session costs more than most statements, so one is kept, and reset after each."""
         if not self._turn.acquire(blocking=False):  # another thread has it, and may be waiting for this one
-            return query(self.url, text, params)
+            return super().sql(text, params)
         try:
             self._session.execute(sql.SQL("SET SESSION AUTHORIZATION {}").format(sql.Identifier(self.name)))
             return _rows(self._session.execute(text, params))
