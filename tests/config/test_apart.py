@@ -15,6 +15,8 @@ import yaml
 
 from tests.support.consoles import SPLITDECK, wait_for
 
+pytestmark = pytest.mark.long
+
 
 class Machines:
     def __init__(self, folder, database, queue_url):

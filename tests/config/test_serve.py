@@ -16,6 +16,8 @@ from config.home import Home
 from tests.support.consoles import Console, wait_for
 from tests.support.databases import query
 
+pytestmark = pytest.mark.long
+
 SOURCE = {"name": "ledger", "url": "postgresql://reader:pw@127.0.0.1:5432/ledger"}
 
 

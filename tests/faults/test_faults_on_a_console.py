@@ -6,6 +6,8 @@ import pytest
 
 from tests.faults.ordeal import AIMS, KINDS
 
+pytestmark = pytest.mark.long
+
 OWN_MOUNTS = ("unshare", "--mount")
 
 
