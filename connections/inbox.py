@@ -5,7 +5,8 @@ import re
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -24,6 +25,7 @@ MAX_UPLOAD_BYTES = 5 * 2**30
 MAX_FOLDER_DEPTH = 10
 _MAX_NAME_BYTES = 255
 _CHUNK_BYTES = 2**20
+_SHOWN_BYTES = 2**15
 _PARTIAL = ".upload-"
 _STALE_SECONDS = 3600
 
@@ -67,6 +69,13 @@ class InboxFile:
             return file.read(len(SQLITE_START)) == SQLITE_START
         return False
 
+    def first_lines(self) -> tuple[list[str], bool]:
+        """And whether more follow. A file that is not text has none."""
+        with suppress(OSError), self.location.open("rb") as file:
+            if b"\0" not in (start := file.read(_SHOWN_BYTES)):
+                return [line.decode("utf-8-sig", "replace") for line in start.splitlines()], self.size > len(start)
+        return [], False
+
 
 def read_patterns() -> list[tuple[Definition, str]]:
     """The integrations and connections that read the inbox, each with its path or pattern."""
@@ -92,6 +101,13 @@ def files() -> Iterator[InboxFile]:
                     yield InboxFile.at(location)
             except FileNotFoundError:
                 continue  # other programs also move files here
+
+
+def folder_patterns(paths: Iterable[str]) -> dict[str, int]:
+    """Each with its number of files, where a folder has several of one kind. Open batches read their own folders."""
+    found = (re.fullmatch(r"(?!batches/)(.+/)[^/]+(\.\w+)", path) for path in paths)
+    counts = Counter(f"{each[1]}*{each[2].lower()}" for each in found if each)
+    return {pattern: count for pattern, count in counts.most_common() if count > 1}
 
 
 def find(path: str) -> InboxFile | None:
@@ -127,8 +143,8 @@ def destination(path: str, size: int, replace: bool, listings: Listings | None =
     return location
 
 
-def store(path: str, content: Readable, size: int, replace: bool) -> None:
-    with writing(destination(path, size, replace), replace) as partial, partial.open("xb") as written:
+def store(path: str, content: Readable, size: int, replace: bool, listings: Listings | None = None) -> None:
+    with writing(destination(path, size, replace, listings), replace) as partial, partial.open("xb") as written:
         while chunk := content.read(_CHUNK_BYTES):
             written.write(chunk)
         if written.tell() != size:

@@ -1,24 +1,25 @@
 from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods
 
 from connections import inbox
-from connections.granted_files import check_may_use, usable_by
+from connections.granted_files import usable_by
 from connections.tables import InboxTable
 from console.access.rights import rights_of
-from console.choices import lists_choices
+from console.choices import Labelled, lists_choices
 from console.errors import EXPLAINED
 from console.forms import Picker
+from console.models import Definition
 from console.responses import go_to
 from console.views import paged
 from engine import preview
 from engine.files.outline import proposed_source
+from engine.inbox import is_pattern, matches
+
+MAX_FOLDERS = 5
 
 
 class SearchForm(forms.Form):
@@ -29,12 +30,6 @@ class FolderForm(forms.Form):
     folder = forms.ChoiceField(required=False, label="Into folder", widget=Picker(new="Use"))
 
 
-class UploadForm(forms.Form):
-    path = forms.CharField(strip=False)
-    size = forms.IntegerField(min_value=0)
-    replace = forms.BooleanField(required=False)
-
-
 def file_list(request: HttpRequest) -> HttpResponse:
     inbox.remove_stale_uploads()
     files = list(inbox.files())
@@ -43,50 +38,37 @@ def file_list(request: HttpRequest) -> HttpResponse:
     folder_form = FolderForm()
     folder_form.fields["folder"].widget.choices = [(name, name or "The inbox itself") for name in folders]
     context = {
-        "table": paged(request, InboxTable([file for file in files if words in file.path.casefold()])),
+        "table": paged(request, InboxTable([file for file in files if _is_found(words, file.path)])),
         "filter_form": SearchForm(request.GET),
         "folder_form": folder_form,
+        "patterns": _patterns(files),
         "max_bytes": inbox.MAX_UPLOAD_BYTES,
         "location": settings.INBOX,
     }
     return render(request, "connections/inbox.html", context)
 
 
+def _is_found(words: str, path: str) -> bool:
+    return matches(words, path) if is_pattern(words) else words in path.casefold()
+
+
+def _patterns(files: list[inbox.InboxFile]) -> list[tuple[str, int, list[Definition]]]:
+    largest = [*inbox.folder_patterns(file.path for file in files).items()][:MAX_FOLDERS]
+    read = inbox.read_patterns() if largest else []
+    return [(own, count, [each for each, pattern in read if matches(pattern, own)]) for own, count in largest]
+
+
 @lists_choices()
-def choices(request: HttpRequest) -> list[str]:
-    return sorted(filter(usable_by(rights_of(request)), (file.path for file in inbox.files())), key=str.casefold)
-
-
-@never_cache
-@require_http_methods(["GET", "POST"])
-def upload(request: HttpRequest) -> HttpResponse:
-    """POST stores its body as the file. GET gives the same refusals, so that a browser can ask before it sends."""
-    form = UploadForm(request.GET)
-    if not form.is_valid():
-        return JsonResponse({"problem": "An upload needs a path and a size."}, status=400)
-    path, size, replace = (form.cleaned_data[name] for name in ("path", "size", "replace"))
-    try:
-        check_may_use(rights_of(request), path)
-        if request.method == "GET":
-            inbox.destination(path, size, replace)
-        elif (
-            request.content_type == "application/octet-stream" and int(request.META.get("CONTENT_LENGTH") or 0) == size
-        ):
-            inbox.store(path, request, size, replace)
-        else:
-            return JsonResponse({"problem": "The body must be the file itself, of the size given."}, status=400)
-    except PermissionDenied as error:
-        return JsonResponse({"problem": str(error)}, status=403)
-    except EXPLAINED as error:
-        return JsonResponse({"problem": str(error)}, status=409 if isinstance(error, inbox.ExistsError) else 400)
-    except OSError as error:
-        return JsonResponse({"problem": f"The file could not be stored: {error.strerror or error}."}, status=507)
-    return JsonResponse({})
+def choices(request: HttpRequest) -> Labelled:
+    paths = sorted(filter(usable_by(rights_of(request)), (file.path for file in inbox.files())), key=str.casefold)
+    patterns = inbox.folder_patterns(paths) if "patterns" in request.GET else {}
+    return Labelled({it: f"{it} ({count:,} files)" for it, count in patterns.items()} | {it: it for it in paths})
 
 
 def detail(request: HttpRequest) -> HttpResponse:
     file = _file(request)
     context: dict[str, object] = {"file": file, "readers": file.readers()}
+    context["lines"], context["is_cut"] = file.first_lines()
     try:
         context["sample"] = preview.source_sample(proposed_source(file.path, settings.INBOX), settings.INBOX)
     except EXPLAINED as error:

@@ -9,6 +9,7 @@ import yaml
 from django import forms, template
 from django.conf import settings
 from django.http import HttpRequest
+from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import Truncator
 
@@ -44,6 +45,12 @@ def as_setting(value: object) -> str:
         else yaml.safe_dump(value, default_flow_style=True, allow_unicode=True, sort_keys=False, width=10**6)
     )
     return Truncator(text.removesuffix("\n").removesuffix("\n...")).chars(2000)
+
+
+@register.filter
+def breakable(name: str) -> SafeString:
+    """A long name or path wraps between its words."""
+    return mark_safe("<wbr>".join(map(escape, re.split(r"(?<=[a-z])(?=[A-Z])|(?<=[^.]/)", name or ""))))
 
 
 @register.filter

@@ -4,6 +4,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 from django.urls import reverse_lazy
+from django.utils.text import format_lazy
 
 from console.errors import RefusedError
 from console.forms import MultiPicker, Picker, show_refusal
@@ -46,7 +47,7 @@ class SourceForm(Part[Source]):
     files = Text(  # type: ignore[assignment]  # Django takes declared fields off the class
         label="File",
         help_text="A file in the inbox, or a pattern such as ledger_*.csv for many.",
-        widget=Picker("Choose a file", new="Use", url=reverse_lazy("inbox:choices")),
+        widget=Picker("Choose a file", new="Use", url=format_lazy("{}?patterns", reverse_lazy("inbox:choices"))),
     )
     record = Text()  # the tree's radio buttons
     sheet = Text(widget=Picker("The first visible one", url=reverse_lazy("integrations:sheets")))

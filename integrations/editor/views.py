@@ -23,7 +23,7 @@ class IntegrationEdit(DefinitionEdit[Integration]):
 
     def initial(self) -> dict[str, Any]:
         if not self.original and (path := self.request.GET.get("file")):
-            name = path.rpartition("/")[2].removesuffix(".gz").removesuffix(".zip").rsplit(".", 1)[0]
+            name = path.partition("/*")[0].rpartition("/")[2].removesuffix(".gz").removesuffix(".zip").rsplit(".", 1)[0]
             return {"name": name, "source": {"kind": "file", "files": path}}
         for kind in ("dimension", "rates"):
             if not self.original and (loaded := self.request.GET.get(kind)):

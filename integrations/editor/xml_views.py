@@ -56,8 +56,8 @@ def _tree(draft: Draft) -> Tree:
 
 @lists_choices()
 def records(request: HttpRequest) -> Labelled:
-    found = _records(_tree(Draft.posted(request.POST)))
-    repeating_first = sorted(found, key=lambda branch: not branch.repeats)
+    found, taken = _records(_tree(Draft.posted(request.POST))), request.POST.get("source-record")
+    repeating_first = sorted(found, key=lambda branch: (found[branch] == taken, not branch.repeats))
     return Labelled({found[each]: f"{found[each]} ({each.count:,} in the sample)" for each in repeating_first})
 
 

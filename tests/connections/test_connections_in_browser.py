@@ -38,7 +38,7 @@ def test_a_connection_is_tested_saved_and_deleted(page, erp, screenshot):
     expect(page.get_by_text('Deleted the connection "General ledger".')).to_be_visible()
 
 
-def test_files_are_chosen_dropped_replaced_and_deleted(page, console, screenshot, browser_errors):
+def test_files_are_chosen_dropped_replaced_and_deleted(page, console, screenshot, tmp_path):
     page.goto("/inbox/")
     enter(picker(page, "Into folder"), "close")
     with page.expect_file_chooser() as chooser:
@@ -54,8 +54,6 @@ def test_files_are_chosen_dropped_replaced_and_deleted(page, console, screenshot
     page.locator(".drop-zone").dispatch_event("drop", {"dataTransfer": dropped})
     expect(page.get_by_text('already has "close/jan.csv"')).to_be_visible()
     assert "E1" in (console.inbox / "close/jan.csv").read_text()
-    assert ["/inbox/upload/" in error for error in browser_errors] == [True, True]  # the two refusals
-    browser_errors.clear()
     screenshot(page, "inbox")
     page.get_by_role("button", name="Replace").click()
     expect(page.locator(".upload-state").last).to_have_text("Uploaded")
@@ -67,3 +65,13 @@ def test_files_are_chosen_dropped_replaced_and_deleted(page, console, screenshot
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()
     expect(page.get_by_text('Deleted "close/jan.csv".')).to_be_visible()
     assert [path.name for path in (console.inbox / "close").iterdir()] == ["feb.csv"]
+
+    (tmp_path / "night").mkdir()
+    for number in range(120):  # more than one request takes, with a large one between them
+        (tmp_path / "night" / f"{number}.csv").write_text("a\n" * (60_000 if number == 110 else 1))
+    page.get_by_label("Folder to upload").set_input_files(tmp_path / "night")
+    expect(page.locator("#patterns")).to_contain_text("120 files")
+    page.get_by_label("Folder to upload").set_input_files(tmp_path / "night")
+    expect(page.get_by_text("already has 120 of the names")).to_be_visible()
+    page.get_by_role("button", name="Replace them all").click()
+    expect(page.get_by_text("Uploaded 240 of 240 files.")).to_be_visible()

@@ -2,6 +2,7 @@ import io
 from urllib.parse import urlencode
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from connections import inbox
 from console.errors import RefusedError
@@ -127,3 +128,27 @@ def test_names_and_cells_with_markup_stay_text(admin_client, upload):
         assert "<img src=x" not in page
     assert "&lt;img src=h&gt;" in page
     assert "&lt;img src=c&gt;" in page
+
+
+def test_many_files_come_in_one_request_and_each_gets_its_own_answer(admin_client, upload, home):
+    upload("gl/old.csv")
+    paths = ["gl/new.csv", "GL/NEW.csv", "gl/old.csv", "../up.csv", "gl/last.csv"]
+    sent = {"path": paths, "file": [SimpleUploadedFile("file", path.encode()) for path in paths]}
+    answers = admin_client.post("/inbox/upload/", sent).json()["files"]
+    assert [each["status"] for each in answers] == [200, 409, 409, 400, 200]
+    assert everything(home) == {"gl/old.csv": CSV, "gl/new.csv": b"gl/new.csv", "gl/last.csv": b"gl/last.csv"}
+
+
+def test_a_folder_of_like_files_is_offered_as_a_pattern(admin_client, upload):
+    for path in ("in/a.xml", "in/b.XML", "in/c.csv", "x.csv", "y.csv", "batches/a.csv", "batches/b.csv"):
+        upload(path)
+    page = admin_client.get("/inbox/", {"q": "in/*.xml"})
+    assert (page.context["patterns"], page.context["table"].paginator.count) == ([("in/*.xml", 2, [])], 2)
+    offered = admin_client.post("/inbox/choices/?patterns").json()["choices"][0]
+    assert offered == {"value": "in/*.xml", "text": "in/*.xml (2 files)"}
+    assert 'value="in"' in admin_client.get("/integrations/add/", {"file": "in/*.xml"}).text
+
+
+def test_a_broken_files_page_shows_its_lines(admin_client, upload):
+    upload("cut.xml", b"<Invoice>\r\n<ID>1</I")
+    assert "<li>&lt;ID&gt;1&lt;/I</li>" in admin_client.get("/inbox/file/", {"path": "cut.xml"}).text
