@@ -93,6 +93,11 @@ def answer(ledger: Ledger, file: LedgerFile, digest: str, choice: Answer | None)
         raise LoadError(_MOVED_ON)
 
 
+def drop_rejected(ledger: Ledger, file: LedgerFile) -> None:
+    query = "delete from {ledger} l where {own} and {file} and state = 'rejected'"
+    ledger.session.execute(ledger.sql(query, file=_is_file(file.path, file.id)))
+
+
 def withdraw(fence: Fence, plan: LoadPlan, path: str, id_: int, note: Note) -> Outcome:
     """Call in a transaction. The file stays in the ledger, so that the next run does not load it again."""
     session = fence.session

@@ -12,6 +12,7 @@ from django.shortcuts import render
 from django.urls import path, reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
+from connections import inbox
 from console import definitions
 from console.access.rights import rights_of
 from console.errors import EXPLAINED, RefusedError
@@ -33,6 +34,7 @@ from engine.postgres.publishing import find_target
 from engine.postgres.session import Session, connect
 from engine.sources import FileSource
 from engine.tally import counted
+from integrations.pool.discarding import discard_file
 from integrations.pool.withdrawing import start_withdrawal
 from integrations.related_spec import related_integrations
 from integrations.row_views import refuse_nul
@@ -114,6 +116,23 @@ def answer(request: HttpRequest, pk: int) -> HttpResponse:
             assert ledger
             choice = next((each for each in found.answers if each == request.POST.get("answer")), None)
             browsing.answer(ledger, found, request.POST.get("digest", ""), choice)
+    except EXPLAINED as error:
+        messages.error(request, str(error))
+    return _back(request, pk)
+
+
+@require_http_methods(["GET", "POST"])
+def discard(request: HttpRequest, pk: int) -> HttpResponse:
+    """Or else a duplicate would be rejected again by every run."""
+    if request.method == "GET":
+        context = {"path": (name := request.GET.get("path", "")), "readers": inbox.readers_of(name)}
+        return render(request, "integrations/pool/_discard.html", context)
+    try:
+        with _ledger(request, definition_or_404(INTEGRATION, pk)) as (_, ledger):
+            found = _named_file(ledger, request.GET)
+            assert ledger
+            discard_file(ledger, found)
+        messages.success(request, f'Discarded "{found.path}".')
     except EXPLAINED as error:
         messages.error(request, str(error))
     return _back(request, pk)
@@ -221,6 +240,7 @@ urlpatterns = [
     path("<int:pk>/files/", files, name="files"),
     path("<int:pk>/files/file/", file, name="file"),
     path("<int:pk>/files/answer/", answer, name="answer_file"),
+    path("<int:pk>/files/discard/", discard, name="discard_file"),
     path("<int:pk>/files/forget/", forget, name="forget_files"),
     path("editor/matching-files/", matching, name="matching_files"),
 ]

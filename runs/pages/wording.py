@@ -69,3 +69,8 @@ def work_of(kind: str, child_count: int) -> str:
     if kind == Task.Kind.BUNDLE:
         return f"Stage {children}"
     return f"Count and load {children}" if child_count else "Count"
+
+
+def rejections_apart(message: str) -> str:
+    """Each rejected file on a line of its own."""
+    return message.replace(" Rejected: ", "\nRejected: ")

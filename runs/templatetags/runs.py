@@ -28,6 +28,7 @@ register.filter(wording.duration)
 register.filter(wording.fixed_in_words)
 register.filter(wording.in_words)
 register.filter(wording.number)
+register.filter(wording.rejections_apart)
 register.filter(wording.work_of)
 
 

@@ -219,3 +219,16 @@ def test_the_editor_passes_over_broken_files_for_its_sample(pool, admin_client):
     pool.write(a="", b=invoice[:20], c="<html><body>Session expired</body></html>", d=invoice, e=invoice)
     said = admin_client.post("/integrations/editor/matching-files/", {"source-files": "in/*"}).text
     assert "matches 5 files now. The columns and the preview are those of in/d.csv." in said
+
+
+def test_a_rejected_file_is_discarded_unless_it_has_been_corrected_meanwhile(pool, files):
+    pool.define(on_error="reject_files")
+    pool.write(a=["A,1"], b=["A,1"], c=["A,x"])
+    pool.run()
+    assert "<br>Rejected: in/c.csv" in files.client.get(pool.last.get_absolute_url()).text
+    assert "/inbox/file/?path=in/c.csv" in files.client.get(files.url).text
+    pool.write(c=["A,2"])
+    for name, state in {"a": "loaded", "b": "rejected", "c": "rejected"}.items():
+        files.client.post(f"{files.url}discard/", query_params=files.named(name, state))
+    assert files.listed() == [("in/c.csv", "rejected"), ("in/a.csv", "loaded")]
+    assert pool.fates() == (1, 0, 1)
