@@ -19,6 +19,7 @@ from console.access.rights import rights_of
 from console.choices import lists_choices
 from console.errors import EXPLAINED, RefusedError
 from console.forms import Picker
+from console.models import Definition
 from console.tables import PAGE_SIZE
 from console.views import definition_or_404
 from engine import preview
@@ -30,6 +31,7 @@ from engine.slices import And, Members, Slice
 from engine.sources import TableSource
 from integrations.granted_rows import check_sees_whole_table
 from integrations.members import LABELS, MISSING, member_of, option_of
+from integrations.related_spec import related_integrations
 from integrations.spec import INTEGRATION
 from integrations.target_spec import Target
 
@@ -85,6 +87,7 @@ def rows(request: HttpRequest, pk: int) -> HttpResponse:
     definition = definition_or_404(INTEGRATION, pk)
     target, query = _target(request, pk), RowQuery.of(request.GET)
     context: dict[str, object] = {"definition": definition, "target": target, "query": query}
+    context["tables"] = [each.table for each in _targets(request, definition)]
     try:
         with _selected(target, query) as selection:
             if selection:
@@ -123,11 +126,18 @@ def refuse_nul(texts: Iterable[str]) -> None:
 
 def _target(request: HttpRequest, pk: int) -> Target:
     definition = definition_or_404(INTEGRATION, pk)
-    target = definitions.read(INTEGRATION, definition).target
-    if not target.is_table:
+    targets, wanted = _targets(request, definition), request.GET.get("table")
+    target = next((each for each in targets if each.table == wanted), None) if wanted else targets[0]
+    if not (target and target.is_table):
         raise Http404
     check_sees_whole_table(rights_of(request), definition)
     return target
+
+
+def _targets(request: HttpRequest, definition: Definition) -> list[Target]:
+    """Grants are checked against the first table only, so the related ones are for those who see everything."""
+    own = definitions.read(INTEGRATION, definition)
+    return [each.target for each in (own, *(related_integrations(own) if rights_of(request).has_everything else ()))]
 
 
 @contextmanager
@@ -147,13 +157,15 @@ def _page(request: HttpRequest, pk: int, selection: Selection, target: Target) -
     types = [column.type.sql for column in columns.values()]
     form = NewFilterForm()
     form.fields["column"].widget.choices = [(name, name) for name in columns]
-    form.fields["value"].widget.attrs["data-url"] = reverse("integrations:row_members", args=[pk])
+    table = f"?{urlencode({'table': target.table})}" if "table" in request.GET else ""
+    form.fields["value"].widget.attrs["data-url"] = reverse("integrations:row_members", args=[pk]) + table
     found = selection.rows((page.number - 1) * PAGE_SIZE, PAGE_SIZE)
     workbench = reverse("integrations:workbench", args=[pk])
+    drills = [f"{workbench}?{_cell(target, dict(zip(columns, row, strict=True)))}" for row in found]
     return {
         "page": page,
         "sample": Sample(list(columns), types, found),
-        "drills": [f"{workbench}?{_cell(target, dict(zip(columns, row, strict=True)))}" for row in found],
+        "drills": () if table else drills,  # the workbench has no rows of a related table
         "totals": [(name, f"{total:,f}") for name, total in totals.items()],
         "form": form,
     }

@@ -73,7 +73,7 @@ def rehearse_pool(session: Session, plan: LoadPlan, inbox: Path, rehearsal: Rehe
     rehearsal.take(layouts[0].fields, (), has_every_row=True)
     rehearsal.add(lambda taken: [_select(work, taken)] if taken else [])
     notices = [*receipt.notices, *emptied_warnings(session, plan, files, targets[0], ledger)]
-    notices += [f"{table.plan.target.table} gets {counted(table.rows().count)}." for table in tables[1:]]
+    notices += [f"The related table {it.plan.target.table} gets {counted(it.rows().count)}." for it in tables[1:]]
     notices += what_is_cleared(tables[1:])
     notices += [*(blank := blanks(tables)).warnings, *blank.notes]
     for table in tables:

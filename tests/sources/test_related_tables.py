@@ -117,7 +117,7 @@ def test_replace_by_columns_keeps_the_lines_of_other_invoices_and_those_of_other
         assert deck.run().status == "succeeded"
     assert tables(dw)[1] == {"A": 1, "B": 7}
     assert forecast(load_plan("Load", {}), deck.inbox).notices == [
-        "lines gets 1 row.",
+        "The related table lines gets 1 row.",
         'In lines, Replace first clears the rows that have the loaded values of "invoice".',
     ]
     deck.write("other.xml", invoice("C", 9))
@@ -192,3 +192,13 @@ def test_a_run_cannot_choose_a_mode_or_publish_children_in_a_way_that_a_related_
     with pytest.raises(RefusedError, match="Related tables are published together"):
         define("one.xml", "merge", [LINES], split={"dimension": "ID", "publish_each": True})
         deck.start()
+
+
+def test_a_related_tables_rows_can_be_browsed_and_no_other_tables(deck, dw, define, admin_client):
+    define()
+    deck.write("in/a.xml", invoice("A", 2, 3))
+    url = f"/integrations/{deck.run().definition_id}/rows/"
+    dw.sql("create table other (secret text)")
+    assert "?table=lines" in admin_client.get(url).text
+    assert admin_client.get(url, {"table": "lines"}).context["page"].paginator.count == 2
+    assert admin_client.get(url, {"table": "other"}).status_code == 404
