@@ -6,17 +6,18 @@ from dataclasses import dataclass
 
 from console import definitions
 from console.errors import RefusedError
-from console.statuses import RETRYABLE
+from console.statuses import RETRYABLE, Status
 from runs.notifications.addresses import recipients
 from runs.notifications.mail_server import MAIL_SERVER, WHERE_TO_SET_UP
 from runs.runnables import COMMON_VARIABLES, Variable
 
 NO, ALWAYS, ON_FAILURE, ON_SUCCESS, YES = "No", "Always", "On Failure", "On Success", "Yes"
+ON_TROUBLE = "On Warning or Failure"
 SEND_MAIL = Variable(
     "SEND_MAIL",
     "Send mail",
-    "When the run ends. A cancelled run counts as a failure.",
-    choices={each: each for each in (ALWAYS, ON_FAILURE, ON_SUCCESS, NO)},
+    "When the run ends. Rejected rows or files are a warning, and a cancelled run is a failure.",
+    choices={each: each for each in (ALWAYS, ON_TROUBLE, ON_FAILURE, ON_SUCCESS, NO)},
     when_empty="Not set: no mail",
 )
 SEND_TO = Variable("SEND_TO", "Send to", "Mail addresses, with commas between them.")
@@ -32,6 +33,8 @@ class MailRequest:
     attach_log: bool
 
     def covers(self, status: str) -> bool:
+        if self.when == ON_TROUBLE:
+            return status != Status.SUCCEEDED
         return self.when in (ALWAYS, ON_FAILURE if status in RETRYABLE else ON_SUCCESS)
 
 

@@ -16,6 +16,7 @@ from runs.notifications.delivery import deliver_to
 from runs.notifications.mail_server import mail_server
 from runs.notifications.models import Notification
 from runs.notifications.outbox import notify
+from runs.notifications.variables import mail_request
 from tests.support.forms import fields_of
 from tests.support.receivers import PASSWORD, USER, certificate, receiving_mail
 
@@ -52,6 +53,7 @@ def test_a_mail_tells_how_the_run_ended(mailing, mailbox):
     ("when", "expected"),
     [
         ("always", "Cancelled Failed Succeeded"),
+        ("on warning or failure", "Cancelled Failed"),
         ("On Failure", "Cancelled Failed"),
         ("ON_SUCCESS", "Succeeded"),
         ("no", ""),
@@ -107,7 +109,7 @@ def test_a_name_stays_text(mailing, mailbox, name):
 @pytest.mark.parametrize(
     ("variables", "words"),
     [
-        ({"SEND_MAIL": "sometimes"}, "Use Always, On Failure, On Success, No"),
+        ({"SEND_MAIL": "sometimes"}, "Use Always, On Warning or Failure, On Failure, On Success, No"),
         ({"ATTACH_LOGS": "maybe"}, 'ATTACH_LOGS cannot be "maybe"'),
         ({"SEND_MAIL": "Always"}, "SEND_TO has no address"),
         (ALWAYS | {"SEND_TO": "ops@example"}, '"ops@example" is not a mail address'),
@@ -195,3 +197,8 @@ def test_a_run_with_nothing_to_notify_pays_one_query(mailing, hook):
     with CaptureQueriesContext(connection) as queries:
         notify(run)
     assert len(queries) == 1 and not Notification.objects.exists()
+
+
+def test_a_warning_is_mailed_with_the_failures_only_on_request():
+    asked = ["On Failure", "On Warning or Failure"]
+    assert [mail_request({"SEND_MAIL": when}).covers("warning") for when in asked] == [False, True]
