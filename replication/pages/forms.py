@@ -58,7 +58,7 @@ def offer_connections(form: forms.Form) -> None:
 
 def jobs_field(initial: int, hint: str) -> forms.IntegerField:
     return forms.IntegerField(
-        label="Most parallel jobs", min_value=1, max_value=MAX_RANGES, initial=initial, help_text=hint
+        label="Maximum parallel jobs", min_value=1, max_value=MAX_RANGES, initial=initial, help_text=hint
     )
 
 
