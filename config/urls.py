@@ -5,6 +5,7 @@ urlpatterns = [
     path("", include("console.urls")),
     path("", include("api.urls")),
     path("users/", include("console.access.urls")),
+    path("search/", include("console.search.urls")),
     path("changes/", include("console.history.urls")),
     path("promotion/", include("console.promotion.urls")),
     path("", include("runs.urls")),

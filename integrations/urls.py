@@ -1,11 +1,13 @@
 from django.urls import include, path
 
 from console import navigation
+from console.search import finders
 from integrations import row_views, views
 from integrations.children import views as child_views
 from integrations.editor import choices, column_views, pov_views, reference_views, source_views, target_views, xml_views
 from integrations.editor import views as editor
 from integrations.pool import views as pool_views
+from integrations.search import find_members, find_rules
 
 app_name = "integrations"
 urlpatterns = [
@@ -42,3 +44,5 @@ urlpatterns = [
 ]
 
 navigation.register("Integrations", "integrations:list", "transfer", position=30)
+finders.register("Mapping rules", find_rules, position=20)
+finders.register("Members", find_members, position=25)

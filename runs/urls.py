@@ -1,7 +1,8 @@
 from django.urls import path
 
 from console import navigation
-from runs.pages import actions, children, dashboard, lists, log, start, views
+from console.search import finders
+from runs.pages import actions, children, dashboard, lists, log, search, start, views
 
 app_name = "runs"
 urlpatterns = [
@@ -23,3 +24,4 @@ urlpatterns = [
 
 navigation.register("Dashboard", "runs:dashboard", "layout-dashboard", position=0)
 navigation.register("Runs", "runs:list", "activity", position=35)
+finders.register("Runs", search.find_runs, position=30)

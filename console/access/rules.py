@@ -5,10 +5,13 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
 from django.http import Http404
 from django.urls import ResolverMatch, resolve
 
 from console.access.rights import Rights, Role
+from console.kinds import KINDS
+from console.models import Definition
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,11 @@ RULES = {
     **_rule("api:openapi-view api:openapi-json", Rule(VIEWER)),
     # Lists, which hold only what is granted.
     **_rule("runs:dashboard runs:list pipelines:list batches:list integrations:list locations:list", Rule(VIEWER)),
-    **_rule("partitioned_objects:list replications:list", Rule(VIEWER)),
+    **_rule("partitioned_objects:list replications:list search:all", Rule(VIEWER)),
     # Looking.
     **_rule("runs:detail runs:log runs:child", Rule(VIEWER, about="run")),
     **_rule(
-        """runs:recent
+        """runs:recent search:links
            pipelines:detail pipelines:cards pipelines:history
            batches:detail batches:files
            integrations:detail integrations:rows integrations:download integrations:workbench_first_rows
@@ -81,3 +84,9 @@ def allows(rights: Rights, url: str, method: str = "GET") -> bool:
     except (PermissionDenied, Http404):
         return False
     return True
+
+
+def openable(rights: Rights) -> QuerySet[Definition]:
+    """A batch group can be granted, but its page is for administrators."""
+    kinds = [name for name, kind in KINDS.items() if rights.may_edit or f"{kind.section}:detail" in RULES]
+    return rights.definitions.filter(kind__in=kinds)

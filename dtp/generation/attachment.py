@@ -3,6 +3,7 @@
 from msgspec import structs
 
 from console.kinds import Attachment
+from console.search.links import LINKS, Link
 from dtp.generation.checks import check_dtps
 from dtp.generation.entries_in_files import apply_entries, exported, with_ids, yield_own_changes
 from dtp.generation.repartitioning import follow_partitions
@@ -25,3 +26,4 @@ def _follow(
 
 
 OBJECT.attachments.append(Attachment(_follow, check_dtps, exported, yield_own_changes))
+LINKS.append(Link(Dtp, user="target", used="template"))

@@ -6,17 +6,19 @@ from zoneinfo import ZoneInfo
 import django_filters
 from django import forms
 from django.core.paginator import Paginator
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.db.models.functions import Coalesce, Now
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from console.access.rights import Rights, rights_of
 from console.models import Definition
+from console.search.finders import MAX_WORDS
 from console.statuses import Status
 from console.tables import PAGE_SIZE, SearchFilters
 from runs.models import Run
 from runs.pages.live import render_live
+from runs.pages.search import matching
 from runs.runnables import RUNNABLES
 from runs.visibility import visible_runs
 
@@ -57,8 +59,7 @@ class RunFilters(SearchFilters):
     zone = ZoneFilter(label="Time zone", widget=forms.HiddenInput({"data-time-zone": True}))
 
     def search(self, rows: QuerySet[Run], _: str, text: str) -> QuerySet[Run]:
-        number = Q(pk=int(text)) if text.isdecimal() and len(text) < 19 else Q()
-        return rows.filter(Q(name__icontains=text) | number)
+        return matching(rows, text.split()[:MAX_WORDS])
 
     def on_days(self, rows: QuerySet[Run], name: str, day: date) -> QuerySet[Run]:
         lookup, moment = ("at__gte", time.min) if name == "since" else ("at__lte", time.max)

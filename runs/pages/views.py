@@ -7,6 +7,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.http import urlencode
+from django_htmx.middleware import HtmxDetails
 
 from console.access.rights import rights_of
 from console.statuses import Status
@@ -61,10 +62,17 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "can_undo": not run.is_active and (undoable(run).exists() or (has_jobs and undoable_jobs(run).exists())),
         "can_release": not run.is_active and Status.HELD in overview.counts,
         "can_run_again": rights.may_edit or (rights.may_run and ONLY not in run.variables),
+        "poll_every": _poll_interval(request, run),
         "tabs": TABS,
         "tab": tab,
     }
     return render_live(request, "runs/detail.html", "runs/_run.html", context | tab.context(request, overview))
+
+
+def _poll_interval(request: HttpRequest, run: Run) -> str:
+    """Short at first, so that a small load does not seem to take a whole second."""
+    is_young = run.seconds is not None and run.seconds < 1
+    return "250ms" if is_young or not HtmxDetails(request) else "1s"
 
 
 def _same_variables(run: Run) -> str:

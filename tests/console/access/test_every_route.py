@@ -35,6 +35,7 @@ NAMED = {
     "/batches/": "{side}Drop",
     "/objects/": "{side}Cube",
     "/replications/<int:pk>/": "{side}Copy",
+    "/search/links/<int:pk>/": "{side}Cube",
 }
 # What is posted to these cannot be rolled back, so it is sent only where it must be refused.
 LASTING = ("/pipelines/demo/", "/logout/", "/workers/resume/")
