@@ -28,8 +28,7 @@ class Gap:
 
 
 def print_ranking(gaps: Iterable[Gap]) -> None:
-    print(
-        "\nGaps, the worst first. Above 1 a goal is missed.\n\n| Of the goal | What | Measured | Goal |\n|---|---|---|---|"
-    )
+    print("\nGaps, the worst first. Above 1 a goal is missed.\n")
+    print("| Of the goal | What | Measured | Goal |\n|---|---|---|---|")
     for gap in sorted(gaps, key=lambda gap: -gap.share):
         print(f"| {gap.share:.2f} | {gap.what} | {gap.measured:.3g} {gap.unit} | {gap.allowed:.3g} {gap.unit} |")

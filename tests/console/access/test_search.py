@@ -43,7 +43,7 @@ def test_a_run_is_found_by_number_and_name_and_while_recent_by_its_error(deck, a
     first, second = deck.run("integration", "Load"), deck.run()
 
     assert hits(admin, f"#{first.pk}", "Runs") == [(f"Load #{first.pk}", "")]
-    [(name, context)] = hits(admin, f"no_such_table {second.pk}", "Runs")
+    [(name, context)] = hits(admin, f"no_such_table #{second.pk}", "Runs")
     assert name == f"P #{second.pk}" and "no_such_table" in context
     assert f"#{first.pk}" in admin.browser.get("/runs/?q=no_such_table").text
     monkeypatch.setattr(run_search, "RECENT", 1)
