@@ -1,16 +1,29 @@
 """The works that are timed, by their names on the command line."""
 
 from benchmarks.cube import cube
+from benchmarks.datastore import datastore
+from benchmarks.keyed import keyed
 from benchmarks.many_files import many_files, xml
+from benchmarks.modes import modes
 from benchmarks.replication import replication
+from benchmarks.shapes import shapes
+from benchmarks.sources import databases, files
 from benchmarks.splits import csv, fan_out, table
+from benchmarks.standard import standard
 
 WORKS = {
     "table": table,
     "csv": csv,
+    "databases": databases,
+    "files": files,
+    "shapes": shapes,
     "fan-out": fan_out,
     "xml": xml,
     "many-files": many_files,
+    "keyed": keyed,
+    "modes": modes,
+    "standard": standard,
     "cube": cube,
+    "datastore": datastore,
     "replication": replication,
 }

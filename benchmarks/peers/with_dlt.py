@@ -1,25 +1,33 @@
 """dlt at its fastest settings: Arrow in, Parquet files, ADBC out. Arguments: source URL or file, target URL, table."""
 
+import logging
 import sys
 import tempfile
 
 import dlt
 import pyarrow as pa
-from dlt.sources.sql_database import sql_table
-from pyarrow import csv
 
 source, target, table = sys.argv[1:]
+logging.disable(logging.WARNING)
 
 
-@dlt.resource(name="ledger")
-def from_csv():
-    types = {"account": pa.string(), "amount": pa.decimal128(18, 2)}
-    yield from csv.open_csv(
-        source, csv.ReadOptions(block_size=2**24), convert_options=csv.ConvertOptions(column_types=types)
-    )
+def rows():
+    if source.endswith(".parquet"):
+        from pyarrow import parquet
+
+        return parquet.ParquetFile(source).iter_batches(500_000)
+    if "://" not in source:
+        from pyarrow import csv
+
+        reading = csv.ReadOptions(block_size=2**24)
+        parsing = csv.ParseOptions(newlines_in_values=source.endswith("orders.csv"))
+        converting = csv.ConvertOptions(column_types={"account": pa.string(), "amount": pa.decimal128(18, 2)})
+        return (batch for batch in csv.open_csv(source, reading, parsing, converting))
+    from dlt.sources.sql_database import sql_table
+
+    return sql_table(source, table, backend="connectorx")
 
 
-rows = from_csv() if source.endswith(".csv") else sql_table(source, table, backend="connectorx")
 with tempfile.TemporaryDirectory() as folder:
     pipeline = dlt.pipeline("peer", folder, destination=dlt.destinations.postgres(target), dataset_name="public")
-    pipeline.run(rows, table_name="ledger", loader_file_format="parquet")
+    pipeline.run(rows(), table_name="ledger", loader_file_format="parquet")
