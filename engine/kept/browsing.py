@@ -67,9 +67,7 @@ class KeptSelection:
     def value(self, column: KeptColumn) -> sql.Composable:
         """Null in the rows of a load that lacks the column."""
         values = {
-            load: compose("k.{}[{}]", sql.Identifier(column.side), sql.Literal(names.index(column.name) + 1))
-            for load, kept in self.imports.items()
-            if column.name in (names := kept.names(column.side))
+            load: kept.text(*column) for load, kept in self.imports.items() if column.name in kept.names(column.side)
         }
         value = self.by_load(values, sql.SQL("null::text"))
         return trimmed(value) if column.side == "input" else value
@@ -95,8 +93,8 @@ class KeptSelection:
         return self.where(sql.SQL(" or ").join(tests))
 
     def mentioning(self, text: str) -> "KeptSelection":
-        cells = compose("concat_ws({0}, array_to_string(k.source || k.target, {0}), k.problem)", sql.Literal("\x1f"))
-        return self.where(_contains(cells, text))
+        cells = "concat_ws({0}, array_to_string(k.source || k.target[1:], {0}), k.problem)"
+        return self.where(_contains(compose(cells, sql.Literal("\x1f")), text))
 
     def suggestions(self, column: str, search: str, limit: int) -> list[str]:
         value = self.value(self._named(column))

@@ -39,9 +39,9 @@ def _is_same(field: Field) -> bool:
 
 def _matches(described: Import, cell: Cell) -> sql.Composed:
     tests: list[sql.Composable] = [sql.SQL("true")]
-    for position, field in enumerate(described.fields, 1):
+    for field in described.fields:
         if field.name in cell:
-            value = compose("k.target[{}]::{}", sql.Literal(position), sql.SQL(field.type.sql))
+            value = compose("{}::{}", described.text("target", field.name), sql.SQL(field.type.sql))
             # 1.5 and 1.50 are one key, whereas types such as json have no equality.
             type_ = sql.SQL("numeric" if field.type.is_exact_number else "text")
             options = [

@@ -108,9 +108,9 @@ def _refilled(fence: Fence, plan: LoadPlan, staged: Rows, parts: Sequence[Part])
 
 
 def kept_value(plan: LoadPlan, description: Import, field: Field) -> sql.Composed:
-    for position, kept in enumerate(description.fields, 1):
+    for kept in description.fields:
         if kept.name == field.name and field.type.holds(kept.type):
-            return compose("k.target[{}]::{}", sql.Literal(position), sql.SQL(field.type.sql))
+            return compose("{}::{}", description.text("target", kept.name), sql.SQL(field.type.sql))
     raise LoadError(
         f'The rows that were kept for {_periods(plan)} lack the column "{field.name}" as the target has it now. '
         "Run the integration with the import mode Map and Validate, or import them again with Replace."

@@ -9,6 +9,7 @@ from msgspec import Struct
 from psycopg import sql
 
 from engine.kept.files import LINE_IN_FILE, forget_files, path_of_file
+from engine.kept.images import forget_images
 from engine.layout import Field
 from engine.plan import LoadPlan
 from engine.postgres.fence import Fence
@@ -35,6 +36,15 @@ class Import(Struct, frozen=True):
         if side == "source":
             return [name for name, _ in self.sources]
         return [field.name for field in self.fields] if side == "target" else self.mapped
+
+    def text(self, side: Side, name: str) -> sql.Composed:
+        """A value of the kept row `k`. `target[0]` has an = for each target value that is just its source cell."""
+        at = self.names(side).index(name)
+        stored = compose("k.{}[{}]", sql.Identifier(side), sql.Literal(at + 1))
+        if side != "target" or (source := self.fields[at].source) not in self.names("source"):
+            return stored
+        shared = "(case when substr(k.target[0], {}, 1) = '=' then {} else {} end)"
+        return compose(shared, sql.Literal(at + 1), self.text("source", source), stored)
 
 
 def import_of(plan: LoadPlan, fields: Sequence[Field], label: str, file: FileSource | None = None) -> Import:
@@ -89,10 +99,11 @@ def expire(fence: Fence) -> None:
     """The description stays, so that a later load can tell that rows are missing, and name where others came from."""
     fence.session.execute(
         fence.sql(
-            """delete from {schema}.kept_rows where load = {key}; delete from {schema}.undo_rows where load = {key};
-               update {schema}.imports set is_expired = true, undoable_columns = null where load = {key}"""
+            """delete from {schema}.kept_rows where load = {key};
+               update {schema}.imports set is_expired = true where load = {key}"""
         )
     )
+    forget_images(fence, [fence.claim.load])
     forget_files(fence, [fence.claim.load])
 
 

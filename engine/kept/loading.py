@@ -131,10 +131,10 @@ def _count(fence: Fence, plan: LoadPlan, parts: Sequence[Part], imports: Mapping
     """The rows that No Import sends, with the control totals that they must add up to."""
     tally = Tally()
     for load, kept in imports.items():
-        amounts = {field.name: at for at, field in enumerate(kept.fields, 1) if field.name in plan.target.amounts}
+        amounts = [field.name for field in kept.fields if field.name in plan.target.amounts]
         sums = [
-            compose(", coalesce(sum(target[{}]::numeric) filter (where status = 'valid'), 0)", sql.Literal(at))
-            for at in amounts.values()
+            compose(", coalesce(sum({}::numeric) filter (where status = 'valid'), 0)", kept.text("target", name))
+            for name in amounts
         ]
         read, rejected, ignored, *totals = fence.session.row(
             fence.sql(

@@ -9,6 +9,7 @@ from psycopg import sql
 
 from engine.errors import LoadError
 from engine.kept.files import FileKey, drop_ledger, is_from
+from engine.kept.images import forget_images
 from engine.kept.imports import expired, has_kept_rows
 from engine.plan import LoadPlan
 from engine.postgres.fence import Fence
@@ -135,17 +136,15 @@ def record(fence: Fence, plan: LoadPlan, holdings: Mapping[str, list[Part]]) -> 
             fence.sql(
                 """update {schema}.kept_versions set ({columns}) = ({names}) where position = any({earlier}::bigint[]);
                    insert into {schema}.kept_versions (load, {columns}, parts) values ({key}, {names}, {parts});
-                   delete from {schema}.kept_versions where position = any({oldest}::bigint[]);
-                   delete from {schema}.undo_rows where load = any({settled}::uuid[]);
-                   update {schema}.imports set undoable_columns = null where load = any({settled}::uuid[])""",
+                   delete from {schema}.kept_versions where position = any({oldest}::bigint[])""",
                 columns=sql.SQL("integration, integration_key, category, category_key, period, period_key"),
                 names=names,
                 parts=sql.Literal(msgspec.json.encode(holdings[period.name]).decode()),
                 earlier=sql.Literal([version[0] for version in earlier]),
                 oldest=sql.Literal([version[0] for version in earlier[UNDOABLE_LOADS:]]),
-                settled=sql.Literal([version[1] for version in earlier[UNDOABLE_LOADS - 1 :]]),
             )
         )
+        forget_images(fence, [version[1] for version in earlier[UNDOABLE_LOADS - 1 :]])
         _drop_unheld(fence, plan, [part for version in earlier[UNDOABLE_LOADS:] for part in version[2]])
 
 

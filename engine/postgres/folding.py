@@ -32,6 +32,14 @@ class Rows:
     def others(self) -> list[Field]:
         return [field for field in self.fields if field.name not in self.key + self.amounts]
 
+    def analyse_key(self) -> None:
+        """Or else the planner expects few keys, and looks each one up by itself."""
+        self.session.execute(compose("analyze {} ({})", self.table, each("{0}", self.key)))
+
+    def where(self, condition: sql.Composable) -> "Rows":
+        """A copy of the rows `s` that meet it."""
+        return _stored(self, "chosen", compose("select * from {} s where {}", self.table, condition))
+
     def repeated_key(self) -> tuple[str, ...] | None:
         query = "select {} from {} s group by {} having count(*) > 1 limit 1"
         key = compose(query, each("s.{0}::text", self.key), self.table, each("s.{0}", self.key))
@@ -107,7 +115,9 @@ def _stored(rows: Rows, name: str, query: sql.Composed) -> Rows:
         raise DataError(
             f"Rows with the same key add up to more than {amounts} can hold. Give the column a wider type."
         ) from None
-    return replace(rows, table=table, count=count)
+    rows = replace(rows, table=table, count=count)
+    rows.analyse_key()
+    return rows
 
 
 def _disagreement(rows: Rows, key: tuple[str, ...]) -> DataError:

@@ -47,7 +47,7 @@ class Guard:
         is_replace = plan.mode == "replace"
         self.clearing = Clearing(holdings, plan, self._origin, held, self._locked.spellings) if is_replace else None
         self.region = self.clearing.region if self.clearing else NO_ROW  # the rows that Replace clears
-        self.touched = touched(plan, rows, self.region)  # every row that the mode may change or remove
+        self.touched = touched(plan, rows, target, self.region)  # every row that the mode may change or remove
         is_compared = any(isinstance(check, RowCount) for check in plan.checks)
         last_count = recording.last_row_count(session, schema, plan) if is_compared else None
         self.findings = [finding(check, held, last_count) for check in plan.checks]

@@ -8,6 +8,7 @@ from engine.plan import ExportMode, LoadPlan
 from engine.postgres.catalog import Table, unique_keys
 from engine.postgres.deleting import delete, sparing_dependants
 from engine.postgres.folding import COMMA, Rows, comparable, key_text
+from engine.postgres.regions import any_of
 from engine.postgres.session import Session, compose, each
 from engine.regions import region_columns
 
@@ -38,8 +39,6 @@ def _applied(plan: LoadPlan, rows: Rows, target: Table, region: sql.Composable) 
     if plan.mode == "replace" and not was_empty:
         cleared = clear(session, plan, target, region, rows.count)
         keys_are_free = keys_are_free or _clears_its_keys(plan)
-    if not keys_are_free:
-        session.execute(compose("analyze {} ({})", rows.table, each("{0}", rows.key)))
     if plan.mode == "append" and not keys_are_free:
         _refuse_known_keys(rows, target)
     elif not keys_are_free:
@@ -67,12 +66,16 @@ def empty_source(plan: LoadPlan) -> LoadError:
     )
 
 
-def touched(plan: LoadPlan, rows: Rows, region: sql.Composable) -> sql.Composable:
+def touched(plan: LoadPlan, rows: Rows, target: Table | None, region: sql.Composable) -> sql.Composable:
     """Whether the mode may change or remove the row `t`."""
-    if not rows.key or plan.mode == "append" or (plan.mode == "replace" and _clears_its_keys(plan)):
+    if not (target and rows.key) or plan.mode == "append" or (plan.mode == "replace" and _clears_its_keys(plan)):
         return region
-    has_key = compose("exists (select from {} s where {})", rows.table, _same_key(rows))
-    return compose("({} or {})", region, has_key) if plan.mode == "replace" else has_key
+    return any_of(target, [region, has_key(rows)]) if plan.mode == "replace" else has_key(rows)
+
+
+def has_key(rows: Rows) -> sql.Composed:
+    """Whether the row `t` has the key of one of these."""
+    return compose("exists (select from {} s where {})", rows.table, _same_key(rows))
 
 
 def _clears_its_keys(plan: LoadPlan) -> bool:
@@ -84,7 +87,11 @@ def _merge(mode: ExportMode, rows: Rows, target: Table, cleared: int) -> Outcome
     if not any(set(unique) <= set(rows.key) for unique in unique_keys(session, target)):
         _refuse_ambiguous_keys(rows, target)
     changing = [field for field in rows.fields if field.name not in rows.key]
-    updated = 0
+    sent, updated = rows.count, 0
+    if changing and mode == "merge":  # most rows are unchanged as a rule, so only one join sees them all
+        old, new = (COMMA.join(comparable(field, alias) for field in changing) for alias in "ts")
+        differs = "not exists (select from {} t where {} and row({}) is not distinct from row({}))"
+        rows = rows.where(compose(differs, target.identifier, _same_key(rows), old, new))
     if changing:
         added = f"coalesce(t.{{0}}, 0) {_SIGNS.get(mode)} coalesce(s.{{0}}, 0)"
         values = {
@@ -100,11 +107,12 @@ def _merge(mode: ExportMode, rows: Rows, target: Table, cleared: int) -> Outcome
         settings = COMMA.join(each("{0} = ", [f.name]) + values.get(f.name, each("s.{0}", [f.name])) for f in changing)
         update = compose("update {} t set {} from {}", target.identifier, settings, differing)
         updated = _write(session, target, update, _due(rows, target, compose("{} t, {}", target.identifier, differing)))
-    absent = compose(" where not exists (select from {} t where {})", target.identifier, _same_key(rows))
-    due = _due(rows, target, compose("{} s {}", rows.table, absent))
-    inserted = _write(session, target, _insert(mode, rows, target) + absent, due)
-    unchanged = rows.count - inserted - updated
-    return Outcome(rows.count, inserted=inserted, updated=updated, unchanged=unchanged, cleared=cleared)
+    inserted = 0
+    if updated < rows.count:
+        absent = compose(" where not exists (select from {} t where {})", target.identifier, _same_key(rows))
+        due = _due(rows, target, compose("{} s {}", rows.table, absent))
+        inserted = _write(session, target, _insert(mode, rows, target) + absent, due)
+    return Outcome(sent, inserted=inserted, updated=updated, unchanged=sent - inserted - updated, cleared=cleared)
 
 
 def _due(rows: Rows, target: Table, relation: sql.Composed) -> int | None:

@@ -9,8 +9,9 @@ from psycopg import sql
 
 from engine.errors import DataError, LoadError, StartOverError
 from engine.kept.exporting import import_mode, rows_to_export
+from engine.kept.images import save_images
 from engine.kept.imports import discard_if_empty, first_rejects
-from engine.kept.undoing import allow_undo, remember_removed, remembered
+from engine.kept.undoing import allow_undo, remembered
 from engine.kept.versions import Part
 from engine.layout import BATCH, LINE, MEMBER, Field
 from engine.outcome import Outcome
@@ -29,8 +30,6 @@ from engine.postgres.session import Session, compose, each
 from engine.postgres.staging import Staging
 from engine.sources import FileSource
 from engine.tally import Tally, counted
-
-WORK_MEMORY = "128MB"  # for the hashes and index builds of one publish
 
 Note = Callable[[str], None]  # says what the load is waiting for; an empty text when it goes on
 
@@ -93,6 +92,8 @@ def end_publishing(staging: Staging, plan: LoadPlan, outcome: Outcome) -> None:
 
 def export(staging: Staging, plan: LoadPlan, rows: Rows, target: Table | None) -> Outcome:
     fence = staging.fence
+    if target and rows.key:
+        rows.analyse_key()
     cleared = _clear_first(fence, plan, rows, target) if target and plan.clears_first else 0
     with guarded(fence, plan, rows, target) as guard, remembered(fence, plan, rows, target, guard.touched):
         if target:
@@ -107,7 +108,7 @@ def export(staging: Staging, plan: LoadPlan, rows: Rows, target: Table | None) -
 
 def _clear_first(fence: Fence, plan: LoadPlan, rows: Rows, target: Table) -> int:
     if plan.standard:
-        remember_removed(fence, target, rows_in(plan.clears_first, target))
+        save_images(fence, target, rows_in(plan.clears_first, target), "before", rows.count)
     cleared = clear_first(fence, plan, target)
     refuse_empty_source(plan, cleared, rows.count)
     return cleared.rows
@@ -115,7 +116,7 @@ def _clear_first(fence: Fence, plan: LoadPlan, rows: Rows, target: Table) -> int
 
 def locked_target(session: Session, plan: LoadPlan, fields: Sequence[Field], note: Note) -> Table | None:
     """Waits until this transaction is the table's only writer, even if the table is yet to be created."""
-    session.execute(compose("set local work_mem = {0}; set local maintenance_work_mem = {0}", sql.Literal(WORK_MEMORY)))
+    session.allow_large_joins()
     name = [f"splitdeck table {split_name(plan.target.table)[1]}"]
     if not session.value("select pg_try_advisory_xact_lock(hashtextextended(%s, 0))", name):
         note(f"Waiting for another load to publish to {plan.target.table}.")

@@ -61,6 +61,10 @@ class Session(psycopg.Connection[TupleRow]):
         found = self.execute(query, params).fetchone()
         return found and found[0]
 
+    def allow_large_joins(self) -> None:
+        """Memory for hashes, sorts and index builds, until the transaction ends."""
+        self.execute("set local work_mem = '128MB'; set local maintenance_work_mem = '128MB'")
+
     def limit_statements(self, seconds: int) -> None:
         """Until the transaction ends."""
         self.execute(compose("set local statement_timeout = {}", sql.Literal(f"{seconds}s")))

@@ -1,8 +1,10 @@
 from decimal import Decimal
 
+import psycopg
 import pytest
 
 from console.errors import RefusedError
+from engine.kept import images
 from runs.models import Load
 from runs.settling import expire_load
 from runs.undoing import undo_run
@@ -11,11 +13,16 @@ CELLS = "select period || ' ' || account, amount from cells order by 1"
 COLUMNS = [{"name": "period", "value": "$PERIOD"}, {"name": "account"}, {"name": "amount", "type": "decimal"}]
 TARGET = {"table": "cells", "key": ["period", "account"], "amounts": ["amount"], "clear_region": ["period"]}
 KEPT = "select count(*) from splitdeck_dw.kept_rows"
+IMAGED = """select replace(load::text, '-', '') from splitdeck_dw.undo_rows
+            union select substr(tablename, 6, 32) from pg_tables where tablename ~ '^undo_.*_(before|after)$'"""
+ONE_SOURCE = pytest.mark.parametrize("close", ["table"], indirect=True)
 
 
 @pytest.fixture(params=["file", "table"])
-def close(request, deck, erp, dw):
-    """Loads lines such as "Bank 1" for a period, and returns the run."""
+def close(request, deck, erp, dw, monkeypatch):
+    """Loads lines such as "Bank 1" for a period, and returns the run. Those of a table count as large loads."""
+    if request.param == "table":
+        monkeypatch.setattr(images, "ROWS_WORTH_A_TABLE", 0)
     erp.sql("create table lines(account text, amount numeric)")
     source = {"files": "lines.csv"} if request.param == "file" else {"table": "lines"}
     months = [("Apr", "2026-04-01", "2026-04-30"), ("May", "2026-05-01", "2026-05-31")]
@@ -118,7 +125,39 @@ def test_old_imports_do_not_pile_up(close, dw):
     for _ in range(6):
         close("Bank 1, Rent 2")
     assert dw.sql(KEPT) == [(6,)]
-    assert dw.sql("select count(distinct load) from splitdeck_dw.undo_rows") == [(2,)]
+    assert len(dw.sql(IMAGED)) == 2
+
+
+@ONE_SOURCE
+def test_a_backup_that_reads_old_images_holds_no_load_up(close, dw):
+    close("Bank 1")
+    [(oldest,)] = dw.sql(IMAGED)
+    close("Bank 2")
+    with psycopg.connect(dw.url) as backup:
+        backup.execute(f"table splitdeck_dw.undo_{oldest}_after")
+        assert close("Bank 3").status == "succeeded"
+    close("Bank 4")
+    assert len(dw.sql(IMAGED)) == 2
+
+
+@ONE_SOURCE
+def test_kept_rows_that_hold_every_target_value_are_still_sent_and_mapped_again(close, deck, dw):
+    close("Bank 1", exports="No Export")
+    dw.sql("update splitdeck_dw.kept_rows set target = '{Apr,Till,2}'")
+    close("", "No Import")
+    close("", "Map and Validate")
+    assert cells(dw) == {"Apr Till": 2, "Apr Bank": 1}
+
+
+@ONE_SOURCE
+def test_kept_values_come_back_as_they_were_spelled(close, deck, erp, dw):
+    close("")
+    for odd in ['a"b', "a\\b", "`a`", "a\tb", "a\r\nb", "NULL", "", " ", "{a,b}", "=", None]:
+        erp.sql("insert into lines values (%s, 1)", [odd])
+    close.define(target={"table": "odd"})
+    for imports, exports in ("Replace", "No Export"), ("No Import", "Append"):
+        deck.run(STARTPERIOD="Apr", IMPORTMODE=imports, EXPORTMODE=exports)
+    assert set(dw.sql("select account from odd")) == set(erp.sql("select account from lines"))
 
 
 def test_rows_past_their_retention_are_deleted_and_never_make_a_partial_total(close, dw):
@@ -154,6 +193,23 @@ def test_undo_of_an_append_without_a_key_removes_only_its_own_copies(close, deck
     close("Bank 1", exports="Append")
     undo(deck, close("Bank 1, Bank 1, Rent 2", exports="Append"))
     assert dw.sql(CELLS) == [("Apr Bank", 1)]
+
+
+def test_undo_of_an_append_with_a_key_takes_its_rows_away(close, deck, dw):
+    close("Bank 1", exports="Append")
+    undo(deck, close("Rent 2", exports="Append"))
+    assert cells(dw) == {"Apr Bank": 1}
+
+
+@pytest.mark.parametrize("key", [[], ["account"]])
+def test_undo_restores_values_of_any_type_as_they_were_spelled(close, deck, dw, key):
+    dw.sql("""create table cells(period text, account text, amount numeric, note json, tags text[], code char(3));
+              insert into cells values ('Apr', 'Old', 1.0, '{"a":  1}', '{}', 'x'), ('May', 'Bank', 1, null, null, ''),
+                  ('Apr', 'Old', 1.00, null, null, null), ('Apr', 'Old', 1.00, null, null, null)""")
+    close.define(target=TARGET | {"key": key})
+    before = dw.sql(rows := "select cells::text from cells order by 1")
+    run = close("Bank 2, Rent 3, Rent 3", exports="Replace")
+    assert (run.status, undo(deck, run).status, dw.sql(rows)) == ("succeeded", "succeeded", before)
 
 
 @pytest.mark.parametrize(
