@@ -4,6 +4,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import polars as pl
 from psycopg import sql
@@ -16,7 +17,7 @@ from engine.layout import BATCH, LINE, MEMBER, Field
 from engine.monitor import Monitor, report
 from engine.outcome import Outcome
 from engine.plan import LoadPlan
-from engine.postgres.copying import copy_in, copy_out
+from engine.postgres.copying import copy_in, copy_out, one_behind
 from engine.postgres.fence import Fence
 from engine.postgres.folding import Rows
 from engine.postgres.guards import guarded, needs_staging
@@ -25,7 +26,7 @@ from engine.postgres.publishing import advance_sequences, find_target, locked_ta
 from engine.postgres.session import compose, each, translated
 from engine.postgres.source import Snapshot, cast_values
 from engine.postgres.staging import Staging
-from engine.rows.convert import loaded, notes_on_rules
+from engine.rows.convert import Package, loaded, notes_on_rules
 from engine.rows.copy_text import CopyTextReader
 from engine.split_methods.method import MAX_CHILDREN, Member
 from engine.splitting import Child
@@ -174,13 +175,18 @@ class TableLoad:
         key = [field.source for field in fields if field.name in plan.target.key and field.source] or names[:3]
         columns = self._staged_columns(fields)
         tallies: defaultdict[Member, Tally] = defaultdict(Tally)
-        with copy_out(self.source.session, self._select(values, children), "csv", self._count) as blocks:
+
+        def store(package: Package) -> None:
+            keep(self.fence, description, package.trace, batch)
+            # A table's rows have no lines, so the batch takes that column's place.
+            csv = replace(package, rows=package.rows.with_columns(pl.lit(batch).alias(LINE))).csv(with_line=True)
+            copy_in(self.fence.session, Staging(self.fence).table, columns, "csv", [csv])
+
+        query = self._select(values, children)
+        with one_behind() as write, copy_out(self.source.session, query, "csv", self._count) as blocks:
             reader = CopyTextReader(blocks, [*names, MEMBER], self.source.source.table, key)
             for package in loaded(plan, reader, fields, dimension=dimension, trace=trace_for(plan)):
-                keep(self.fence, description, package.trace, batch)
-                # A table's rows have no lines, so the batch takes that column's place.
-                csv = replace(package, rows=package.rows.with_columns(pl.lit(batch).alias(LINE))).csv(with_line=True)
-                copy_in(self.fence.session, Staging(self.fence).table, columns, "csv", [csv])
+                write(partial(store, package))
                 for each_member, tally in package.tallies.items():
                     tallies[each_member] += tally
         counted = [Child(c.name, c.members, total(tallies[member] for member in c.members)) for c in children]

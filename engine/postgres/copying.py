@@ -1,6 +1,7 @@
 """COPY out of one session and into another."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
 from psycopg import Copy, errors, pq, sql
@@ -32,6 +33,24 @@ def copy_in(
         for block in blocks:
             copy.write(block)
     return cursor.rowcount
+
+
+@contextmanager
+def one_behind() -> Iterator[Callable[[Callable[[], object]], None]]:
+    """Takes writes, and does each while the caller prepares the next. All are done when the block ends."""
+    pending: list[Future[object]] = []
+
+    def finish() -> None:
+        if pending:
+            pending.pop().result()
+
+    def start(write: Callable[[], object]) -> None:
+        finish()
+        pending.append(thread.submit(write))
+
+    with ThreadPoolExecutor(1) as thread:
+        yield start
+        finish()
 
 
 def _blocks(session: Session, copy: Copy, progress: Progress, trailers: int) -> Iterator[bytes]:

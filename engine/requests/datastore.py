@@ -66,6 +66,7 @@ def activate(store: Store, rows: sql.Composable, adds: bool) -> None:
     is_amount = [name in structure.amounts for name in names]
     same_key = each("d.{0} = i.{0}", structure.key, " and ")
     comma = sql.SQL(", ")
+    store.session.allow_large_joins()
     if not adds and store.session.value(store.sql("select exists (select from {inbound})")):
         store.session.execute(store.sql(_OVERTAKE, rows=rows, same_key=same_key))
     statement = store.sql(

@@ -53,7 +53,7 @@ def post_staged(staging: Staging, requests: Sequence[Request]) -> None:
 
 def _rows(staging: Staging, requests: Sequence[Request]) -> sql.Composed:
     structure, ids = staging.store.structure, [request.id for request in requests]
-    if structure.kind == "cube":
+    if structure.kind == "cube" or not staging.repeats_keys:
         return staging.sql(_ROWS, ids=ids)
     values = [
         each("sum({0}) over same_turn as {0}" if name in structure.amounts else "{0}", [name])

@@ -47,7 +47,7 @@ def check_rows(staging: Staging) -> None:
         mark(_ARCHIVED, slice=where(archived.slice), problem=f"Its slice has been archived: {archived.words}.")
     if structure.kind == "cube":
         return
-    if faults := _faults_of_a_key(staging):
+    if (faults := _faults_of_a_key(staging)) and staging.repeats_keys:
         mark(_REPEATED, faults=sql.SQL(" ").join(faults))
     stacked = store.sql(_STACKED, values=each("v.{0}", structure.key))
     first = staging.requests[0]

@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
@@ -13,7 +14,7 @@ from psycopg.sql import Composable, Composed
 
 from engine.layout import LINE, MEMBER, PROBLEM, STATUS, Field
 from engine.partitioned.tables import column_type, text_collation
-from engine.postgres.copying import copy_in
+from engine.postgres.copying import copy_in, one_behind
 from engine.postgres.session import compose, each
 from engine.requests.extraction import Extract, Part, Scan
 from engine.requests.records import Request
@@ -67,11 +68,18 @@ class Staging:
         return self.store.sql(template, staged=STAGED, **parts)
 
     def fill(self) -> None:
+        self.store.session.allow_large_joins()
         self._create()
         with closing(self.extract.parts) as parts:
             for part in parts:
                 self._stage(part)
         self.store.session.execute(compose("analyze {} ({})", _TABLE, self._analysed))
+
+    @cached_property
+    def repeats_keys(self) -> bool:
+        """Of a DataStore. Most loads do not, and then there is nothing to compare or to fold."""
+        query = self.sql("select true from {table} group by {key} having count(*) > 1 limit 1", table=_TABLE)
+        return bool(self.store.session.value(query))
 
     def drop(self) -> None:
         self.store.session.execute(compose("drop table {} cascade", _TABLE))
@@ -131,13 +139,18 @@ class Staging:
             most_rows=min(dtp.package_size for dtp in scan.dtps),
         )
         package = None
-        for package in packages:
-            assert package.trace is not None
-            rows = self._rows(package.trace, part)
-            rows.write_csv(text := io.BytesIO(), include_header=False)
-            copy_in(self.store.session, _TABLE, rows.columns, "csv", [text.getvalue()])
-            self.rows += rows.height
-            self.progress(rows.height)
+        with one_behind() as write:
+            for package in packages:
+                assert package.trace is not None
+                rows = self._rows(package.trace, part)
+                rows.write_csv(text := io.BytesIO(), include_header=False)
+                copy = partial(copy_in, self.store.session, _TABLE, rows.columns, "csv", [text.getvalue()])
+                if self.extract.relation:
+                    write(copy)
+                else:  # its reader may need the same session
+                    copy()
+                self.rows += rows.height
+                self.progress(rows.height)
         if package:
             extract.notes += package.notices
             bindings = scan.plan.bindings
