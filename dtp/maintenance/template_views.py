@@ -45,7 +45,7 @@ class Pushed:
 
 
 class TemplateTable(DefinitionTable):
-    folder = tables.Column(accessor="body__folder", default="")
+    folder = tables.Column("Folder", accessor="body__folder", default="")
     dtps = tables.Column(verbose_name="DTPs", default="0", attrs={"cell": {"class": "number"}})
 
 

@@ -71,7 +71,7 @@ class ApplicationForm(DefinitionForm[Application]):
 
 
 class ApplicationTable(DefinitionTable):
-    connection = tables.Column(accessor="body__connection")
+    connection = tables.Column("Connection", accessor="body__connection")
     plan_types = tables.Column(accessor="body__plan_types", verbose_name="Plan types", orderable=False)
     actions = ActionsColumn("integrations/pov/_actions_cell.html")
 
