@@ -34,7 +34,8 @@ class _Reference(Swagger):
     """Ninja's own page takes its files from a CDN unless Ninja is an installed app, which would slow every command."""
 
     def render_page(self, request: HttpRequest, api: NinjaAPI, **route: Any) -> HttpResponse:
-        settings = self.settings | {"url": self.get_openapi_url(api, route)}
+        # Deep links are links inside buttons, which a screen reader cannot tell apart.
+        settings = self.settings | {"url": self.get_openapi_url(api, route), "deepLinking": False}
         return render(request, "api/reference.html", {"settings": settings})
 
 

@@ -3,7 +3,10 @@
   const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
   const systemTheme = () => (systemIsDark.matches ? "dark" : "light");
   const root = document.documentElement;
-  const apply = () => (root.dataset.bsTheme = localStorage.getItem("theme") ?? systemTheme());
+  const apply = () => {
+    root.dataset.bsTheme = localStorage.getItem("theme") ?? systemTheme();
+    root.classList.toggle("dark-mode", root.dataset.bsTheme === "dark"); // the API reference goes by this
+  };
 
   apply();
   systemIsDark.addEventListener("change", apply);
