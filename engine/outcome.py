@@ -17,6 +17,7 @@ class FileCounts(Struct, frozen=True):
     waiting: int = 0
     reasons: dict[str, str] = field(default_factory=dict)  # by path: the first rejected ones, or all those of a list
     has_ledger: bool = False
+    without_rows: tuple[str, ...] = ()  # those of a list that were loaded, and had no valid row
 
     @property
     def unchanged(self) -> int:

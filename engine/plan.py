@@ -93,6 +93,9 @@ class Pool(Struct, frozen=True):
     listed: tuple[str, ...] = ()  # paths under the inbox
     stops_at_rejected: bool = False  # the listed files after a rejected one are left
     on_changed_file: OnChangedFile | None = None
+    # Where the list stands for one load a file:
+    later_mode: ExportMode | None = None  # of those after the first
+    folder: str = ""  # with its slash. $FILE and kept rows leave it out, since the files will be moved
 
 
 class LoadPlan(Struct, frozen=True):

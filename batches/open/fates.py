@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import groupby
 
 from django.db.models import Q, QuerySet
@@ -13,6 +14,7 @@ from batches.open.folders import Folder
 from batches.open.lineup import turn_of, waiting_for
 from batches.open.moving import finish_moves, put_away
 from batches.open.planning import for_file
+from batches.open.pools import as_later_file
 from console.errors import EXPLAINED
 from console.statuses import ACTIVE, Status
 from engine.outcome import FileCounts
@@ -79,11 +81,12 @@ def _has_not_published(load: Load) -> bool:
 
 
 def _load_one_by_one(run: Run, load: Load, files: list[OpenFile]) -> None:
-    """The target has refused a pool as a whole. That does not tell which file is at fault, nor spare those before."""
+    """A pool has been refused as a whole. That does not tell which file is at fault, nor spare those before."""
     step = load.step
-    template = StepPlan("", "", load.plan, on_failure=CONTINUE)
+    first = StepPlan("", "", plan := load.plan, on_failure=CONTINUE)
+    later = replace(first, load=as_later_file(plan, plan.pool.later_mode if plan.pool else None))
     jobs = {f"{step.key} {file.pk}": file for file in files}
-    steps = tuple(for_file(template, file).within(key) for key, file in jobs.items())
+    steps = tuple(for_file(first if file is files[0] else later, file).within(key) for key, file in jobs.items())
     supersede(load, "Its files are loaded one by one.")
     add_after(run, step, StepPlan(f"{step.key} one by one", "One by one", steps=steps, on_failure=CONTINUE))
     for key, load_id in Load.objects.filter(step__run=run, step__key__in=jobs).values_list("step__key", "pk"):
@@ -116,6 +119,7 @@ def _with_fates(files: QuerySet[OpenFile]) -> Iterator[OpenFile]:
 def _judged(load: Load, files: Iterable[OpenFile]) -> Iterator[OpenFile]:
     step, outcome = load.step, load.published
     reasons = outcome.files.reasons if outcome and outcome.files else {}
+    without_rows = set(outcome.files.without_rows if outcome and outcome.files else ())
     rejected = None
     for file in files:
         reason = reasons.get(file.path, "") if outcome else step.message
@@ -123,7 +127,8 @@ def _judged(load: Load, files: Iterable[OpenFile]) -> Iterator[OpenFile]:
             file.become(State.WAITING, waiting_for(rejected))
         elif outcome and not reason:
             file.become(State.LOADED)
-            file.effect = file.effect if outcome.rows or file.effect == OpenFile.Effect.RESETS else ""
+            has_rows = outcome.rows and file.path not in without_rows
+            file.effect = file.effect if has_rows or file.effect == OpenFile.Effect.RESETS else ""
         elif outcome or (step.status == Status.FAILED and step.started_at):
             file.become(State.REJECTED, reason.replace(file.path, file.name))
             rejected = file

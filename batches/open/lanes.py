@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
-
-import msgspec
 
 from batches.models import OpenFile
 from batches.open.lineup import Entry
-from batches.open.planning import LOAD, FilePlan, for_file
+from batches.open.planning import LOAD, for_file
+from batches.open.pools import is_same_in_any_order, plan_of, pools_of
 from batches.spec import Batch
-from engine.pool.plans import can_pool, of_files
+from engine.pool.plans import in_place_of_single_loads
 from runs.runnables import CONTINUE, StepPlan
 
 # The run's whole tree is read whenever a lane ends, so points of view share lanes once there are many.
@@ -29,8 +27,8 @@ class Lanes:
             count = min(len(chains), max(MAX_LANES, batch.parallel_jobs or 0))
             steps = tuple(self._lane(number, chains[number::count]) for number in range(count))
         else:
-            if all(map(_pools, {id(entry.plan): entry.plan for entry in entries if entry.plan}.values())):
-                entries = [entry for chain in _chains(entries) for entry in chain]  # sums are the same in any order
+            if all(map(is_same_in_any_order, {id(entry.plan): entry.plan for entry in entries if entry.plan}.values())):
+                entries = [entry for chain in _chains(entries) for entry in chain]
             steps = tuple(self._jobs(entries))
         return StepPlan(
             f"{self._prefix}files",
@@ -48,31 +46,22 @@ class Lanes:
         return StepPlan(f"{self._prefix}lane {number}", title, steps=jobs)
 
     def _jobs(self, entries: Sequence[Entry]) -> Iterator[StepPlan]:
-        for _, alike in groupby(entries, lambda entry: id(entry.plan)):
-            plan, files = (listed := list(alike))[0].plan, [entry.file for entry in listed]
-            assert plan
-            for own in [files] if len(files) > 1 and _pools(plan) else ([file] for file in files):
-                prefix = f"{self._prefix}{own[0].pk} "
-                self.files[prefix + LOAD] = own
-                yield replace(_job(plan.step, own).within(prefix), on_failure=CONTINUE)
+        for pool in pools_of(entries):
+            prefix = f"{self._prefix}{pool[0].file.pk} "
+            self.files[prefix + LOAD] = [entry.file for entry in pool]
+            yield replace(_job(pool).within(prefix), on_failure=CONTINUE)
 
 
-def _pools(plan: FilePlan) -> bool:
-    """Sums are the same in one load as in many. A check judges a whole load, and $FILE differs in a pool."""
-    load = plan.step.load
-    if not (load and can_pool(load) and load.mode in ("accumulate", "subtract")):
-        return False
-    return not (load.checks or load.related or b"FILE" in msgspec.json.encode(load.columns))
-
-
-def _job(step: StepPlan, files: Sequence[OpenFile]) -> StepPlan:
-    job = for_file(step, files[0])
-    if len(files) == 1:
+def _job(pool: Sequence[Entry]) -> StepPlan:
+    first, names = pool[0].file, [entry.file.name for entry in pool]
+    job = for_file(plan_of(pool[0]).step, first)
+    if len(pool) == 1:
         return job
+    later = plan_of(pool[1]).load
     assert job.load
-    pooled = of_files(job.load, [file.path for file in files], stop_at_rejected=True)
-    pooled = msgspec.structs.replace(pooled, source=msgspec.structs.replace(pooled.source, label=None))
-    return replace(job, title=f"{len(files):,} files, {files[0].name} to {files[-1].name}", load=pooled)
+    assert later
+    pooled = in_place_of_single_loads(job.load, first.path.removesuffix(first.name), names, later.mode)
+    return replace(job, title=f"{len(names):,} files, {names[0]} to {names[-1]}", load=pooled)
 
 
 def _chains(entries: Sequence[Entry]) -> list[list[Entry]]:

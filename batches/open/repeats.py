@@ -43,7 +43,7 @@ class History:
         ).order_by("load", "taken_at", "pk")
         if earlier := list(same):
             resetting = Q(state=OpenFile.State.LOADED, effect=OpenFile.Effect.RESETS, load__gt=earlier[0].load_id)
-            for file in sorted([*earlier, *standing.filter(resetting)], key=lambda file: file.load_id or 0):
+            for file in sorted([*earlier, *standing.filter(resetting)], key=_turn):
                 self.add(file)
 
     def repeated_by(self, file: OpenFile) -> OpenFile | None:
@@ -62,3 +62,8 @@ class History:
                     held.pop()  # subtracting takes back one adding
                 else:
                     held.append(file)
+
+
+def _turn(file: OpenFile) -> tuple[int, bool]:
+    """In a pool, a file that resets is the first."""
+    return file.load_id or 0, file.effect != OpenFile.Effect.RESETS

@@ -39,10 +39,13 @@ def add_files_table(fence: Fence) -> None:
         fence.session.execute(fence.sql(_TABLE))
 
 
-def keep_files(fence: Fence, files: Mapping[int, KeptFile]) -> None:
+def keep_files(fence: Fence, files: Mapping[int, KeptFile], folder: str) -> None:
+    """Their paths are kept without `folder`."""
     with fence.session.cursor().copy(fence.sql("copy {schema}.kept_files from stdin")) as copy:
         for position, (path, source) in files.items():
-            copy.write_row((fence.claim.load, position, path, msgspec.json.encode(source).decode()))
+            copy.write_row(
+                (fence.claim.load, position, path.removeprefix(folder), msgspec.json.encode(source).decode())
+            )
 
 
 def path_of_file(schema: str) -> sql.Composed:

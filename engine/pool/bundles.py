@@ -56,7 +56,7 @@ def stage_bundle(plan: LoadPlan, inbox: Path, work: Worklist, number: int, progr
             receipt = BundleReader(plan, layout, inbox, work, transformer, progress).read(bundle)
             work.fence.hold_unpublished()
             if plan.standard:
-                keep_files(work.fence, transformer.kept_files)
+                keep_files(work.fence, transformer.kept_files, plan.pool.folder if plan.pool else "")
             work.sign(number, receipt)
     return receipt
 

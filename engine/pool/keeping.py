@@ -64,6 +64,12 @@ def _held_ledgers(fence: Fence, plan: LoadPlan) -> list[UUID]:
     return ledgers
 
 
+def drop_unwanted_rows(work: Worklist) -> None:
+    """Before kept rows are sent. A rejected file's bad rows stay for the workbench, but no period holds them."""
+    if work.session.value(work.sql("select true from {files} where state <> 'read' limit 1")):
+        work.session.execute(work.fence.sql(_UNWANTED, files=work.files, position=POSITION))
+
+
 class Keeping:
     """Lives in the transaction that publishes, or in a preview's."""
 
@@ -92,12 +98,6 @@ class Keeping:
             if id_ in replaced:
                 corrected.setdefault(part, []).append(file)
         return PooledImport(bool(judge.counts(0)[0].loaded), corrected)
-
-    def drop_unwanted(self) -> None:
-        """Before kept rows are sent. A rejected file's bad rows stay for the workbench, but no period holds them."""
-        session, files = self._work.session, self._work.files
-        if session.value(self._work.sql("select true from {files} where state <> 'read' limit 1")):
-            session.execute(self._fence.sql(_UNWANTED, files=files, position=POSITION))
 
     def end_ledger(self) -> None:
         """After the files are recorded."""

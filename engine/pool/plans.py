@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from engine.layout import Field
-from engine.plan import LoadPlan, Pool
+from engine.plan import ExportMode, LoadPlan, Pool
 from engine.postgres.catalog import Table
 from engine.sources import FileSource
 from engine.types import ColumnType
@@ -16,24 +16,29 @@ FILE_ID_FIELD = Field(FILE_ID, "", None, _BIGINT, _BIGINT, required=False)
 
 
 def can_pool(plan: LoadPlan) -> bool:
-    """Whether any list of files can be one load. Standard mode pools only a pattern's."""
-    return _publishes_files_whole(plan) and not plan.standard
-
-
-def _publishes_files_whole(plan: LoadPlan) -> bool:
     """Published parts are each tied to one file."""
-    return isinstance(plan.source, FileSource) and not (plan.part or plan.publishes_each)
+    reads_files = isinstance(plan.source, FileSource) and not (plan.standard and plan.standard.reads_kept_rows)
+    return reads_files and not (plan.part or plan.publishes_each)
 
 
 def is_pooled(plan: LoadPlan) -> bool:
     if plan.standard:
-        return has_ledger(plan) and _publishes_files_whole(plan) and not plan.standard.reads_kept_rows
+        return bool(plan.pool) and can_pool(plan)
     return bool(plan.pool or plan.related or plan.on_error == "reject_files") and can_pool(plan)
 
 
-def of_files(plan: LoadPlan, paths: Sequence[str], stop_at_rejected: bool = False) -> LoadPlan:
-    """Loads exactly these files of the inbox, in this order, whatever has been loaded before."""
-    return structs.replace(plan, pool=Pool(tuple(paths), stop_at_rejected))
+def in_place_of_single_loads(plan: LoadPlan, folder: str, names: Sequence[str], later_mode: ExportMode) -> LoadPlan:
+    """Stops at the first rejected file, and fails where one load a file could leave another result."""
+    pool = Pool(tuple(folder + name for name in names), stops_at_rejected=True, later_mode=later_mode, folder=folder)
+    first, *related = (
+        structs.replace(each, pool=pool, source=structs.replace(source_of(each), label=None))
+        for each in tables_of(plan)
+    )
+    return structs.replace(first, related=tuple(related))
+
+
+def stands_for_single_loads(plan: LoadPlan) -> bool:
+    return bool(plan.pool and plan.pool.later_mode)
 
 
 def has_ledger(plan: LoadPlan) -> bool:

@@ -71,6 +71,9 @@ def prepare(plan: LoadPlan, inbox: Path, work: Worklist, workers: int) -> Prepar
     plan = with_bounds(plan, inbox, paths, targets[0])
     bundles = _cut(inbox, paths, 1 if plan.split else workers, is_whole=bool(plan.split))
     with session.transaction():
+        if plan.standard:
+            add_missing_tables(session)
+            add_files_table(work.fence)
         ledger = _ledger_key(work, plan, targets) if has_ledger(plan) else None
     layout = Layout(tuple(tables), ledger, began_at, bool(targets[0]))
     with session.transaction():
@@ -87,8 +90,6 @@ def prepare(plan: LoadPlan, inbox: Path, work: Worklist, workers: int) -> Prepar
 
 def _ledger_key(work: Worklist, plan: LoadPlan, targets: Sequence[Table | None]) -> UUID | None:
     if plan.standard:
-        add_missing_tables(work.session)
-        add_files_table(work.fence)
         return held_ledger(work.fence, plan)
     ledger = open_ledger(work.session, plan, targets[0])
     if not targets[0] and ledger.forget_if_dropped(plan):

@@ -11,11 +11,20 @@ from engine.kept.undoing import allow_undo
 from engine.layout import LINES_PER_FILE
 from engine.outcome import FileCounts, Outcome
 from engine.plan import LoadPlan
+from engine.pool import sameness
 from engine.pool.dependants import clear_related
 from engine.pool.judging import Judge
-from engine.pool.keeping import Keeping
+from engine.pool.keeping import Keeping, drop_unwanted_rows
 from engine.pool.ledger import Ledger, note_target
-from engine.pool.plans import FILE_ID, rejects_files, skips_loaded_files, source_of, tables_of
+from engine.pool.plans import (
+    FILE_ID,
+    has_ledger,
+    rejects_files,
+    skips_loaded_files,
+    source_of,
+    stands_for_single_loads,
+    tables_of,
+)
 from engine.pool.staged_table import StagedTable
 from engine.pool.targets import locked_targets, remove_rows
 from engine.pool.worklist import Worklist
@@ -49,7 +58,7 @@ def publish_pool(work: Worklist, plan: LoadPlan, note: Note) -> Outcome:
             raise StartOverError(f"{plan.target.table} was dropped while the load was running.")
         for table in tables:
             table.verify()
-        keeping = Keeping(plan, layout, work) if plan.standard else None
+        keeping = Keeping(plan, layout, work) if plan.standard and has_ledger(plan) else None
         judge = Judge(plan, keeping.layout if keeping else layout, work)
         if keeping:
             keeping.begin_ledger(judge)
@@ -59,7 +68,7 @@ def publish_pool(work: Worklist, plan: LoadPlan, note: Note) -> Outcome:
         judge.judge()
         unchanged = sum(receipt.unchanged for receipt in receipts)
         emptied = emptied_warnings(session, plan, judge.counts(unchanged)[0], tables[0].target, judge.ledger)
-        outcome = _exported(plan, work, judge, tables, keeping)
+        outcome, without_rows = _exported(plan, work, judge, tables, keeping)
         files, bad_rows = judge.counts(unchanged)
         judge.record()
         if keeping:
@@ -68,7 +77,7 @@ def publish_pool(work: Worklist, plan: LoadPlan, note: Note) -> Outcome:
             _update_ledger(plan, work, judge, tables[0])
         outcome = structs.replace(
             outcome,
-            files=files,
+            files=structs.replace(files, without_rows=without_rows),
             warnings=(*_rejections(files), *(f"Rejected {reason}" for reason in bad_rows), *emptied, *outcome.warnings),
             tallies={name: tally for table in tables for name, tally in table.changed.items()},
         )
@@ -94,15 +103,19 @@ def emptied_warnings(
 
 def _exported(
     plan: LoadPlan, work: Worklist, judge: Judge, tables: Sequence[StagedTable], keeping: Keeping | None
-) -> Outcome:
-    refused = 0
+) -> tuple[Outcome, tuple[str, ...]]:
+    """And those files of a list that had no valid row."""
+    refused, without_rows = 0, tuple[str, ...]()
     while True:
         turn_away(plan, judge, tables)
+        if stands_for_single_loads(plan):
+            sameness.refuse_if_different(plan, work, tables)
+            without_rows = tuple(sameness.without_rows(work, tables).values())
         try:
             with work.session.transaction():
-                if keeping:
-                    return _import(plan, work, judge, tables[0], keeping)
-                return _export(plan, work, judge, tables)
+                if plan.standard:
+                    return _import(plan, work, judge, tables[0], keeping), without_rows
+                return _export(plan, work, judge, tables), without_rows
         except LineError as error:
             position, line = divmod(error.line, LINES_PER_FILE)
             if not position:  # a row that an earlier load has kept
@@ -143,7 +156,7 @@ def _export(plan: LoadPlan, work: Worklist, judge: Judge, tables: Sequence[Stage
     return outcome
 
 
-def _import(plan: LoadPlan, work: Worklist, judge: Judge, table: StagedTable, keeping: Keeping) -> Outcome:
+def _import(plan: LoadPlan, work: Worklist, judge: Judge, table: StagedTable, keeping: Keeping | None) -> Outcome:
     """Standard mode's way to the target, through the kept rows."""
     files, _ = judge.counts(0)
     if not (files.loaded or skips_loaded_files(plan)):
@@ -151,8 +164,8 @@ def _import(plan: LoadPlan, work: Worklist, judge: Judge, table: StagedTable, ke
             f"No file could be imported, so Replace left the kept rows as they were. {_rejections(files)[0]}"
         )
     staged, blank = table.rows(), blanks([table])
-    keeping.drop_unwanted()
-    rows = rows_to_export(work.fence, plan, staged, None, keeping.imported(judge))
+    drop_unwanted_rows(work)
+    rows = rows_to_export(work.fence, plan, staged, None, keeping.imported(judge) if keeping else None)
     if not (files.loaded or rows.count or plan.clears_first) and plan.mode in ADDING_MODES and table.target:
         allow_undo(work.fence)
         return Outcome()

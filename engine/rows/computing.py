@@ -61,8 +61,9 @@ class Computer:
     ) -> None:
         self._plan, self._fields, self._formats = plan, fields, formats
         self._pov = pov = plan.pov or PointOfView()
-        name = file if isinstance(file, str) else _ANY_FILE
-        self._file_names = None if isinstance(file, str) else file
+        folder = plan.pool.folder if plan.pool else ""
+        name = file.removeprefix(folder) if isinstance(file, str) else _ANY_FILE
+        self._file_names = None if isinstance(file, str) else lambda lines: file(lines).str.strip_prefix(folder)
         self._variables = {"$": "$", "CATEGORY": pov.scenario, "LOCATION": pov.location, "FILE": name}
         names = [each.name for each in fields]
         day = None if plan.dates_rules_by_period else plan.key_date

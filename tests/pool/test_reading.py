@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from engine.pool.listing import list_files
-from engine.pool.plans import of_files
+from engine.pool.plans import in_place_of_single_loads
 from engine.pool.transforming import Transformer
 from integrations.plans import load_plan
 from runs import control
@@ -186,13 +186,12 @@ def test_files_are_in_natural_order_so_the_later_one_decides_what_is_not_summed(
     assert pool.dw.sql("select memo, amount from lines") == [("of 11", 5)]
 
 
-@pytest.mark.parametrize(("stops", "rows"), [(False, ["A,1", "A,1", "C,3"]), (True, ["A,1", "A,1"])])
-def test_listed_files_load_whatever_the_ledger_says_and_each_has_a_fate(pool, bundled, stops, rows):
+def test_listed_files_load_whatever_the_ledger_says_and_each_has_a_fate(pool, bundled):
     pool.define()
     pool.write(a=["A,1"], copy=["A,1"], bad=["B,x"], c=["C,3"])
-    plan = of_files(load_plan("Load", {}), ["in/a.csv", "in/copy.csv", "in/bad.csv", "in/c.csv"], stops)
+    plan = in_place_of_single_loads(load_plan("Load", {}), "in/", ["a.csv", "copy.csv", "bad.csv", "c.csv"], "append")
     with transaction.atomic():
         run = control.start_steps(Run(kind="list", name="List"), StepPlan("load", "List", plan), {})
     files = pool.deck.finish(run).steps.get().load.published.files
-    assert (files.loaded, files.waiting, list(files.reasons)) == (3 - stops, stops, ["in/bad.csv"])
-    assert pool.rows() == rows
+    assert (files.loaded, files.waiting, list(files.reasons)) == (2, 1, ["in/bad.csv"])
+    assert pool.rows() == ["A,1", "A,1"]
