@@ -22,7 +22,9 @@ _TABLE = """
     )"""
 _FORGET = """
     delete from {schema}.kept_files where load = any(array(
-        select unnest({loads}::uuid[]) except select load from {schema}.files where load = any({loads}::uuid[])))"""
+        select unnest({loads}::uuid[]) except select load from {schema}.files where load = any({loads}::uuid[])
+        except select load from {schema}.imports
+               where load = any({loads}::uuid[]) and description @> '{{"is_listed": true}}'))"""
 
 FileKey = tuple[UUID, int]  # the load that read it, and its position there
 
@@ -72,7 +74,7 @@ def is_from(files: Collection[FileKey]) -> sql.Composed:
 
 
 def forget_files(fence: Fence, loads: Collection[UUID]) -> None:
-    """Of those loads that no ledger names any more."""
+    """Of those loads that no ledger names any more. A list's stay: Map and Validate may have copied its rows."""
     if _has_table(fence):
         fence.session.execute(fence.sql(_FORGET, loads=sql.Literal(list(loads))))
 

@@ -27,6 +27,7 @@ class Import(Struct, frozen=True):
     sources: tuple[tuple[str, ColumnType | None], ...]
     fields: tuple[Field, ...]
     is_pooled: bool = False  # then each row has a file of its own, with its own formats
+    is_listed: bool = False  # no ledger says when those files can be forgotten
 
     @property
     def mapped(self) -> list[str]:

@@ -42,7 +42,7 @@ def child_name(plan: LoadPlan, table: int, bundle: Bundle) -> str:
 
 def description(plan: LoadPlan, layout: Layout) -> Import:
     described = import_of(plan, layout.tables[0].fields, source_of(plan).path, source_of(plan))
-    return structs.replace(described, is_pooled=bool(plan.standard))
+    return structs.replace(described, is_pooled=bool(plan.standard), is_listed=bool(plan.pool and plan.pool.listed))
 
 
 def stage_bundle(plan: LoadPlan, inbox: Path, work: Worklist, number: int, progress: Progress) -> Receipt:

@@ -8,7 +8,10 @@ import pytest
 
 from batches.models import OpenFile
 from batches.open import lanes
+from engine.kept.imports import expire
 from engine.layout import LINES_PER_FILE
+from engine.postgres.fence import Claim, Fence
+from engine.postgres.session import connect
 from runs.models import Load, Run
 from runs.undoing import undo_run
 from tests.support.drops import ledger_integration
@@ -75,8 +78,7 @@ class Twins:
             "fates": [(file.name, file.state, file.effect, file.is_repeat, file.path.split("/")[1]) for file in files],
             "reasons": [re.sub(r"run \d+", "run", file.reason) for file in files],
             "run": (run.status, run.loaded, self.drop.counts(run)),
-            "control total": sum(outcome.totals.get("amount", 0) for outcome in outcomes) == 0
-            or f"{sum(outcome.totals.get('amount', 0) for outcome in outcomes):.2f}",
+            "control total": int(100 * sum(outcome.totals.get("amount", 0) for outcome in outcomes)),
         }
 
 
@@ -141,7 +143,7 @@ def test_a_pool_is_remembered_mapped_again_and_undone_as_its_files_are(twins, de
     assert both.load({"6~Jan-27~AM": ["B,4,d"], "7~Jan-27~AM": ["A,8,e"]}) == 1
     before = both.rows("pooled")
     both.load({"8~Jan-27~AM": ["A,16,f"]})
-    for side, run in both.runs.items():
+    for side in both.runs:
         again = deck.run("integration", side, IMPORTMODE="map_and_validate", STARTPERIOD="Jan-27")
         assert (again.status, both.rows(side)[0][0]["memo"]) == ("succeeded", "f")
     both.compare()
@@ -150,6 +152,30 @@ def test_a_pool_is_remembered_mapped_again_and_undone_as_its_files_are(twins, de
             assert deck.finish(undo_run(each, "ada")).status == "succeeded"
     assert both.rows("pooled") == before
     both.compare()
+
+
+def test_rows_that_were_mapped_again_outlive_the_retention_of_their_pool(twins, deck):
+    both = twins()
+    both.load({"1~Jan-27~RM": ["A,1,a"], "2~Jan-27~AM": ["B,2,b"]})
+    load, again = published(both.runs["pooled"]).get(), {"IMPORTMODE": "map_and_validate", "STARTPERIOD": "Jan-27"}
+    deck.run("integration", "pooled", **again)
+    with connect(load.plan.target.database) as session:
+        expire(Fence(session, Claim(load.key, 0)))
+    assert deck.run("integration", "pooled", **again).loaded == 2
+    both.compare()
+
+
+def test_related_tables_pool_with_their_files(drop, dw):
+    line = {"name": "amount", "from": ".", "type": "decimal"}
+    own = [{"name": "file", "value": "$FILE"}, line]
+    related = {"record": "Line", "columns": own, "target": {"table": "lines", "key": ["file"], "amounts": ["amount"]}}
+    source = {"files": "sample.xml", "record": "Invoice"}
+    drop.deck.apply(integrations=[ledger_integration("Xml", "Rome", mode="quick", source=source, related=[related])])
+    for at in (1, 2):
+        text = f"<Invoice><account>A</account><amount>{at}</amount>\n<Line>{at}</Line>\n<Line>5</Line></Invoice>"
+        drop.put(f"{at}~Xml~Jan-27~AA.xml", text)
+    assert (len(published(drop.run())), drop.totals()) == (1, {"Rome Actual Jan-27": 3})
+    assert dw.sql("select * from lines order by 1") == [("1~Xml~Jan-27~AA.xml", 6), ("2~Xml~Jan-27~AA.xml", 7)]
 
 
 def test_a_pool_is_undone_whole(twins, deck):
