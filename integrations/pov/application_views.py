@@ -75,9 +75,6 @@ class ApplicationTable(DefinitionTable):
     plan_types = tables.Column(accessor="body__plan_types", verbose_name="Plan types", orderable=False)
     actions = ActionsColumn("integrations/pov/_actions_cell.html")
 
-    class Meta(DefinitionTable.Meta):
-        sequence = ("name", "...", "updated_at", "actions")
-
     def render_plan_types(self, value: list[dict[str, str]]) -> str:
         return ", ".join(each["name"] for each in value)
 

@@ -36,9 +36,6 @@ class CategoryTable(DefinitionTable):
     scenario = tables.Column(verbose_name="Target scenario", orderable=False, empty_values=())
     actions = ActionsColumn("integrations/pov/_actions_cell.html")
 
-    class Meta(DefinitionTable.Meta):
-        sequence = ("name", "...", "updated_at", "actions")
-
     def render_scenario(self, record: Definition) -> str:
         return definitions.read(CATEGORY, record).scenario
 
