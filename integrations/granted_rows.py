@@ -37,7 +37,9 @@ def sees_whole_table(rights: Rights, integration: Definition) -> bool:
     for own, target, related in others.values_list("body__table", "body__target__table", "body__related"):
         if name in map(_bare, (own, target, *(each["target"].get("table") for each in related or ()))):
             return False
-    loads = Load.objects.filter(Q(target__iendswith=f"/{name}") | Q(target__iendswith=f".{name}"), action="")
+    targets = Load.objects.order_by().values_list("target", flat=True).distinct()  # few, and all in an index
+    alike = [each for each in targets if each.casefold().endswith((f"/{name}", f".{name}"))]
+    loads = Load.objects.filter(target__in=alike, action="")
     return not loads.exclude(pk__in=loads.filter(granted_loads(rights)).values("pk")).exists()
 
 

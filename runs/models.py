@@ -10,6 +10,7 @@ import msgspec
 from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import models, transaction
+from django.db.models.fields.json import KeyTransform
 from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
@@ -180,6 +181,8 @@ class Load(models.Model):
             models.Index(fields=("id",), condition=models.Q(settle_at__isnull=False), name="loads_to_settle"),
             models.Index(fields=("expires_at",), condition=models.Q(expires_at__isnull=False), name="loads_to_expire"),
             models.Index(fields=("id",), condition=~models.Q(offered_snapshot=""), name="loads_with_snapshots"),
+            models.Index(KeyTransform("identity", "sealed_plan"), models.F("id").desc(), name="loads_by_integration"),
+            models.Index(fields=("action",), condition=~models.Q(action=""), name="loads_by_action"),
         )
 
     def __str__(self) -> str:
