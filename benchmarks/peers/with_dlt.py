@@ -25,7 +25,13 @@ def rows():
         return (batch for batch in csv.open_csv(source, reading, parsing, converting))
     from dlt.sources.sql_database import sql_table
 
-    return sql_table(source, table, backend="connectorx")
+    read = sql_table(source, table, backend="connectorx")
+    return read.add_map(with_decimals) if source.startswith("sqlite") else read
+
+
+def with_decimals(rows):
+    """SQLite's are floats, which ADBC cannot write into a numeric column."""
+    return rows.set_column(rows.column_names.index("amount"), "amount", rows["amount"].cast(pa.decimal128(18, 2)))
 
 
 with tempfile.TemporaryDirectory() as folder:
