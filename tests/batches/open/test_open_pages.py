@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
@@ -113,3 +115,15 @@ def test_the_page_of_a_run_with_very_many_loads_draws_only_some_and_hides_no_fai
     page = admin_client.get(drop.run().get_absolute_url()).context
     assert [segment.status for segment in page["segments"]] == ["succeeded", "failed"]
     assert "2~Rome~Actual~Jan-27~RR.csv" not in dict(page["filter_form"].fields["job"].choices).values()
+
+
+def test_an_expected_file_that_another_editor_has_changed_is_not_overwritten_unseen(drop, admin_client, tab):
+    entered = {"repeat": "daily", "at": "07:00", "time_zone": "UTC"}
+    for name in ("first", "second"):
+        admin_client.post(f"{tab}expected/", entered | {"file": name})
+    seen = re.search(r'name="seen" value="(\w+)"', admin_client.get(f"{tab}expected/0/").text)[1]
+    admin_client.post(f"{tab}expected/0/", {"remove": "1"})  # by another editor, so that "second" moves up
+    for mine in ({"file": "mine"}, {"remove": "1"}):
+        refused = admin_client.post(f"{tab}expected/0/", entered | mine | {"seen": seen})
+        assert "changed after you opened it" in refused.text
+    assert [each.file for each in definitions.get(BATCH, "Drop").expected] == ["second"]

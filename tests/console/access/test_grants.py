@@ -1,9 +1,12 @@
 """What is granted cannot be used to reach what is not."""
 
+import os
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from batches.models import OpenFile
 from console.models import UserGroup
 from integrations.pov.applications import DefaultPov
 from integrations.pov.defaults import set_user_default
@@ -104,6 +107,23 @@ def test_an_operator_with_locations_drops_and_renames_files_only_for_those(ledge
     assert "not been granted" in browser.post(f"{fix}?dropped={other}", {"name": f"2{own}"}).text
     assert "not been granted" in browser.post(f"{fix.replace('fix', 'discard')}?dropped={other}").text
     assert sorted(each.name for each in (ledgers.inbox / "batches/openbatch").iterdir()) == [own, other]
+
+
+def test_an_operator_with_locations_requeues_all_files_only_if_none_is_anothers(ledgers, person):
+    ledgers.deck.apply(batches=[{"name": "Drop", "type": "open"}])
+    browser, url = (
+        person("operator", ["Oslo", "Drop"]).browser,
+        f"/batches/{ledgers.pk('Drop')}/files/requeue/",
+    )
+    for name in ("1~Oslo~Actual~Jan-27~XX", "1~SecretLedger~Jan-27~XX"):  # no such modes
+        ledgers.deck.write(f"batches/openbatch/{name}", "x")
+        os.utime(ledgers.inbox / "batches/openbatch" / name, (0, 0))
+    ledgers.deck.run("batch", "Drop")
+    assert "not been granted" in browser.post(url).text
+    assert list(OpenFile.objects.values_list("state", flat=True)) == ["rejected"] * 2
+    OpenFile.objects.filter(name__contains="Secret").delete()
+    browser.post(url)
+    assert OpenFile.objects.get().state == "waiting"
 
 
 def test_a_former_administrators_default_point_of_view_no_longer_counts(ledgers, person):
