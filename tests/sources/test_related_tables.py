@@ -2,6 +2,7 @@ import pytest
 
 from console import definitions
 from console.errors import RefusedError
+from console.models import Definition
 from engine.forecast import forecast
 from integrations.plans import load_plan
 from integrations.spec import INTEGRATION
@@ -197,7 +198,8 @@ def test_a_run_cannot_choose_a_mode_or_publish_children_in_a_way_that_a_related_
 def test_a_related_tables_rows_can_be_browsed_and_no_other_tables(deck, dw, define, admin_client):
     define()
     deck.write("in/a.xml", invoice("A", 2, 3))
-    url = f"/integrations/{deck.run().definition_id}/rows/"
+    deck.run()
+    url = f"/integrations/{Definition.objects.get(kind='integration').pk}/rows/"
     dw.sql("create table other (secret text)")
     assert "?table=lines" in admin_client.get(url).text
     assert admin_client.get(url, {"table": "lines"}).context["page"].paginator.count == 2
