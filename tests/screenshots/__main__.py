@@ -1,0 +1,52 @@
+"""Pictures every page, tab and dialog of a scratch console, light and dark, empty and full, and says what is wrong."""
+
+import argparse
+import json
+import secrets
+import shutil
+import sys
+from urllib.parse import urlsplit
+
+from tests.screenshots.routes import SHOWN
+from tests.screenshots.tour import Tour
+from tests.support.browser import _SIGN_IN, SCREENSHOTS
+from tests.support.consoles import Console
+
+FOLDER = SCREENSHOTS / "pages"
+_FILL = "from tests.screenshots.filling import fill; fill()"
+
+
+def tour_of(console, starts):
+    tour = Tour(console.url, FOLDER, starts)
+    tour.walk("new", {"login": "/login/", "setup": urlsplit(console.setup_link).path})
+    signing_in = _SIGN_IN.format(username="admin", password=secrets.token_urlsafe())
+    name, value = console.manage("shell", "--no-imports", "-c", signing_in).split()
+    tour.cookies = [{"name": name, "value": value, "url": console.url}]
+    tour.walk("empty", {"dashboard": "/"})
+    named = json.loads(console.manage("shell", "--no-imports", "-c", _FILL))
+    tour.walk("full", {"dashboard": "/", **named})
+    tour.cookies = []
+    tour.walk("full", {"login": "/login/"})
+    console.cli("cancel", named["run-running"].split("/")[2])
+    return tour
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="scripts/screenshots", description=__doc__)
+    parser.add_argument("starts", nargs="*", metavar="PAGE", help="only this page and those under it, such as /runs/")
+    starts = parser.parse_args().starts
+    if not starts:
+        shutil.rmtree(FOLDER, ignore_errors=True)
+    console = Console()
+    try:
+        console.start()
+        tour = tour_of(console, starts)
+    finally:
+        console.remove()
+    missed = [] if starts else [f"{route} was not reached" for route in SHOWN if route not in tour.reached]
+    print(f"\n{len(tour.pictures)} pictures are in {FOLDER}", *tour.faults, *missed, sep="\n")
+    return 1 if tour.faults or missed or not tour.pictures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
