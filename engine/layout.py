@@ -26,6 +26,7 @@ STATUS = f"{RESERVED_PREFIX}status"
 PROBLEM = f"{RESERVED_PREFIX}problem"
 UNMAPPED = f"{RESERVED_PREFIX}unmapped"
 
+FILE_ID = "source_file_id"  # in the target of pooled files
 XML_NEEDS_COLUMNS = "An XML source needs chosen columns, since one file may have elements that the next lacks."
 LINES_PER_FILE = 1 << 32  # where files are pooled, LINE is the line plus this times the file's position, from 1
 
@@ -113,9 +114,7 @@ def lay_out(
     check_date_column(plan.pov, source)
     if not plan.columns and isinstance(plan.source, FileSource) and plan.source.record:
         raise LoadError(XML_NEEDS_COLUMNS)
-    columns = plan.columns or tuple(
-        Column(name, name) for name in source if not (target and name in target and target[name].generated)
-    )
+    columns = plan.columns or tuple(Column(name, name) for name in source if _is_taken(plan, name, target))
     fields = tuple(_field(plan, column, source.get(column.source), target) for column in columns)
     names = [field.name for field in fields]
     marked, region = plan.target.marks.values(), region_columns(plan.target.clear_region)
@@ -139,6 +138,13 @@ def check_name(name: str, what: str) -> None:
         raise LoadError(f'The {what} name "{name}" is longer than PostgreSQL allows ({MAX_NAME_BYTES} bytes).')
     if name.startswith(RESERVED_PREFIX):
         raise LoadError(f'The {what} name "{name}" starts with {RESERVED_PREFIX}, which Splitdeck keeps for itself.')
+
+
+def _is_taken(plan: LoadPlan, name: str, target: Mapping[str, TargetColumn] | None) -> bool:
+    """A pool may have added its column to the source table, long after this load's target was made."""
+    if target and name not in target:
+        return name != FILE_ID or isinstance(plan.source, FileSource)
+    return not (target and target[name].generated)
 
 
 def _field(

@@ -52,7 +52,7 @@ def plan_load(lease: Lease, plan: LoadPlan, fence: Fence) -> None:
         record_published(lease, outcome)
     elif reads_kept_rows(plan):
         kept = stage_kept(plan, fence, lease)
-        _record_read(lease, kept.fields, [kept.child], [])
+        _record_read(lease, kept.fields, [kept.child], kept.notices)
         publish_staged(lease, plan, fence, kept.parts)
     elif is_pooled(plan):
         load_pool(lease, plan, fence)

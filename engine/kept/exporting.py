@@ -10,12 +10,14 @@ from engine.errors import LoadError, StartOverError
 from engine.kept import versions
 from engine.kept.imports import Import, described
 from engine.kept.versions import Part, PooledImport, among, point_of_view
-from engine.layout import LINES_PER_FILE, Field
+from engine.layout import LINE, LINES_PER_FILE, Field
 from engine.locking import refuse_locked_pov
 from engine.plan import LoadPlan
+from engine.pool.plans import FILE_ID_FIELD
+from engine.pool.sent_files import KEPT_FILE_ID, sent_files
 from engine.postgres.fence import Fence
 from engine.postgres.folding import Rows
-from engine.postgres.session import compose
+from engine.postgres.session import compose, each
 from engine.standard import ImportMode
 
 ADDING_MODES = ("accumulate", "subtract", "append")  # sending a row twice would count it twice
@@ -64,10 +66,15 @@ def rows_to_export(
     others = [part for part in due_parts(plan, parts) if part.load != key]
     has_pooled_rows = any(it.ledger or it.is_listed for it in parts)  # whose lines mean nothing outside their import
     is_restaged = mode == "map_and_validate" and (plan.mode in ADDING_MODES or has_pooled_rows)
-    if not is_exported or not (others or is_restaged):
+    files = sent_files(fence, plan, before, after)
+    if not is_exported:
         return staged
-    versions.refuse_expired(fence, plan, others)
-    return _refilled(fence, plan, staged, parts)
+    rows = files.carried_by(staged) if files else staged
+    has_ids = FILE_ID_FIELD in rows.fields
+    if others or is_restaged or (files and has_ids and pooled and not files.are_staged(after)):
+        versions.refuse_expired(fence, plan, others)
+        rows = _refilled(fence, plan, rows, parts, files.kept_ids(after) if files and has_ids else None)
+    return files.sending(rows) if files else rows
 
 
 def _after(mode: ImportMode | None, held: list[Part], own: Part, pooled: PooledImport | None) -> list[Part]:
@@ -83,8 +90,10 @@ def _after(mode: ImportMode | None, held: list[Part], own: Part, pooled: PooledI
     return [structs.replace(part, ledger=own.load) for part in parts]
 
 
-def _refilled(fence: Fence, plan: LoadPlan, staged: Rows, parts: Sequence[Part]) -> Rows:
+def _refilled(fence: Fence, plan: LoadPlan, staged: Rows, parts: Sequence[Part], ids: sql.Composable | None) -> Rows:
+    """`ids` joins each kept row with the id of its file."""
     session, count = fence.session, 0
+    columns = compose("({})", each("{0}", [*staged.names, LINE])) if ids else sql.SQL("")
     session.execute(compose("delete from {}", staged.table))
     imports = described(session, fence.schema, {part.load for part in parts})
     for load, description in imports.items():
@@ -93,12 +102,14 @@ def _refilled(fence: Fence, plan: LoadPlan, staged: Rows, parts: Sequence[Part])
             # The rows of this load's own pool come last as they are, and so can still be traced to their files.
             count += session.execute(
                 fence.sql(
-                    """insert into {staging} select {values},
+                    """insert into {staging} {columns} select {values},
                            case when k.origin = {key} and line >= {pooled} then line
                                 else {count} + row_number() over (order by o.position, line) end
-                       from {schema}.kept_rows k join {schema}.imports o on o.load = k.origin
+                       from {schema}.kept_rows k join {schema}.imports o on o.load = k.origin {ids}
                        where {due} and status = 'valid'""",
                     staging=staged.table,
+                    columns=columns,
+                    ids=ids or sql.SQL(""),
                     values=sql.SQL(", ").join(kept_value(plan, description, field) for field in staged.fields),
                     count=sql.Literal(count),
                     pooled=sql.Literal(LINES_PER_FILE),
@@ -108,7 +119,9 @@ def _refilled(fence: Fence, plan: LoadPlan, staged: Rows, parts: Sequence[Part])
     return replace(staged, count=count, file=staged.file and f"The kept rows of {_periods(plan)}")
 
 
-def kept_value(plan: LoadPlan, description: Import, field: Field) -> sql.Composed:
+def kept_value(plan: LoadPlan, description: Import, field: Field) -> sql.Composable:
+    if field == FILE_ID_FIELD:
+        return KEPT_FILE_ID
     for kept in description.fields:
         if kept.name == field.name and field.type.holds(kept.type):
             return compose("{}::{}", description.text("target", kept.name), sql.SQL(field.type.sql))

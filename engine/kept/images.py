@@ -59,6 +59,14 @@ def saved_images(fence: Fence, load: UUID, target: Table, moment: Moment) -> sql
     return table
 
 
+def add_blank_column(fence: Fence, load: UUID, name: str) -> None:
+    """To the load's images, for a bigint that the target has gained since."""
+    query = "update {schema}.undo_rows set content = left(content, -1) || ',)' where load = {load}"
+    fence.session.execute(fence.sql(query, load=sql.Literal(load)))
+    for table in _own_table(fence, load, "before"), _own_table(fence, load, "after"):
+        fence.session.execute(compose("alter table if exists {} add {} bigint", table, sql.Identifier(name)))
+
+
 def forget_images(fence: Fence, loads: Collection[UUID]) -> None:
     """These loads can then no longer be undone. A table that a backup is reading is left for the next time."""
     if not loads:

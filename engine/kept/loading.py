@@ -18,6 +18,7 @@ from engine.layout import Field, lay_out
 from engine.monitor import Monitor
 from engine.plan import LoadPlan
 from engine.pool.habits import by_habit
+from engine.pool.id_column import add_file_id, lacks_file_id
 from engine.postgres.catalog import Table
 from engine.postgres.fence import Fence
 from engine.postgres.publishing import find_target
@@ -33,6 +34,7 @@ class KeptLoad:
     fields: tuple[Field, ...]
     child: Child  # there is no source to split
     parts: list[Part]
+    notices: list[str]
 
 
 def reads_kept_rows(plan: LoadPlan) -> bool:
@@ -102,12 +104,16 @@ class HeldRows:
 def stage_kept(plan: LoadPlan, fence: Fence, monitor: Monitor) -> KeptLoad:
     target = find_target(fence.session, plan)
     held, tally = HeldRows(plan, fence, target), Tally()
+    notices = []
+    if target and versions.ledger_of(held.parts) and lacks_file_id(plan, target):
+        notices.append(add_file_id(fence.session, plan, target))
     with staging_stream(plan, fence, held.description, target) as write:
         for package, origin, was_sent in held.remapped("all") if held.is_remapped else ():
             write(package, origin, was_sent)
             tally += package.tallies[None]
             monitor.progress(tally.read)
-    return KeptLoad(held.fields, Child(plan.name, (None,), tally if held.is_remapped else held.counted()), held.parts)
+    child = Child(plan.name, (None,), tally if held.is_remapped else held.counted())
+    return KeptLoad(held.fields, child, held.parts, notices)
 
 
 def _check_sources(plan: LoadPlan, kept: Import) -> None:

@@ -84,7 +84,7 @@ class Restoring:
     def _scopes(self, before: sql.Identifier, after: sql.Identifier) -> list[sql.Composable]:
         """Together they cover every row that is like one of the images."""
         session, plan = self._session, self._plan
-        images = compose("(table {} union all table {})", before, after) if self._has_cleared else after
+        images = compose("(table {} union all table {})", before, after) if self._has_cleared or plan.pool else after
         scopes = [among_members(plan.clears_first)] if plan.clears_first else []
         if plan.mode == "replace":
             region = among_members(plan.target.region)
@@ -106,7 +106,7 @@ class Restoring:
         if values := [name for name in stored if name not in self._key and name not in fed]:
             update = "update {target} t set {values} from {changes} s where s.{copies} > 0 and {same_key}"
             session.execute(self._sql(update, values=each("{0} = s.{0}", values), same_key=same_key))
-        done = "delete from {changes} t using {changes} s where s.{copies} > 0 and {same_key}"
+        done = "delete from {changes} t using {changes} s where s.{copies} * t.{copies} < 0 and {same_key}"
         session.execute(self._sql(done, same_key=same_key))
 
     def _delete(self) -> None:

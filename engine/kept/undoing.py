@@ -8,17 +8,21 @@ from psycopg import sql
 
 from engine.errors import LoadError
 from engine.kept import versions
-from engine.kept.images import forget_images, save_images, saved_images
+from engine.kept.images import add_blank_column, forget_images, save_images, saved_images
 from engine.kept.restoring import CHANGES, Restoring
+from engine.layout import FILE_ID
 from engine.locking import refuse_locked_pov
 from engine.outcome import Outcome
 from engine.plan import LoadPlan
+from engine.pool import journal
+from engine.pool.ledger import find_ledger
+from engine.pool.plans import has_file_id
 from engine.postgres.catalog import Table, find_table
 from engine.postgres.fence import Fence
 from engine.postgres.folding import Rows
 from engine.postgres.guards import forget, refuse_locked
 from engine.postgres.modes import has_key
-from engine.postgres.regions import EVERY_ROW, same_values
+from engine.postgres.regions import EVERY_ROW, any_of, same_values
 from engine.postgres.session import compose
 
 
@@ -32,6 +36,7 @@ def remembered(
         return
     scope = _written(plan, rows, target, touched) if target else EVERY_ROW
     if target:
+        scope = any_of(target, [scope, rows.corrected]) if rows.corrected else scope
         save_images(fence, target, scope, "before", rows.count)
     yield
     target = target or find_table(fence.session, plan.target.table)
@@ -59,7 +64,9 @@ def undo(fence: Fence, plan: LoadPlan, load: UUID, target: Table | None) -> Outc
         )
     summary = "The kept rows are as they were before the load."
     if columns:
-        if not target or signature(target) != columns:
+        if target and _has_gained_file_id(target, columns):
+            add_blank_column(fence, load, FILE_ID)
+        elif not target or signature(target) != columns:
             raise LoadError(f"The table {plan.target.table} has been dropped or altered since the load.")
         restoring = Restoring(session, plan, target)
         restoring.compare(saved_images(fence, load, target, "before"), saved_images(fence, load, target, "after"))
@@ -67,12 +74,19 @@ def undo(fence: Fence, plan: LoadPlan, load: UUID, target: Table | None) -> Outc
         removed, restored = restoring.put_back()
         summary = f"Undone. Rows: {removed:,} of the load's taken away, {restored:,} earlier ones put back."
         forget(fence, load)
+    if ledger := find_ledger(session, plan, target):
+        journal.take_back(ledger, load)
     forget_images(fence, [load])
     return Outcome(summary=summary)
 
 
 def signature(table: Table) -> str:
     return f"{table.oid} " + " ".join(f"{column.number}:{column.type.sql}" for column in table.columns.values())
+
+
+def _has_gained_file_id(target: Table, columns: str) -> bool:
+    """A pool adds it at the end, and leaves it empty in the rows that are there."""
+    return has_file_id(target) and signature(target) == f"{columns} {target.columns[FILE_ID].number}:bigint"
 
 
 def _written(plan: LoadPlan, rows: Rows, target: Table, touched: sql.Composable) -> sql.Composable:

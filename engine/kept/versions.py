@@ -151,14 +151,16 @@ def record(fence: Fence, plan: LoadPlan, holdings: Mapping[str, list[Part]]) -> 
 
 def take_back(fence: Fence, plan: LoadPlan, load: UUID) -> None:
     """Removes the versions that a load added, provided that they are the latest."""
-    later = fence.session.value(
+    later, is_withdrawal = fence.session.execute(
         fence.sql(
-            """select own.period from {schema}.kept_versions own
+            """select own.period, other.load not in (select load from {schema}.imports) from {schema}.kept_versions own
                join {schema}.kept_versions other using (integration_key, category_key, period_key)
-               where own.load = {load} and other.position > own.position limit 1""",
+               where own.load = {load} and other.position > own.position order by 2 desc limit 1""",
             load=sql.Literal(load),
         )
-    )
+    ).fetchone() or ("", False)
+    if is_withdrawal:
+        raise LoadError(f"A file has been withdrawn from {later} since, so this load can no longer be undone.")
     if later:
         raise LoadError(f"{plan.name} has loaded {later} again since. Undo that load first.")
     removed = fence.session.execute(

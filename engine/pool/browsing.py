@@ -6,22 +6,18 @@ from datetime import datetime
 from typing import Literal
 from uuid import UUID
 
-from msgspec import structs
 from psycopg import sql
 from psycopg.rows import class_row
 
 from engine.errors import LoadError
-from engine.outcome import Outcome
+from engine.layout import FILE_ID
 from engine.plan import LoadPlan
-from engine.pool.ledger import INSEPARABLE, Ledger, find_ledger
-from engine.pool.plans import FILE_ID, has_file_id, tables_of
-from engine.pool.targets import locked_targets, remove_rows, shares_in
+from engine.pool.ledger import Ledger, find_ledger
+from engine.pool.plans import has_file_id
+from engine.pool.targets import lock_tables
 from engine.postgres.catalog import Table
-from engine.postgres.fence import Fence
 from engine.postgres.modes import is_empty
-from engine.postgres.publishing import Note
 from engine.postgres.session import Session, compose
-from engine.tally import counted
 
 Answer = Literal["replace", "add", "load"]
 ANSWERS: dict[str, tuple[Answer, ...]] = {  # by question
@@ -79,7 +75,7 @@ def listed_files(ledger: Ledger, search: str, state: str, offset: int, limit: in
 
 
 def find_file(ledger: Ledger | None, path: str, id_: int) -> LedgerFile:
-    if not (found := ledger and _files(ledger, _is_file(path, id_))):
+    if not (found := ledger and _files(ledger, is_file(path, id_))):
         raise LoadError(_MOVED_ON)
     return found[0]
 
@@ -88,39 +84,21 @@ def answer(ledger: Ledger, file: LedgerFile, digest: str, choice: Answer | None)
     """It holds for the content that the administrator was asked about, and for no later one."""
     query = "update {ledger} l set answer = {choice} where {own} and {file} and digest = {digest} and state = {state}"
     values = {"choice": choice, "digest": digest, "state": file.state}
-    statement = ledger.sql(query, file=_is_file(file.path, file.id), **{k: sql.Literal(v) for k, v in values.items()})
+    statement = ledger.sql(query, file=is_file(file.path, file.id), **{k: sql.Literal(v) for k, v in values.items()})
     if not file.answers or choice not in (*file.answers, None) or not ledger.session.execute(statement).rowcount:
         raise LoadError(_MOVED_ON)
 
 
 def drop_rejected(ledger: Ledger, file: LedgerFile) -> None:
     query = "delete from {ledger} l where {own} and {file} and state = 'rejected'"
-    ledger.session.execute(ledger.sql(query, file=_is_file(file.path, file.id)))
-
-
-def withdraw(fence: Fence, plan: LoadPlan, path: str, id_: int, note: Note) -> Outcome:
-    """Call in a transaction. The file stays in the ledger, so that the next run does not load it again."""
-    session = fence.session
-    targets = _locked_targets(session, plan, note)
-    ledger = find_ledger(session, plan, targets[0])
-    for shares in shares_in(ledger, plan, targets) if ledger else ():
-        shares.give_up_changed(sql.Literal(id_))
-    file = find_file(ledger, path, id_)
-    if not (ledger and file.can_withdraw):
-        why = INSEPARABLE if file.state == "loaded" else "it is not loaded"
-        raise LoadError(f"{path} cannot be withdrawn: {why}.")
-    outcome = remove_rows(fence, plan, ledger, targets, [id_])
-    query = """update {ledger} l set state = 'withdrawn', answer = null, reason = '', at = now(), load = {load}
-               where {own} and {file}"""
-    session.execute(ledger.sql(query, load=sql.Literal(fence.claim.load), file=_is_file(path, id_)))
-    return structs.replace(outcome, summary=f"Withdrew {path}, and removed {counted(outcome.cleared)}.")
+    ledger.session.execute(ledger.sql(query, file=is_file(file.path, file.id)))
 
 
 def forget_missing(session: Session, plan: LoadPlan) -> int:
     """Lets the next run load again the files of which no row is left. Returns how many they are."""
     with session.transaction():
         session.execute("set local lock_timeout = '5s'; set local enable_nestloop = off")
-        targets = _locked_targets(session, plan, lambda _: None)
+        targets = lock_tables(session, plan, lambda _: None)
         if not (ledger := find_ledger(session, plan, targets[0])):
             return 0
         query = """update {ledger} l set state = 'cleared', answer = null, at = now()
@@ -139,16 +117,12 @@ def _has_no_rows(ledger: Ledger, target: Table | None) -> sql.Composable:
     return compose(query, ledger.has_no_share, target.identifier, sql.Identifier(FILE_ID))
 
 
-def _locked_targets(session: Session, plan: LoadPlan, note: Note) -> list[Table | None]:
-    return locked_targets(session, [(table, ()) for table in tables_of(plan)], note)
-
-
 def _files(ledger: Ledger, condition: sql.Composable) -> list[LedgerFile]:
     query = ledger.sql(f"select {_COLUMNS} from {{ledger}} l where {{own}} and {{condition}}", condition=condition)
     return ledger.session.cursor(row_factory=class_row(LedgerFile)).execute(query).fetchall()
 
 
-def _is_file(path: str, id_: int) -> sql.Composed:
+def is_file(path: str, id_: int) -> sql.Composed:
     return compose("path = {} and id = {}", sql.Literal(path), sql.Literal(id_))
 
 

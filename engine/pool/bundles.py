@@ -1,6 +1,5 @@
 """Stages one bundle of a pooled load's files."""
 
-import hashlib
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -20,7 +19,7 @@ from engine.pool.gathered_text import TextGatherer
 from engine.pool.gathered_xml import XmlGatherer
 from engine.pool.layouts import Layout, sources_and_columns
 from engine.pool.ledger import Known, Ledger
-from engine.pool.plans import skips_loaded_files, source_of, tables_of
+from engine.pool.plans import file_id, skips_loaded_files, source_of, tables_of
 from engine.pool.transforming import Transformer
 from engine.pool.worklist import Bundle, Entry, Receipt, Worklist
 from engine.rows.reworded import readings
@@ -154,13 +153,9 @@ class BundleReader:
         self._progress(rows, round(rows / self._share))
 
     def _id(self, file: Arrival) -> int:
-        """It follows from the file, so that no two runs or roles need to agree on it. A file that every run reads
-        again keeps its id when its content changes."""
+        """A file that every run reads again keeps its id when its content changes."""
         key = self._work.fence.claim.load if self._plan.standard else self._ledger and self._ledger.key
-        if not key:
-            return 0
-        name = key.bytes + f"{file.path}\0{file.digest * self._is_adding}".encode()
-        return int.from_bytes(hashlib.sha256(name).digest()[:8]) >> 1 or 1
+        return file_id(key.bytes + f"{file.path}\0{file.digest * self._is_adding}".encode()) if key else 0
 
     def _receipt(self, bundle: Bundle) -> Receipt:
         plan, accounts = self._plan, self._transformer.accounts

@@ -15,13 +15,14 @@ from engine.outcome import FileCounts
 from engine.plan import LoadPlan
 from engine.pool.bundles import BundleReader
 from engine.pool.dependants import what_is_cleared
+from engine.pool.id_column import foreseen_file_id, lacks_file_id
 from engine.pool.judging import Judge
 from engine.pool.keeping import Keeping, held_ledger
 from engine.pool.layouts import Layout, with_bounds
 from engine.pool.ledger import find_ledger
-from engine.pool.plans import FILE_ID, gives_file_ids, tables_of
-from engine.pool.preparing import create_tables, files_of, needs_file_id, table_layouts
-from engine.pool.publishing import blanks, emptied_warnings, turn_away
+from engine.pool.plans import gives_file_ids, has_ledger, tables_of
+from engine.pool.preparing import create_tables, files_of, table_layouts
+from engine.pool.publishing import blanks, emptied_warnings, replaced_files, turn_away
 from engine.pool.staged_table import StagedTable
 from engine.pool.targets import rows_with
 from engine.pool.transforming import Transformer
@@ -52,7 +53,7 @@ def rehearse_pool(session: Session, plan: LoadPlan, inbox: Path, rehearsal: Rehe
     held = held_ledger(fence, plan) if plan.standard else None
     fence.schema = "pg_temp"
     work, targets = Worklist(fence), [find_target(session, table) for table in tables_of(plan)]
-    ledger = find_ledger(session, plan, targets[0]) if gives_file_ids(plan) and targets[0] else None
+    ledger = find_ledger(session, plan, targets[0]) if has_ledger(plan) and not plan.standard and targets[0] else None
     layouts = tuple(table_layouts(plan, inbox, paths, targets))
     layout = Layout(layouts, ledger.key if ledger else held, session.value("select now()"), bool(targets[0]))
     plan, bundle = with_bounds(plan, inbox, paths, targets[0]), Bundle(0, 1, paths, is_only=True)
@@ -63,12 +64,12 @@ def rehearse_pool(session: Session, plan: LoadPlan, inbox: Path, rehearsal: Rehe
     tables = [StagedTable(work, at, it, layouts[at], [receipt.children[at]]) for at, it in enumerate(tables_of(plan))]
     for table, target in zip(tables, targets, strict=True):
         table.target = target
-    keeping = Keeping(plan, layout, work) if held else None
+    keeping = Keeping(plan, layout, work, targets[0]) if held else None
     judge = Judge(plan, keeping.layout if keeping else layout, work)
     if keeping:
         keeping.begin_ledger(judge)
     judge.judge()
-    turn_away(plan, judge, tables)
+    turn_away(plan, judge, tables, keeping)
     files, _ = judge.counts(receipt.unchanged)
     rehearsal.take(layouts[0].fields, (), has_every_row=True)
     rehearsal.add(lambda taken: [_select(work, taken)] if taken else [])
@@ -79,12 +80,13 @@ def rehearse_pool(session: Session, plan: LoadPlan, inbox: Path, rehearsal: Rehe
     for table in tables:
         if not (target := table.target):
             continue
-        if needs_file_id(plan, target):
-            notices.append(f'{target.name} gets the column "{FILE_ID}", if the connection\'s role owns the table.')
-        elif ledger and (ids := judge.replaced_ids()):
-            theirs = rows_with(target, table.shares(ledger), ids)
+        if gives_file_ids(plan, table.layout.fields) and lacks_file_id(plan, target):
+            notices.append(foreseen_file_id(session, plan, target))
+        elif replaced := replaced_files(judge, keeping):
+            theirs = rows_with(target, table.shares(replaced.ledger), replaced.ids)
             rows = session.value(compose("select count(*) from {} t where {}", target.identifier, theirs))
-            notices.append(f"{counted(rows)} of {counted(len(ids), 'earlier file')} in {target.name} will be replaced.")
+            earlier = counted(len(judge.replaced_ids()), "earlier file")
+            notices.append(f"{counted(rows)} of {earlier} in {target.name} will be replaced.")
     if keeping and (ids := judge.replaced_ids()):
         notices.append(f"The kept rows of {counted(len(ids), 'earlier file')} will be replaced.")
     imported = keeping.imported(judge) if keeping else None

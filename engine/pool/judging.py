@@ -28,8 +28,8 @@ _WORDS = {
     "overtaken": " was loaded by another run while this one was reading it.",
 }
 _STANDARD_WORDS = _WORDS | {
-    "inseparable": " has changed since it was imported, and cannot be replaced: its rows have been exported or have "
-    "passed their retention, and only the export modes Merge and Replace correct what was sent. If it is a new "
+    "inseparable": " has changed since it was imported, and cannot be replaced: its rows have been exported, and "
+    f"either this run exports nothing, or {INSEPARABLE}. Run with the export mode Replace. If it is a new "
     "delivery, say so on the integration's Files page, or set on_changed_file to add.",
 }
 _ANSWERED = """
@@ -38,7 +38,7 @@ _ANSWERED = """
 _LOADED_MEANWHILE = """
     update {files} w set state = 'skipped', reason = '' from {ledger} l
     where w.state = 'read' and {own} and l.path = w.path and l.digest = w.digest
-      and (l.state = 'loaded' or (l.state = 'withdrawn' and l.answer is null))"""
+      and ((l.state = 'loaded' and {skips_loaded}) or (l.state = 'withdrawn' and l.answer is null))"""
 _KNOWN_CONTENT = """
     update {files} w set state = 'rejected', question = 'duplicate',
         reason = w.path || {same_as} || l.path || {on_request}
@@ -100,11 +100,12 @@ class Judge:
             self._run(";".join([_ANSWERED, _LOADED_MEANWHILE, _KNOWN_CONTENT, _CHANGED, _REPEATED_CONTENT]))
         else:
             again = "; update {files} set replaces = true" if plan.mode == "append" and not plan.standard else ""
-            self._run(f"{_ANSWERED}; {_REPEATED_CONTENT}{again}")
+            self._run(f"{_ANSWERED}; {_LOADED_MEANWHILE}; {_REPEATED_CONTENT}{again}")
 
-    def earlier_ids(self) -> sql.Composed:
-        """A query for the loaded files whose paths have come again."""
-        return self._sql("select l.id from {ledger} l join {files} w using (path) where {own} and w.state = 'read'")
+    def earlier_paths(self) -> dict[int, str]:
+        """By their ids, the files in the ledger whose paths have come again."""
+        query = "select l.id, path from {ledger} l join {files} w using (path) where {own} and w.state = 'read'"
+        return dict(self._work.session.execute(self._sql(query + " and l.state = 'loaded'")).fetchall())
 
     def reject(self, position: int, fault: str) -> None:
         """`fault` follows the file's path."""
@@ -162,11 +163,12 @@ class Judge:
     def _sql(self, template: str) -> sql.Composed:
         assert self._plan.pool
         has_ids = all(table.has_file_id for table in self._layout.tables)
-        is_separable = self._plan.mode in ("accumulate", "subtract") or (self._plan.mode != "merge" and has_ids)
+        is_separable = self._plan.mode in ("accumulate", "subtract") or has_ids
         return (self.ledger.sql if self.ledger else compose)(
             template,
             files=self._work.files,
             on_changed=sql.Literal(self._plan.pool.on_changed_file),
+            skips_loaded=sql.Literal(skips_loaded_files(self._plan)),
             began=sql.Literal(self._layout.began_at),
             load=sql.Literal(self._work.fence.claim.load),
             is_separable=sql.Literal(is_separable and not self._plan.standard),  # there, each load finds out anew

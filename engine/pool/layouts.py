@@ -14,9 +14,9 @@ from msgspec import Struct, structs
 from engine.errors import LoadError
 from engine.files.header import name_key
 from engine.files.opening import columns_in_file, open_path
-from engine.layout import Field, lay_out
+from engine.layout import FILE_ID, Field, lay_out
 from engine.plan import LoadPlan
-from engine.pool.plans import FILE_ID, FILE_ID_FIELD, gives_file_ids, source_of
+from engine.pool.plans import FILE_ID_FIELD, has_ledger, source_of
 from engine.postgres.catalog import Table
 from engine.scan import column_values
 from engine.sources import FileSource
@@ -53,7 +53,7 @@ def table_layout(plan: LoadPlan, inbox: Path, paths: Sequence[str], target: Tabl
         found = _usual_columns(plan, inbox, paths)
         names = [it if it in known or it in names else spellings.get(name_key(it), it) for it in found]
     fields = checked(lay_out(plan, dict.fromkeys(names), columns))
-    if gives_file_ids(plan) and any(field.name == FILE_ID for field in fields):
+    if has_ledger(plan) and not plan.standard and any(field.name == FILE_ID for field in fields):
         raise LoadError(f'The column "{FILE_ID}" is kept for the id of each row\'s file. Load it under another name.')
     return fields
 

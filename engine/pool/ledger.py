@@ -6,9 +6,10 @@ A file's state is `loaded`, `replaced` by a correction, `withdrawn`, `cleared` b
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 from uuid import UUID, uuid4
 
-from psycopg import sql
+from psycopg import Cursor, sql
 from psycopg.sql import Composed
 
 from engine.plan import LoadPlan
@@ -16,7 +17,10 @@ from engine.postgres.catalog import Table, split_name
 from engine.postgres.fence import ensure_schema, own_schema
 from engine.postgres.session import Session, compose
 
-INSEPARABLE = "its rows were merged, were loaded without its id, or are sums that something else has changed since"
+INSEPARABLE = (
+    "something else has changed its rows since, or they were loaded without its id or without a record of what they "
+    "overwrote, as before version 0.3.0"
+)
 
 _TABLES = """
     create table if not exists {schema}.file_ledgers (
@@ -32,8 +36,20 @@ _TABLES = """
     create table if not exists {schema}.file_shares (
         ledger uuid, target integer, file bigint, turn bigint generated always as identity,
         key jsonb not null, amounts jsonb not null, others jsonb not null, primary key (ledger, target, file, turn)
+    );
+    alter table {schema}.file_shares add if not exists overwrites boolean not null default false,
+        add if not exists hidden integer, add if not exists load uuid;
+    create table if not exists {schema}.file_undo (
+        ledger uuid not null, load uuid, relation text, turn bigint, file bigint not null, content jsonb not null,
+        spoiled_by uuid, primary key (load, relation, turn)
+    );
+    create table if not exists {schema}.sent_files (
+        ledger uuid, target integer, file bigint, turn bigint generated always as identity, load uuid,
+        columns text[] not null default '{{}}', shape text not null default '', checksum numeric default 0,
+        pov text, pov_key text, path text collate "C", digest text collate "C", primary key (ledger, target, file)
     )
 """
+_RELATIONS = {"ledger": "files", "shares": "file_shares", "seals": "sent_files", "undo": "file_undo"}
 # An integration that has been deleted and defined again, or a table that has been renamed, keeps its ledger.
 _FIND = """
     select key, (identity, target, integration, relation) is not distinct from ({identity}, {target}, {name}, {oid})
@@ -52,14 +68,27 @@ class Known:
 
 
 class Ledger:
-    def __init__(self, session: Session, key: UUID) -> None:
-        self.session, self.key = session, key
+    def __init__(self, session: Session, key: UUID, undoable_load: UUID | None = None) -> None:
+        """`undoable_load` is the Standard load that is changing its shares and seals."""
+        self.session, self.key, self.undoable_load = session, key, undoable_load
 
     def sql(self, template: str, **parts: sql.Composable) -> sql.Composed:
         """SQL in which {ledger} is the table, and {own} says that its row `l` is this ledger's."""
         schema, key = own_schema(self.session), sql.Literal(self.key)
-        tables = {"ledger": sql.Identifier(schema, "files"), "shares": sql.Identifier(schema, "file_shares")}
-        return compose(template, own=compose("l.ledger = {}", key), key=key, **tables, **parts)
+        names: dict[str, sql.Composable] = {name: sql.Identifier(schema, it) for name, it in _RELATIONS.items()}
+        names |= {"schema": sql.Identifier(schema), "undoable": compose("{}::uuid", sql.Literal(self.undoable_load))}
+        return compose(template, own=compose("l.ledger = {}", key), key=key, **names | parts)
+
+    def run(self, statement: Composed) -> Cursor[Any]:
+        """The planner does not know how large these tables are, and a loop over one would take the square of it."""
+        cursor = self.session.execute(compose("set local enable_nestloop = off; {}; reset enable_nestloop", statement))
+        cursor.nextset()
+        return cursor
+
+    def make_inseparable(self, ids: Sequence[int]) -> None:
+        if ids:
+            query = "update {ledger} l set is_separable = false where {own} and id in (select unnest({ids}::bigint[]))"
+            self.run(self.sql(query, ids=sql.Literal(list(ids))))
 
     @property
     def has_no_share(self) -> Composed:
@@ -86,7 +115,7 @@ class Ledger:
 
 
 def find_ledger(session: Session, plan: LoadPlan, target: Table | None) -> Ledger | None:
-    if not _has_table(session, "files"):
+    if not has_table(session, "files"):
         return None
     add_missing_tables(session)
     found = session.execute(compose(_FIND, **_names(session, plan, target))).fetchone()
@@ -112,13 +141,18 @@ def note_target(ledger: Ledger, plan: LoadPlan, target: Table | None) -> None:
 
 
 def add_missing_tables(session: Session) -> None:
-    if not (_has_table(session, "files") and _has_table(session, "file_shares")):
+    if not has_table(session, "sent_files"):  # the last of them
         with session.transaction():
             ensure_schema(session, own_schema(session))
             session.execute(compose(_TABLES, schema=sql.Identifier(own_schema(session))))
 
 
-def _has_table(session: Session, name: str) -> bool:
+def is_of(ids: Sequence[int]) -> Composed:
+    """A condition on the share or seal `h`."""
+    return compose("(h.file in (select unnest({}::bigint[])))", sql.Literal(list(ids)))
+
+
+def has_table(session: Session, name: str) -> bool:
     query = "select true from pg_tables where schemaname = %s and tablename = %s"
     return bool(session.value(query, [own_schema(session), name]))
 

@@ -1,16 +1,19 @@
 """What a plan says about its pool of files, as far as that can be told without reading any."""
 
 from collections.abc import Sequence
+from hashlib import sha256
 
 from msgspec import structs
+from psycopg import sql
 
-from engine.layout import Field
+from engine.layout import FILE_ID, Field
 from engine.plan import ExportMode, LoadPlan, Pool
 from engine.postgres.catalog import Table
+from engine.postgres.session import compose
+from engine.pov import Period
 from engine.sources import FileSource
 from engine.types import ColumnType
 
-FILE_ID = "source_file_id"
 _BIGINT = ColumnType.from_sql("bigint")
 FILE_ID_FIELD = Field(FILE_ID, "", None, _BIGINT, _BIGINT, required=False)
 
@@ -45,9 +48,34 @@ def has_ledger(plan: LoadPlan) -> bool:
     return bool(plan.pool and not plan.pool.listed)
 
 
-def gives_file_ids(plan: LoadPlan) -> bool:
-    """To the target's rows. In Standard mode it is the kept rows that know their files."""
-    return has_ledger(plan) and not plan.standard
+def gives_file_ids(plan: LoadPlan, fields: Sequence[Field]) -> bool:
+    """To the target's rows. Standard mode leaves a column of that name to an integration that loads one."""
+    return has_ledger(plan) and all(field.name != FILE_ID for field in fields)
+
+
+def file_id(name: bytes) -> int:
+    """It follows from the file, so that no two runs or roles need to agree on it."""
+    return int.from_bytes(sha256(name).digest()[:8]) >> 1 or 1
+
+
+def pov_key(plan: LoadPlan, period: Period) -> str:
+    assert plan.pov
+    return f"{plan.pov.category_identity}_{period.identity}"
+
+
+def id_in_period(plan: LoadPlan, period: Period, path: str, digest: str = "") -> int:
+    """That which a file's rows have in the target in Standard mode, where each point of view has its own files."""
+    return file_id("\0".join((plan.identity, pov_key(plan, period), path, digest)).encode())
+
+
+def staged_id(plan: LoadPlan, path: str, id_in_ledger: int) -> int:
+    """Publishing puts it right for a further delivery, and for the other periods."""
+    return id_in_period(plan, plan.pov.periods[0], path) if plan.standard and plan.pov else id_in_ledger
+
+
+def rows_of(ids: Sequence[int]) -> sql.Composed:
+    """A condition on the row `t`."""
+    return compose("t.{} in (select unnest({}::bigint[]))", sql.Identifier(FILE_ID), sql.Literal(list(ids)))
 
 
 def skips_loaded_files(plan: LoadPlan) -> bool:

@@ -2,14 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from pathlib import Path
 from uuid import UUID
 
 from msgspec import structs
-from psycopg import errors, sql
 
 from engine.errors import LoadError
 from engine.inbox import check_path, find_file
@@ -17,16 +15,17 @@ from engine.kept.files import add_files_table
 from engine.kept.imports import describe, discard
 from engine.plan import LoadPlan
 from engine.pool.bundles import description
+from engine.pool.id_column import add_file_id, lacks_file_id
 from engine.pool.keeping import held_ledger
 from engine.pool.layouts import Layout, TableLayout, table_layout, with_bounds
 from engine.pool.ledger import add_missing_tables, open_ledger
 from engine.pool.listing import list_files
-from engine.pool.plans import FILE_ID, gives_file_ids, has_file_id, has_ledger, skips_loaded_files, source_of, tables_of
+from engine.pool.plans import gives_file_ids, has_file_id, has_ledger, skips_loaded_files, source_of, tables_of
 from engine.pool.worklist import Bundle, Worklist
 from engine.postgres.catalog import Table
 from engine.postgres.modes import is_empty
 from engine.postgres.publishing import find_target
-from engine.postgres.session import Session, compose
+from engine.postgres.session import Session
 
 MAX_FILES = 1_000_000
 MAX_BUNDLE_FILES = 25_000
@@ -64,10 +63,10 @@ def prepare(plan: LoadPlan, inbox: Path, work: Worklist, workers: int) -> Prepar
     tables = table_layouts(plan, inbox, paths, targets)
     notices = []
     for at, (each, target) in enumerate(zip(tables_of(plan), targets, strict=True)):
-        if target and needs_file_id(plan, target):
-            if is_added := _add_file_id(session, target):
-                targets[at], tables[at] = find_target(session, each), structs.replace(tables[at], has_file_id=True)
-            notices.append(file_id_notice(target, is_added))
+        if target and gives_file_ids(plan, tables[at].fields) and lacks_file_id(plan, target):
+            notices.append(add_file_id(session, plan, target))
+            targets[at] = altered = find_target(session, each)
+            tables[at] = structs.replace(tables[at], has_file_id=not altered or has_file_id(altered))
     plan = with_bounds(plan, inbox, paths, targets[0])
     bundles = _cut(inbox, paths, 1 if plan.split else workers, is_whole=bool(plan.split))
     with session.transaction():
@@ -89,9 +88,9 @@ def prepare(plan: LoadPlan, inbox: Path, work: Worklist, workers: int) -> Prepar
 
 
 def _ledger_key(work: Worklist, plan: LoadPlan, targets: Sequence[Table | None]) -> UUID | None:
+    ledger = open_ledger(work.session, plan, targets[0])  # in Standard mode it has just the shares and seals
     if plan.standard:
         return held_ledger(work.fence, plan)
-    ledger = open_ledger(work.session, plan, targets[0])
     if not targets[0] and ledger.forget_if_dropped(plan):
         _refuse_repeating(work.session, plan, targets)
     return ledger.key
@@ -102,8 +101,8 @@ def table_layouts(
 ) -> list[TableLayout]:
     return [
         TableLayout(
-            table_layout(structs.replace(each, pool=plan.pool), inbox, paths, target),
-            gives_file_ids(plan) and (not target or has_file_id(target)),
+            fields := table_layout(structs.replace(each, pool=plan.pool), inbox, paths, target),
+            gives_file_ids(plan, fields) and (not target or has_file_id(target)),
         )
         for each, target in zip(tables_of(plan), targets, strict=True)
     ]
@@ -117,39 +116,12 @@ def create_tables(
     work.create(layout, bundles)
 
 
-def needs_file_id(plan: LoadPlan, target: Table) -> bool:
-    """Only where files are appended does a correction or a withdrawal depend on it."""
-    return gives_file_ids(plan) and plan.mode == "append" and FILE_ID not in target.columns
-
-
-def file_id_notice(target: Table, is_added: bool) -> str:
-    if is_added:
-        return f'Added the column "{FILE_ID}" to {target.name}, which says from which file each new row comes.'
-    return (
-        f"The rows of {target.name} do not say from which file they come, so no file can be corrected or withdrawn. "
-        f"Ask the table's owner to run: {_adding(target).as_string()}"
-    )
-
-
 def _refuse_repeating(session: Session, plan: LoadPlan, targets: Sequence[Table | None]) -> None:
     if skips_loaded_files(plan) and (filled := [it for it in targets if it and not is_empty(session, it)]):
         raise LoadError(
             f"{plan.target.table} has been dropped, so every file would be loaded again, but {filled[0].name} still "
             "has its rows. Empty or drop that table too."
         )
-
-
-def _adding(target: Table) -> sql.Composed:
-    return compose("alter table {} add column if not exists {} bigint", target.identifier, sql.Identifier(FILE_ID))
-
-
-def _add_file_id(session: Session, target: Table) -> bool:
-    """Readers queue behind a change to a table, so it gives way after a moment and is tried again."""
-    with suppress(errors.InsufficientPrivilege, errors.WrongObjectType), session.transaction():
-        session.execute("set local lock_timeout = '2s'")
-        session.execute(_adding(target))
-        return True
-    return False
 
 
 def _cut(inbox: Path, paths: Sequence[str], workers: int, is_whole: bool) -> list[Bundle]:

@@ -8,7 +8,7 @@ from psycopg import sql
 from engine.errors import DataError, LineError, StartOverError
 from engine.kept.exporting import ADDING_MODES, rows_to_export
 from engine.kept.undoing import allow_undo
-from engine.layout import LINES_PER_FILE
+from engine.layout import FILE_ID, LINES_PER_FILE
 from engine.outcome import FileCounts, Outcome
 from engine.plan import LoadPlan
 from engine.pool import sameness
@@ -17,7 +17,6 @@ from engine.pool.judging import Judge
 from engine.pool.keeping import Keeping, drop_unwanted_rows
 from engine.pool.ledger import Ledger, note_target
 from engine.pool.plans import (
-    FILE_ID,
     has_ledger,
     rejects_files,
     skips_loaded_files,
@@ -26,7 +25,7 @@ from engine.pool.plans import (
     tables_of,
 )
 from engine.pool.staged_table import StagedTable
-from engine.pool.targets import locked_targets, remove_rows
+from engine.pool.targets import Correction, Replaced, locked_targets, remove_rows
 from engine.pool.worklist import Worklist
 from engine.postgres.catalog import Table
 from engine.postgres.modes import is_empty
@@ -58,22 +57,21 @@ def publish_pool(work: Worklist, plan: LoadPlan, note: Note) -> Outcome:
             raise StartOverError(f"{plan.target.table} was dropped while the load was running.")
         for table in tables:
             table.verify()
-        keeping = Keeping(plan, layout, work) if plan.standard and has_ledger(plan) else None
+        keeping = Keeping(plan, layout, work, tables[0].target) if plan.standard and has_ledger(plan) else None
         judge = Judge(plan, keeping.layout if keeping else layout, work)
         if keeping:
             keeping.begin_ledger(judge)
         elif judge.ledger and plan.mode not in ("replace", "merge"):
+            earlier = list(judge.earlier_paths())
             for table in tables:
-                table.shares(judge.ledger).give_up_changed(judge.earlier_ids())
+                table.shares(judge.ledger).give_up_changed(earlier)
         judge.judge()
         unchanged = sum(receipt.unchanged for receipt in receipts)
         emptied = emptied_warnings(session, plan, judge.counts(unchanged)[0], tables[0].target, judge.ledger)
         outcome, without_rows = _exported(plan, work, judge, tables, keeping)
         files, bad_rows = judge.counts(unchanged)
-        judge.record()
-        if keeping:
-            keeping.end_ledger()
-        else:
+        if not keeping:
+            judge.record()
             _update_ledger(plan, work, judge, tables[0])
         outcome = structs.replace(
             outcome,
@@ -107,7 +105,7 @@ def _exported(
     """And those files of a list that had no valid row."""
     refused, without_rows = 0, tuple[str, ...]()
     while True:
-        turn_away(plan, judge, tables)
+        turn_away(plan, judge, tables, keeping)
         if stands_for_single_loads(plan):
             sameness.refuse_if_different(plan, work, tables)
             without_rows = tuple(sameness.without_rows(work, tables).values())
@@ -126,13 +124,19 @@ def _exported(
             judge.reject(position, f", line {line}: {error.fault}")
 
 
-def turn_away(plan: LoadPlan, judge: Judge, tables: Sequence[StagedTable]) -> None:
+def turn_away(plan: LoadPlan, judge: Judge, tables: Sequence[StagedTable], keeping: Keeping | None) -> None:
     if plan.mode == "append" and rejects_files(plan) and not plan.clears_first:
-        while sum(len(table.reject_known_keys(judge)) for table in tables):
+        while sum(len(table.reject_known_keys(replaced_files(judge, keeping))) for table in tables):
             pass  # a rejected correction leaves its earlier keys in the target
     judge.leave_those_after_a_rejected()
     for table in tables:
         table.drop_unwanted()
+
+
+def replaced_files(judge: Judge, keeping: Keeping | None) -> Replaced | None:
+    if keeping:
+        return keeping.replaced(judge)
+    return Replaced(judge.ledger, ids) if judge.ledger and (ids := judge.replaced_ids()) else None
 
 
 def _export(plan: LoadPlan, work: Worklist, judge: Judge, tables: Sequence[StagedTable]) -> Outcome:
@@ -142,14 +146,14 @@ def _export(plan: LoadPlan, work: Worklist, judge: Judge, tables: Sequence[Stage
             raise DataError(f"No file could be loaded, so Replace left the target as it was. {_rejections(files)[0]}")
         if skips_loaded_files(plan):
             return Outcome()  # with nothing new, a check of the row count has nothing to say
-    outcome, plans = blanks(tables), [_as_corrected(table, judge) for table in tables]
-    if judge.ledger and (ids := judge.replaced_ids()):
-        outcome = _sum(outcome, remove_rows(work.fence, plan, judge.ledger, [it.target for it in tables], ids))
+    replaced = replaced_files(judge, None)
+    outcome, plans = blanks(tables), [_as_corrected(table, replaced) for table in tables]
+    if replaced:
+        targets = [table.target for table in tables]
+        outcome = _sum(outcome, remove_rows(work.fence, plan, replaced.ledger, targets, replaced.ids))
     outcome = _sum(outcome, Outcome(cleared=clear_related(work.fence, tables)))
     for table in tables:
-        if judge.ledger:
-            table.record_shares(judge.ledger)
-        rows = table.rows()
+        rows = table.rows_to_share(judge.ledger) if judge.ledger else table.rows()
         exported = export(work.staging(table.number), plans[table.number], rows, table.target)
         outcome = _sum(outcome, structs.replace(exported, rows=rows.count, totals=table.totals()))
         work.session.execute("discard temp")  # the next table needs the same names
@@ -160,29 +164,33 @@ def _import(plan: LoadPlan, work: Worklist, judge: Judge, table: StagedTable, ke
     """Standard mode's way to the target, through the kept rows."""
     files, _ = judge.counts(0)
     if not (files.loaded or skips_loaded_files(plan)):
-        raise DataError(
-            f"No file could be imported, so Replace left the kept rows as they were. {_rejections(files)[0]}"
-        )
+        why = next(iter(_rejections(files)), "Every file has been withdrawn.")
+        raise DataError(f"No file could be imported, so Replace left the kept rows as they were. {why}")
     staged, blank = table.rows(), blanks([table])
     drop_unwanted_rows(work)
-    rows = rows_to_export(work.fence, plan, staged, None, keeping.imported(judge) if keeping else None)
+    imported, replaced = keeping.imported(judge) if keeping else None, replaced_files(judge, keeping)
+    corrected = _as_corrected(table, replaced)
+    if keeping:
+        blank = _sum(blank, Outcome(warnings=keeping.left_in_target(judge)))
+        keeping.end_ledger(judge)
+    rows = rows_to_export(work.fence, plan, staged, None, imported)
     if not (files.loaded or rows.count or plan.clears_first) and plan.mode in ADDING_MODES and table.target:
         allow_undo(work.fence)
         return Outcome()
-    sent = send(work.staging(0), plan, rows, table.target, staged.count)
-    return structs.replace(
-        sent, totals=table.totals(), warnings=blank.warnings + sent.warnings, notes=blank.notes + sent.notes
-    )
+    correction = Correction(work.fence, plan, table.target, replaced)
+    sent = send(work.staging(0), corrected, correction.ahead_of(rows), table.target, staged.count)
+    said = _sum(_sum(blank, correction.outcome), sent)
+    return structs.replace(said, totals=table.totals(), sent=sent.sent, summary=sent.summary)
 
 
-def _as_corrected(table: StagedTable, judge: Judge) -> LoadPlan:
+def _as_corrected(table: StagedTable, replaced: Replaced | None) -> LoadPlan:
     """An appended correction joins the files with which its earlier rows were summed, and no others."""
-    plan, ledger = table.plan, judge.ledger
-    if plan.mode != "append" or plan.clears_first or not ledger:
+    plan = table.plan
+    if plan.mode != "append" or plan.clears_first or not replaced:
         return plan
-    if not table.shares(ledger).are_held_by(judge.replaced_ids()):
+    if not table.shares(replaced.ledger).are_held_by(replaced.ids):
         return plan
-    if reasons := table.reject_known_keys(judge):
+    if reasons := table.reject_known_keys(replaced):
         raise DataError(reasons[0])
     return structs.replace(plan, mode="accumulate")
 
@@ -205,6 +213,10 @@ def _update_ledger(plan: LoadPlan, work: Worklist, judge: Judge, table: StagedTa
     """For the files that are not in this load, and whose rows it has cleared."""
     if not (ledger := judge.ledger):
         return
+    if plan.mode == "merge":
+        query = """update {ledger} l set is_separable = false where {own} and is_separable
+                   and id in (select file from {seals} where ledger = {key} and checksum is null)"""
+        ledger.run(ledger.sql(query))
     if not table.target:
         note_target(ledger, plan, find_target(work.session, plan))
     elif plan.mode == "replace" or plan.clears_first:

@@ -7,16 +7,18 @@ from psycopg import sql
 
 from engine.layout import LINE, LINES_PER_FILE, MEMBER, Field
 from engine.plan import LoadPlan
-from engine.pool.judging import POSITION, Judge
+from engine.pool.judging import POSITION
 from engine.pool.layouts import TableLayout
-from engine.pool.ledger import Ledger
-from engine.pool.plans import FILE_ID, source_of
+from engine.pool.ledger import Ledger, is_of
+from engine.pool.plans import skips_loaded_files, source_of
 from engine.pool.shares import Shares
-from engine.pool.targets import rows_with
+from engine.pool.sharing import FILE, Sharing
+from engine.pool.targets import Replaced, rows_with
 from engine.pool.worklist import Worklist
 from engine.postgres.catalog import Table
 from engine.postgres.folding import Rows
 from engine.postgres.publishing import staged_rows, verified_totals
+from engine.postgres.regions import NO_ROW
 from engine.postgres.session import compose, each
 from engine.splitting import Child
 from engine.tally import Tally, total
@@ -36,9 +38,11 @@ _KNOWN_KEYS = """
         reason = path || ', line ' || line || ': Append cannot add the key ' || key
               || ', which ' || {name} || ' already has.'
     from known k where k.position = w.position and state = 'read' returning reason"""
-_ADDED_TO = """
-    update {ledger} l set is_separable = false
-    where is_separable and not {own} and id in (select t.{id} from {target} t join {staged} s on {same_key})"""
+_WITH_FILES = "(select s.*, w.id as {file} from {staged} s join {files} w on w.position = {position})"
+_LOADED_BEFORE = """
+    select w.id, count(l.id) > 0, bool_or(l.id <> w.id or not l.is_separable) from {files} w
+    left join {ledger} l on {own} and l.path = w.path and l.state = 'loaded' and l.rows > 0
+    where w.state = 'read' group by 1"""
 
 
 class StagedTable:
@@ -83,30 +87,46 @@ class StagedTable:
             change = Tally(rejected=count, totals=less) if is_rejected else Tally(-count, totals=less)
             self.changed[child.name] = self.changed.get(child.name, child.tally) + change
 
-    def reject_known_keys(self, judge: Judge) -> list[str]:
+    def reject_known_keys(self, replaced: Replaced | None) -> list[str]:
         """Returns the reasons of the files that have a key which Append cannot add."""
         if not (self.target and (key := self.plan.target.key)):
             return []
-        ledger, ids = judge.ledger, judge.replaced_ids()
         query = self._sql(
             _KNOWN_KEYS,
             key=sql.SQL(", ").join(
                 compose("""{} || ' = "' || s.{} || '"'""", sql.Literal(name), sql.Identifier(name)) for name in key
             ),
-            is_replaced=rows_with(self.target, self.shares(ledger), ids) if ledger else sql.Literal(False),
+            is_replaced=rows_with(self.target, self.shares(replaced.ledger), replaced.ids) if replaced else NO_ROW,
             name=sql.Literal(self.target.name),
         )
         return [reason for (reason,) in self._work.session.execute(query)]
 
-    def record_shares(self, ledger: Ledger) -> None:
-        """Another integration's file cannot be taken out of a row to which this one adds."""
-        self.shares(ledger).record(self._work, [field.name for field in self.layout.staged])
-        if self.layout.has_file_id and self.target and self.plan.mode in ("accumulate", "subtract"):
-            names = {"ledger": ledger.sql("{ledger}"), "own": ledger.sql("{own}"), "id": sql.Identifier(FILE_ID)}
-            self._work.session.execute(self._sql(_ADDED_TO, **names))
+    def rows_to_share(self, ledger: Ledger) -> Rows:
+        """In Quick mode. The rows to export, in such a way that each file can be taken out again."""
+        shares, mode = self.shares(ledger), self.plan.mode
+        if mode == "merge" and self.layout.has_file_id:
+            return self._sealed_rows(shares)
+        is_read = self._work.sql("h.file in (select id from {files} where state = 'read')")
+        if skips_loaded_files(self.plan) and shares.exist():  # of a file that is loaded again, as its rows were gone
+            shares.delete(is_read)
+        elif mode == "replace":
+            shares.seals.forget(is_read)
+        staged = None if self.layout.has_file_id else self._sql(_WITH_FILES, file=FILE)
+        return Sharing(shares, self.rows(), (), staged).begin()
 
     def shares(self, ledger: Ledger) -> Shares:
         return Shares(ledger, self.number, self.plan, self.target)
+
+    def _sealed_rows(self, shares: Shares) -> Rows:
+        """What a path has overwritten under another id, or without a record, stays unknown."""
+        ledger, seals = shares.ledger, shares.seals
+        files = ledger.run(ledger.sql(_LOADED_BEFORE, files=self._work.files)).fetchall()
+        unsealed = seals.add(ids := [id_ for id_, *_ in files])
+        seals.clear(is_of([id_ for id_, is_loaded, _ in files if not is_loaded]))
+        adopted = [id_ for id_, is_loaded, _ in files if is_loaded and id_ in unsealed]
+        rows = Sharing(shares, self.rows(), ids).begin(adopted)
+        seals.give_up([id_ for id_, _, is_unknown in files if is_unknown])
+        return rows
 
     def blank_paths(self) -> list[Field]:
         """Of XML, where a mistyped path reads as a missing element."""

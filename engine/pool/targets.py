@@ -1,29 +1,38 @@
 """Locks a pool's tables, and takes the rows of some files out of them for a correction or a withdrawal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import NamedTuple
 
 from psycopg import sql
 
 from engine.errors import LoadError
-from engine.layout import Field
+from engine.layout import FILE_ID, Field
 from engine.outcome import Outcome
 from engine.plan import LoadPlan
-from engine.pool.ledger import Ledger
-from engine.pool.plans import FILE_ID, has_file_id, tables_of
+from engine.pool import journal
+from engine.pool.ledger import Ledger, is_of
+from engine.pool.plans import has_file_id, rows_of, tables_of
 from engine.pool.shares import Shares
 from engine.postgres.catalog import Table, split_name
 from engine.postgres.deleting import delete, sparing_dependants
 from engine.postgres.fence import Fence
+from engine.postgres.folding import Rows
 from engine.postgres.guards import refuse_locked
 from engine.postgres.publishing import Note, locked_target
 from engine.postgres.regions import NO_ROW
-from engine.postgres.session import Session, compose
+from engine.postgres.session import Session, compose, each
 from engine.tally import counted
 
+_CORRECTED = sql.Identifier("pg_temp", "splitdeck_corrected")
 
-def rows_of(ids: Sequence[int]) -> sql.Composed:
-    """A condition on the row `t`."""
-    return compose("t.{} in (select unnest({}::bigint[]))", sql.Identifier(FILE_ID), sql.Literal(list(ids)))
+
+class Replaced(NamedTuple):
+    """The earlier files whose rows make way for corrections."""
+
+    ledger: Ledger  # that has their shares
+    ids: list[int]  # as the target has them
 
 
 def locked_targets(
@@ -33,6 +42,11 @@ def locked_targets(
     order = sorted(range(len(tables)), key=lambda at: split_name(tables[at][0].target.table)[1])
     found = {at: locked_target(session, *tables[at], note) for at in order}
     return [found[at] for at in range(len(tables))]
+
+
+def lock_tables(session: Session, plan: LoadPlan, note: Note) -> list[Table | None]:
+    """For a change that stages no rows."""
+    return locked_targets(session, [(table, ()) for table in tables_of(plan)], note)
 
 
 def shares_in(ledger: Ledger, plan: LoadPlan, targets: Sequence[Table | None]) -> list[Shares]:
@@ -60,10 +74,44 @@ def remove_rows(
         changed = compose("(select * from {} t where {})", target.identifier, rows_with(target, shares, ids))
         refuse_locked(fence, plan.locks, target, changed)
         with sparing_dependants(session, target):
-            if shares.are_held_by(ids):
-                count, emptied = shares.take_out(ids)
-                restated, removed = restated + count, removed + delete(session, target, emptied)
-                shares.forget(ids)
+            if picked := shares.pick_restated(ids):
+                left, gone = shares.take_out(ids, picked)
+                restated, removed = restated + left, removed + gone
+            shares.delete(is_of(ids))
             if has_file_id(target):
                 removed += delete(session, target, rows_of(ids))
-    return Outcome(cleared=removed, notes=(f"Took earlier amounts out of {counted(restated)}.",) if restated else ())
+        shares.seals.clear(is_of(ids))
+    journal.spoil(ledger, ids)
+    note = f"Took earlier amounts out of {counted(restated)}, or put back what they had overwritten."
+    return Outcome(cleared=removed, notes=(note,) if restated else ())
+
+
+class Correction:
+    """In Standard mode the earlier rows go within the export, so that its undo brings them back."""
+
+    def __init__(self, fence: Fence, plan: LoadPlan, target: Table | None, replaced: Replaced | None) -> None:
+        self._fence, self._plan, self._target, self._replaced = fence, plan, target, replaced
+        self.outcome = Outcome()
+
+    def ahead_of(self, rows: Rows) -> Rows:
+        """The rows to export."""
+        fence, plan, target, replaced = self._fence, self._plan, self._target, self._replaced
+        if not (replaced and target):
+            return rows
+
+        @contextmanager
+        def around_writing() -> Iterator[None]:
+            self.outcome = remove_rows(fence, plan, replaced.ledger, [target], replaced.ids)
+            with rows.around_writing():
+                yield
+
+        return replace(rows, around_writing=around_writing, corrected=self._scope(target, replaced))
+
+    def _scope(self, target: Table, replaced: Replaced) -> sql.Composed:
+        """A condition on the row `t` that holds before the correction and after it."""
+        if not (key := self._plan.target.key):
+            return rows_of(replaced.ids)
+        theirs = rows_with(target, Shares(replaced.ledger, 0, self._plan, target), replaced.ids)
+        query = "create temp table {0} on commit drop as select {1} from {2} t where {3}; analyze {0}"
+        self._fence.session.execute(compose(query, _CORRECTED, each("t.{0}", key), target.identifier, theirs))
+        return compose("exists (select from {} s where {})", _CORRECTED, each("t.{0} = s.{0}", key, " and "))

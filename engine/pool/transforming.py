@@ -14,14 +14,14 @@ from engine.errors import FencedError, LoadError, StartOverError
 from engine.files.opening import open_path
 from engine.kept.files import KeptFile
 from engine.kept.writing import trace_for
-from engine.layout import LINE, LINES_PER_FILE, PROBLEM, STATUS
+from engine.layout import FILE_ID, LINE, LINES_PER_FILE, PROBLEM, STATUS
 from engine.plan import LoadPlan
 from engine.pool.arrivals import Arrival
 from engine.pool.gathered import Gathering, of_each_file, place, positions_of
 from engine.pool.gathered_xml import streamed_pieces
 from engine.pool.habits import by_habit
 from engine.pool.layouts import Layout, sources_and_columns, wanted_columns
-from engine.pool.plans import FILE_ID, rejects_files, source_of, tables_of
+from engine.pool.plans import rejects_files, source_of, staged_id, tables_of
 from engine.pool.worklist import Entry, Worklist
 from engine.rows.computing import FileNames
 from engine.rows.convert import Package, loaded, possible_totals
@@ -237,7 +237,7 @@ class Transformer:
     def _write(self, table: int, package: Package, entries: Mapping[int, Entry]) -> None:
         rows, paths = package.rows, {position: entry.path for position, entry in entries.items()}
         if self._tables[table].has_file_id:
-            ids = {position: entry.id for position, entry in entries.items()}
+            ids = {at: staged_id(self._plans[0], entry.path, entry.id) for at, entry in entries.items()}
             rows = rows.with_columns(of_each_file(rows[LINE], ids, pl.Int64()).alias(FILE_ID))
         label = next(iter(paths.values()))  # only that of a file by itself is shown
         copy_or_name_line(self._work.staging(table), rows.columns, replace(package, rows=rows), label)

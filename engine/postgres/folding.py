@@ -1,6 +1,7 @@
 """Makes one row of all those that share a key: amounts are summed, and the other columns must agree."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 
 from psycopg import errors, sql
@@ -23,6 +24,9 @@ class Rows:
     key: tuple[str, ...]
     amounts: tuple[str, ...]
     file: str | None  # if they come from one, they carry their lines
+    # For pooled files: what keeps their records, and a condition on the target's row `t` that a correction changes.
+    around_writing: Callable[[], AbstractContextManager[object]] = nullcontext
+    corrected: sql.Composable | None = None
 
     @property
     def names(self) -> list[str]:

@@ -95,7 +95,11 @@ def export(staging: Staging, plan: LoadPlan, rows: Rows, target: Table | None) -
     if target and rows.key:
         rows.analyse_key()
     cleared = _clear_first(fence, plan, rows, target) if target and plan.clears_first else 0
-    with guarded(fence, plan, rows, target) as guard, remembered(fence, plan, rows, target, guard.touched):
+    with (
+        guarded(fence, plan, rows, target) as guard,
+        remembered(fence, plan, rows, target, guard.touched),
+        rows.around_writing(),
+    ):
         if target:
             rows = folded(rows) if rows.key and rows.repeated_key() else rows
             with refusals_explained(rows, target):

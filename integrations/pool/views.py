@@ -1,6 +1,6 @@
 """A pooled integration's files: the list, one file's rows, and what can be done about a file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from django import forms
@@ -10,7 +10,9 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import path, reverse
+from django.utils.http import urlencode
 from django.views.decorators.http import require_http_methods, require_POST
+from msgspec import structs
 
 from connections import inbox
 from console import definitions
@@ -24,15 +26,18 @@ from console.views import definition_or_404
 from engine.files.samples import sample_file
 from engine.inbox import find_paths, is_pattern
 from engine.kept.versions import Version, ledger_of
+from engine.layout import FILE_ID
 from engine.plan import LoadPlan
 from engine.pool import browsing
-from engine.pool.file_rows import file_rows
+from engine.pool.file_rows import file_rows, sent_rows
 from engine.pool.ledger import INSEPARABLE, Ledger, find_ledger
-from engine.pool.plans import FILE_ID
+from engine.pool.sent_files import named_by
 from engine.postgres.modes import is_empty
 from engine.postgres.publishing import find_target
 from engine.postgres.session import Session, connect
+from engine.pov import Period, PointOfView
 from engine.sources import FileSource
+from engine.standard import Standard
 from engine.tally import counted
 from integrations.pool.discarding import discard_file
 from integrations.pool.withdrawing import start_withdrawal
@@ -51,11 +56,6 @@ STATES = {
     "withdrawn": Status.CANCELLED,
     "cleared": Status.SKIPPED,
 }
-
-NO_WITHDRAWAL = (
-    "In Standard mode a file cannot be withdrawn by itself, since the target's rows do not say from which file they "
-    "come. Undo its load, or take it out of the inbox and run with Replace as the import and the export mode."
-)
 
 
 class FileFilters(forms.Form):
@@ -77,10 +77,12 @@ def files(request: HttpRequest, pk: int) -> HttpResponse:
     context: dict[str, object] = {"definition": definition, "integration": integration, "form": form, "pov": None}
     try:
         with _ledger(request, definition) as (plan, ledger):
+            if ledger and plan.standard and (named := named_by(ledger.session, plan, request.GET.get("q", ""))):
+                return go_to(request, f"{request.path}?{urlencode(dict(zip(('pov', 'q'), named, strict=True)))}")
             if ledger and integration.is_standard:
                 held = _points_of_view(request, definition, ledger.session)
                 form.offer(held, pov := _chosen(request, held))
-                context |= {"pov": pov, "version": held.get(pov), "no_withdrawal": NO_WITHDRAWAL}
+                context |= {"pov": pov, "version": held.get(pov)}
             if ledger:
                 context |= _listing(request, plan, ledger, form)
     except EXPLAINED as error:
@@ -93,15 +95,13 @@ def file(request: HttpRequest, pk: int) -> HttpResponse:
     """Shows its rows, and withdraws them."""
     definition = definition_or_404(INTEGRATION, pk)
     try:
-        if definitions.read(INTEGRATION, definition).is_standard:
-            raise RefusedError(NO_WITHDRAWAL)
         with _ledger(request, definition) as (plan, ledger):
             found = _named_file(ledger, request.GET)
+            assert ledger
             if request.method == "POST":
                 run = start_withdrawal(plan, found.path, found.id, request.user.get_username())
                 return go_to(request, run.get_absolute_url())
-            assert ledger
-            context = {"file": found, "tables": list(file_rows(ledger, plan, found.id)), "file_id": FILE_ID}
+            context = {"file": found, "file_id": FILE_ID, **_rows_of(plan, ledger, found)}
             context |= {"main_table": plan.target.table, "inseparable": INSEPARABLE}
     except EXPLAINED as error:
         context = {"problem": str(error)}
@@ -188,6 +188,14 @@ def _listing(request: HttpRequest, plan: LoadPlan, ledger: Ledger, form: FileFil
     }
 
 
+def _rows_of(plan: LoadPlan, ledger: Ledger, file: browsing.LedgerFile) -> dict[str, object]:
+    if not plan.standard:
+        tables = list(file_rows(ledger, plan, [file.id]))
+        return {"tables": tables, "ids": [file.id], "can_withdraw": file.can_withdraw and tables}
+    sent = sent_rows(ledger.session, plan, file)
+    return {"tables": sent.tables, "ids": sent.ids, "can_withdraw": sent.can_withdraw, "periods": sent.periods}
+
+
 def _named_file(ledger: Ledger | None, given: QueryDict) -> browsing.LedgerFile:
     name, id_ = str(given.get("path", "")), str(given.get("id", ""))
     refuse_nul([name, str(given.get("digest", ""))])
@@ -203,10 +211,20 @@ def _ledger(request: HttpRequest, definition: Definition) -> Iterator[tuple[Load
         session.execute("set lock_timeout = '10s'")
         if definitions.read(INTEGRATION, definition).is_standard:
             held = _points_of_view(request, definition, session)
-            key = ledger_of(version.parts) if (version := held.get(_chosen(request, held))) else None
-            yield plan, Ledger(session, key) if key else None
+            if (version := held.get(_chosen(request, held))) and (key := ledger_of(version.parts)):
+                yield _in_category(plan, definition, version, held.values()), Ledger(session, key)
+            else:
+                yield plan, None
         else:
             yield plan, find_ledger(session, plan, find_target(session, plan))
+
+
+def _in_category(plan: LoadPlan, definition: Definition, chosen: Version, held: Iterable[Version]) -> LoadPlan:
+    """For every period of the chosen category, since several may have imported a file together."""
+    periods = [Period(it.period, "", "", identity=it.period_key) for it in held if it.category == chosen.category]
+    location = definitions.read(INTEGRATION, definition).location
+    pov = PointOfView(location, chosen.category, periods=tuple(periods), category_identity=chosen.category_key)
+    return structs.replace(plan, pov=pov, standard=Standard())
 
 
 def _points_of_view(request: HttpRequest, definition: Definition, session: Session) -> dict[str, Version]:

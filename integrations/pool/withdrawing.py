@@ -30,7 +30,7 @@ class WithdrawFile(Action, frozen=True, kw_only=True):
         return f"Removes the rows of {self.path} from {self.plan.target.table}."
 
     def perform(self, doing: Doing) -> Outcome:
-        from engine.pool.browsing import withdraw  # every command imports this module, and only a worker needs that
+        from engine.pool.withdrawing import withdraw  # only a worker needs it
 
         def remove(session: Session) -> Outcome:
             plan = completed(self.plan, BEFORE_PUBLISHING)

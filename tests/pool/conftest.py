@@ -3,6 +3,8 @@ import time
 
 import pytest
 
+from console.models import Definition
+from runs.models import Run
 from runs.report import report
 
 COLUMNS = [{"name": "entity"}, {"name": "amount", "type": "decimal"}]
@@ -51,6 +53,38 @@ class Pool:
 
     def leftovers(self):
         return self.dw.sql("select tablename from pg_tables where tablename like 'load\\_%%'")
+
+
+class Files:
+    def __init__(self, pool, client):
+        self.pool, self.client = pool, client
+
+    @property
+    def url(self):
+        return f"/integrations/{Definition.objects.get(kind='integration', name='Load').pk}/files/"
+
+    def listed(self, **filters):
+        return [(file.path, file.state) for file, *_ in self.client.get(self.url, filters).context.get("files", ())]
+
+    def named(self, name, state, **pov):
+        file, *_ = self.client.get(self.url, {"q": f"in/{name}", "state": state, **pov}).context["files"][0]
+        return {"path": file.path, "id": file.id, "digest": file.digest, **pov}
+
+    def answer(self, name, state, answer, **pov):
+        self.client.post(f"{self.url}answer/", self.named(name, state, **pov) | {"answer": answer}, query_params=pov)
+
+    def point_of_view(self, period):
+        choices = self.client.get(self.url).context["form"].fields["pov"].choices
+        return next(key for key, label in choices if label.endswith(period))
+
+    def withdraw(self, name, **pov):
+        self.client.post(f"{self.url}file/", query_params=self.named(name, "loaded", **pov))
+        return self.pool.deck.finish(Run.objects.first())
+
+
+@pytest.fixture
+def files(pool, admin_client):
+    return Files(pool, admin_client)
 
 
 @pytest.fixture

@@ -3,41 +3,11 @@ from django.conf import settings
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from console.models import Definition
 from engine.forecast import forecast
 from integrations.plans import load_plan
-from runs.models import Run
 from tests.support.ledgers import Ledger
 
 COLUMNS = [{"name": "entity"}, {"name": "amount", "type": "decimal"}, {"name": "period", "value": "$PERIOD"}]
-
-
-class Files:
-    def __init__(self, pool, client):
-        self.pool, self.client = pool, client
-
-    @property
-    def url(self):
-        return f"/integrations/{Definition.objects.get(kind='integration').pk}/files/"
-
-    def listed(self, **filters):
-        return [(file.path, file.state) for file, *_ in self.client.get(self.url, filters).context.get("files", ())]
-
-    def named(self, name, state):
-        [(file, *_)] = self.client.get(self.url, {"q": f"in/{name}", "state": state}).context["files"]
-        return {"path": file.path, "id": file.id, "digest": file.digest}
-
-    def answer(self, name, state, answer):
-        self.client.post(f"{self.url}answer/", self.named(name, state) | {"answer": answer})
-
-    def withdraw(self, name):
-        self.client.post(f"{self.url}file/", query_params=self.named(name, "loaded"))
-        return self.pool.deck.finish(Run.objects.first())
-
-
-@pytest.fixture
-def files(pool, admin_client):
-    return Files(pool, admin_client)
 
 
 def test_the_list_puts_rejected_files_first_and_is_searched_and_paged_in_sql(pool, files):

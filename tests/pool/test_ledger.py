@@ -93,7 +93,7 @@ def test_a_file_that_another_run_publishes_after_it_was_staged_is_skipped(pool, 
 
 
 @pytest.mark.parametrize("mode", ["replace", "merge"])
-def test_replace_and_merge_read_every_file_and_leave_an_existing_table_its_columns(pool, mode):
+def test_replace_and_merge_read_every_file_and_give_an_existing_table_the_column_for_it(pool, mode):
     pool.dw.sql("create table lines(entity text primary key, amount numeric)")
     pool.define(mode, target={"key": ["entity"], "clear_region": "all"})
     pool.write(a=["A,1"])
@@ -103,7 +103,9 @@ def test_replace_and_merge_read_every_file_and_leave_an_existing_table_its_colum
     (pool.deck.inbox / "in/b.csv").rename(pool.deck.inbox / "in/c.csv")
     pool.write(a=["A,3"])
     assert pool.fates() == (2, 0, 0)
-    assert pool.dw.sql("select * from lines order by 1") == [("A", 13), ("B", 2)]
+    assert pool.dw.sql(
+        "select entity, amount, path from lines join splitdeck_dw.files on id = source_file_id order by 1"
+    ) == [("A", 13, "in/c.csv"), ("B", 2, "in/c.csv")]
     assert (("in/b.csv", "cleared") in pool.ledger()) == (mode == "replace")
 
 
@@ -133,7 +135,7 @@ def test_a_table_of_another_owner_is_loaded_without_ids_and_takes_no_correction(
     pool.define(on_changed_file="replace")
     pool.write(a=["A,1"])
     assert pool.fates() == (1, 0, 0)
-    assert "Ask the table's owner to run: alter table" in pool.message
+    assert "ask the table's owner to run: alter table" in pool.message
     pool.write(a=["A,2"])
     assert pool.fates() == (0, 1, 0)
     assert pool.rows() == ["A,1"]

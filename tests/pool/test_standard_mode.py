@@ -75,7 +75,8 @@ def test_totals_are_those_of_the_same_rows_in_one_file(pool, define, bundled, mo
         assert [run.status for run in runs] == ["succeeded"] * 2, runs[0].message
         assert report(runs[0])["rows"] == report(runs[1])["rows"]
         if mode != "no_export" or importing == "no_import":
-            assert sorted(pool.dw.sql("table lines")) == sorted(pool.dw.sql("table single")) != []
+            pooled = pool.dw.sql("select entity, amount, period from lines where source_file_id is not null")
+            assert sorted(pooled) == sorted(pool.dw.sql("table single")) != []
     assert not pool.leftovers()
 
 
@@ -98,10 +99,9 @@ def test_each_point_of_view_skips_its_own_files_and_undo_takes_them_back(pool, d
     assert pool.fates(STARTPERIOD="Feb") == (0, 1, 2)
     assert pool.fates(**JAN) == (1, 0, 2)
     assert pool.rows() == ["A,11", "A,12", "B,2", "B,4"]
-    assert "cannot be withdrawn by itself" in page(admin_client, "file", path="in/a.csv", id=1).text
 
 
-def test_a_correction_replaces_kept_rows_unless_they_have_been_added_to_the_target(pool, define):
+def test_a_correction_replaces_kept_rows_unless_it_would_leave_what_they_sent(pool, define):
     define()
     pool.write(a=["A,1", "C,9"], b=["A,2"])
     pool.run(**JAN)
@@ -109,7 +109,7 @@ def test_a_correction_replaces_kept_rows_unless_they_have_been_added_to_the_targ
     pool.write(a=["A,5"])
     assert pool.fates(**JAN) == (0, 1, 1)
     define(on_changed_file="replace")
-    assert pool.fates(**JAN, EXPORTMODE="accumulate") == (0, 1, 1)
+    assert pool.fates(**JAN, EXPORTMODE="no_export") == (0, 1, 1)
     assert "its rows have been exported" in pool.message
     foreseen = forecast(load_plan("Load", JAN), pool.deck.inbox)
     assert (foreseen.files.loaded, foreseen.kept_sent, foreseen.problems) == (1, 1, [])
