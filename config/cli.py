@@ -7,6 +7,7 @@ import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
 from importlib import import_module
+from pathlib import Path
 
 from config.handing_over import hand_over, take_commands
 from config.home import Home, NotRunningError
@@ -34,8 +35,8 @@ COMMANDS = {
 }
 # These set Django up themselves, if at all, once the home is ready.
 SELF_STARTING = ("serve", "web", "worker", "coordinator", "migrate", "backup", "restore")
-# The others read the caller's files or terminal, or report on the very processes that would carry them out.
-HANDED_OVER = ("export", "show", "run", "retry", "cancel", "release", "undo")
+# The others read the caller's terminal, or report on the very processes that would carry them out.
+HANDED_OVER = ("apply", "export", "show", "run", "retry", "cancel", "release", "undo")
 REFUSED = 2
 
 
@@ -52,8 +53,17 @@ def stand_by() -> None:
 
 def _hand_over_or_dispatch(words: Sequence[str]) -> int:
     is_for_home = bool(words) and words[0] in HANDED_OVER and not os.environ.get("DATABASE_URL")
-    code = hand_over(Home.from_environment(), words) if is_for_home else None
+    code = _hand_over(Home.from_environment(), words) if is_for_home else None
     return _dispatch(words) if code is None else code
+
+
+def _hand_over(home: Home, words: Sequence[str]) -> int | None:
+    if words[0] != "apply":
+        return hand_over(home, words)
+    if len(words) != 2 or words[1].startswith("-") or not Path(words[1]).is_file() or not os.access(words[1], os.R_OK):
+        return None  # the command itself reads a stream, or says what is wrong
+    with Path(words[1]).open("rb") as file:  # only this process knows what the path means
+        return hand_over(home, ["apply", "-"], file.fileno())
 
 
 def _ended(command: Callable[[], int]) -> int:

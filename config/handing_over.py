@@ -20,7 +20,7 @@ _TAKEN = b"+"
 _STREAMS = (0, 1, 2)
 
 
-def hand_over(home: Home, words: Sequence[str]) -> int | None:
+def hand_over(home: Home, words: Sequence[str], standard_input: int = 0) -> int | None:
     """Returns the exit code, or None if nothing has been done because no `serve` of this user takes commands."""
     with socket.socket(socket.AF_UNIX) as line, line.makefile("rb") as answers:
         try:
@@ -28,7 +28,7 @@ def hand_over(home: Home, words: Sequence[str]) -> int | None:
                 if home.commands.stat().st_uid != os.geteuid():
                     return None
                 line.connect(address)
-            socket.send_fds(line, [b"\n"], _STREAMS)
+            socket.send_fds(line, [b"\n"], [standard_input, *_STREAMS[1:]])
             line.sendall(json.dumps([words, dict(os.environ), sys.stdout.encoding]).encode() + b"\n")
             if answers.read(1) != _TAKEN:
                 return None

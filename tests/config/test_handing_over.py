@@ -19,6 +19,19 @@ def test_a_command_loads_no_django_while_serve_stands_by(console):
     assert "--var" in console.cli("run", "--help").stdout
 
 
+def test_a_file_of_definitions_is_handed_over_with_the_folder_and_variables_of_its_caller(console, tmp_path):
+    (tmp_path / "near.yaml").write_text("connections: [{name: Near, url: '${NEAR}'}]")
+    command = [sys.executable, "-X", "importtime", SPLITDECK, "apply", "near.yaml"]
+    environment = console.environment | {"NEAR": "postgresql://reader:pw@near.invalid/books"}
+
+    def attempt():
+        done = subprocess.run(command, cwd=tmp_path, env=environment, text=True, capture_output=True, check=True)
+        return "django" not in done.stderr
+
+    wait_for(attempt)
+    assert "near.invalid/books" in console.cli("export").stdout
+
+
 def test_ctrl_c_ends_the_wait_and_not_the_run(console, erp, dw):
     erp.sql("create table slow as select 1 id")
     job = {"source": {"connection": "erp", "table": "slow"}, "target": {"connection": "dw", "table": "slow"}}
