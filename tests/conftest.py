@@ -7,7 +7,7 @@ import pytest
 import redis
 from django.core.management import call_command
 from django.db import connections
-from django.test import TransactionTestCase
+from django.test import TransactionTestCase, override_settings
 
 from config.home import Home
 from config.serving.embedded import start_servers
@@ -47,9 +47,13 @@ def django_db_setup(servers, django_db_blocker):
     connections.close_all()
 
 
-@pytest.fixture(autouse=True)
-def _quick_password_hashes(settings):
-    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+@pytest.fixture(scope="session", autouse=True)
+def _quick_settings():
+    with override_settings(
+        PASSWORD_HASHERS=["django.contrib.auth.hashers.MD5PasswordHasher"],
+        WHITENOISE_AUTOREFRESH=True,  # or each new client would list all static files
+    ):
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -97,6 +101,7 @@ def console(scratch_databases):
     console = Console()
     try:
         console.start()
+        hurry(Home(console.home).addresses())
         console.apply({"connections": [{"name": name, "url": each.url} for name, each in scratch_databases.items()]})
         yield console
     finally:

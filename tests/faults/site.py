@@ -92,7 +92,7 @@ def new_token(console, also=""):
 
 class UnwatchedConsole(Console):
     def wait_until_ready(self):
-        """A site sees that in the database, which costs less than asking `splitdeck status`."""
+        """A site goes on as soon as `serve` is up, and sees the rest in the database."""
 
 
 class Site:

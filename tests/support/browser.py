@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.parallel import names_files
+
 SCREENSHOTS = Path(__file__).parents[2] / "test-results"
 
 _SIGN_IN = """
@@ -20,9 +22,9 @@ for cookie in client.cookies.values():
 
 
 def launch(playwright):
-    # Without either, Playwright starts its own download.
-    path = shutil.which("chromium", path=Path(sys.executable).parent) or shutil.which("chromium")
-    return playwright.chromium.launch(executable_path=path)
+    names = Path(sys.executable).with_name("chromium"), "chromium-headless-shell", "chromium"
+    path = next(filter(None, map(shutil.which, names)), None)  # without any, Playwright starts its own download
+    return playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
 
 
 def open_context(browser, url, errors):
@@ -92,14 +94,22 @@ def page(console, new_page, administrator_cookie):
 
 
 @pytest.fixture
-def screenshot():
+def screenshot(pytestconfig):
+    """Pictures are for someone to look at, and cost more than the clicks that lead to them."""
+
     def save(page, name):
+        if not (pytestconfig.option.screenshots or names_files(pytestconfig)):
+            return
         for scheme in ("dark", "light"):
             page.emulate_media(color_scheme=scheme)
             page.locator(f"html[data-bs-theme={scheme}]").wait_for()
             page.screenshot(path=SCREENSHOTS / f"{name}-{scheme}.png", full_page=True, animations="disabled")
 
     return save
+
+
+def pytest_addoption(parser):
+    parser.addoption("--screenshots", action="store_true", help="save them in test-results/, as naming files does")
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m chooses by the marks

@@ -8,10 +8,17 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
+import psycopg
 import yaml
+
+from config.home import Home
 
 SPLITDECK = Path(sys.executable).with_name("splitdeck")
 MANAGE = Path(__file__).parents[2] / "manage.py"
@@ -60,10 +67,18 @@ class Console:
             raise AssertionError("\n".join(["not ready", status.stdout, status.stderr, *logs])) from error
 
     def _ready_workers(self):
-        done = self.cli("status", "--json")
-        assert "Traceback" not in done.stderr, done.stderr
-        workers = [] if done.returncode else json.loads(done.stdout)["workers"]
-        return sum(psutil.pid_exists(worker["pid"]) for worker in workers)  # a killed one stays listed for a moment
+        """Asking `splitdeck status` over and over would cost more than the start."""
+        url = self.environment.get("DATABASE_URL") or Home(self.home).addresses().postgres_url("splitdeck", "splitdeck")
+        try:
+            with closing(HTTPConnection(urlsplit(self.url).netloc, timeout=60)) as web:
+                web.request("GET", "/health/ready")
+                if web.getresponse().status != HTTPStatus.OK:
+                    return 0
+            with psycopg.connect(url) as session:
+                pids = session.execute("select pid from runs_process where role = 'worker'").fetchall()
+        except (OSError, HTTPException, psycopg.OperationalError):
+            return 0
+        return sum(psutil.pid_exists(pid) for (pid,) in pids)  # a killed one stays listed for a moment
 
     def stop(self):
         if self.process:
