@@ -5,6 +5,7 @@ from django.apps import AppConfig
 # Each registers something: a kind of definition, what runs, or a job.
 _REGISTERING = (
     "dtp.objects.spec",
+    "dtp.objects.moving",
     "dtp.generation.attachment",
     "dtp.requests.running",
     "dtp.requests.releasing",

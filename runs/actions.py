@@ -86,6 +86,16 @@ class Action(Struct, frozen=True, kw_only=True):
         """The words and the address of a link to where its failure is put right, if that is not its own card."""
         return None
 
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        """Labels and texts, for a run's Plan tab."""
+        return []
+
+    @classmethod
+    def links(cls, name: str, has_rejected: bool) -> list[tuple[str, str]]:
+        """Words and addresses, for one whose `integration` is the name of something else that it works on."""
+        return []
+
     def bounded(self, limit: int) -> Self:
         """One that adds steps must keep them to this many at a time."""
         return self

@@ -31,6 +31,9 @@ class DtpEntry(Spec, frozen=True, kw_only=True):
     location: Annotated[str, refers_to("location")] | None = None
     dimensions: dict[str, DimensionName] = {}  # that the object's columns are validated against
     currency: Conversion | None = None
+    delete_missing_rows: bool = False  # from a DataStore, where a full load no longer brings them
+    continues: str | None = None  # the name of a former source, whose rows it replaces
+    new_source: bool = False  # it continues none, so the rows of former sources stay
     partitions: tuple[Name, ...] | None = None  # None means all
     settings: dict[str, Setting] = {}  # those that differ from the template's
     filters: tuple[Filter, ...] = ()  # user-defined

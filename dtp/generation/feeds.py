@@ -161,6 +161,8 @@ def check_entry(target: PartitionedObject, entry: DtpEntry) -> None:
             raise RefusedError("The integration brings this, so it cannot be given here too.", others[0])
     elif entry.source.object and (others := [key for key in keys if key not in ("object", *WITH_AN_OBJECT)]):
         raise RefusedError("This does not apply where the source is an object.", f"source.{others[0]}")
+    if entry.continues and entry.new_source:
+        raise RefusedError("A source either continues a former one or is new. Give only one of the two.", "continues")
     types = _declared_types(target)
     names = [column.name for column in entry.columns]
     for position, column in enumerate(entry.columns):

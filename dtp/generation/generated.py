@@ -9,6 +9,7 @@ from console import definitions
 from console.errors import RefusedError
 from dtp.generation.checks import own_filter
 from dtp.generation.choice import Choice
+from dtp.generation.entries import DtpEntry
 from dtp.generation.feeds import Feed
 from dtp.generation.listing import Listed, listed_dtps
 from dtp.generation.settings import Settings
@@ -36,6 +37,7 @@ class GeneratedDtp:
     source_id: str
     source_name: str
     source_object: str | None
+    entry: DtpEntry
     settings: Settings  # with `read_from` and `filter` settled
     own_filter: Slice  # the source's filters and the user-defined ones, in the source's columns
     generated_filter: Slice  # the criteria in the source's columns; everything if it is user-defined
@@ -93,6 +95,7 @@ def _generated(listed: Listed, identity: str, variables: Mapping[str, str], plan
         source_id=feed.identity,
         source_name=feed.label,
         source_object=feed.entry.source.object,
+        entry=feed.entry,
         settings=structs.replace(
             settings, read_from=_read_from(feed, settings), filter="automatic" if generated else "user_defined"
         ),

@@ -28,7 +28,10 @@ class SettingsForm(forms.Form):
     package_size = forms.IntegerField(min_value=1, max_value=MAX_PACKAGE_SIZE, help_text="Rows read at a time.")
     key_date = Day(help_text="For dated mapping rules and members. Empty means the row's period, or today.")
     currency_conversion = forms.BooleanField(required=False, label="Convert currencies, as the source says")
-    error_handling = _choice("error_handling", "With valid records, the bad ones go to the error stack.")
+    error_handling = _choice(
+        "error_handling",
+        "No update: a bad row fails its DTP. Valid records: it goes to the error stack, to be corrected.",
+    )
     max_errors = forms.IntegerField(
         label=LABELS["max_errors"], min_value=0, max_value=MAX_ERRORS, help_text="One more fails the request."
     )

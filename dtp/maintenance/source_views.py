@@ -22,15 +22,12 @@ from dtp.generation.feeds import WITH_AN_OBJECT, Feed, feeds_of
 from dtp.maintenance.editing import changed
 from dtp.maintenance.forms import NamedSourceForm
 from dtp.models import Dtp
+from dtp.objects.first_dtps import missing_rows_field
 from dtp.objects.spec import OBJECT, PartitionedObject
 from integrations.column_spec import Column
 from integrations.editor.form import IntegrationForm
 
 _ENTRY = Kind("source", "", DtpEntry)
-_ANOTHER_SOURCE = (
-    'It is now another source, so its loads do not replace the rows that came from "{}". '
-    "If it brings the same rows, undo those requests, or they count twice."
-)
 
 
 class SourceEditor(IntegrationForm):
@@ -41,6 +38,7 @@ class SourceEditor(IntegrationForm):
             stored = structs.replace(stored, name=feed.entry.name or "", columns=tuple(columns))
         super().__init__(data, stored=stored)
         self.fields["name"].required = False
+        self.fields["delete_missing_rows"] = missing_rows_field(bool(feed and feed.entry.delete_missing_rows))
 
     def entry(self, source_object: str | None) -> DtpEntry:
         data: dict[str, Any] = self.definition_data(self.stored)
@@ -50,6 +48,7 @@ class SourceEditor(IntegrationForm):
         kept = {key: data.get(key) for key in ("location", "currency")}
         columns = [column | {"type": None} for column in data["columns"]]
         given = {"name": data["name"] or None, "source": source, "columns": columns}
+        given["delete_missing_rows"] = self.cleaned_data["delete_missing_rows"]
         return definitions.parse(_ENTRY, kept | given | {"dimensions": data["target"]["dimensions"]})
 
 
@@ -82,14 +81,14 @@ def edit(request: HttpRequest, pk: int, source_id: str | None = None) -> HttpRes
                 refuse_if_changed(form, feed.entry, definition)
             entry = form.entry(feed.entry.source.object if feed else None)
             check_feed(edited := Feed(target, structs.replace(entry, id=source_id or ""), ""))
+            if feed and feed.identity == edited.identity:  # of another table or file, the DTPs tab asks anew
+                entry = structs.replace(entry, continues=feed.entry.continues, new_source=feed.entry.new_source)
             needed = tuple(each for each in entry.columns if each != Column(name=each.name))
             _store(definition, structs.replace(entry, columns=needed), source_id)
         except RefusedError as refusal:
             _refuse(form, refusal)
         else:
             messages.success(request, "Saved the source." + " Drag a template onto its partitions next." * (not feed))
-            if feed and target.kind == "cube" and feed.identity != edited.identity:
-                messages.warning(request, _ANOTHER_SOURCE.format(feed.label))
             return go_to(request, reverse("dtps:screen", args=[pk]))
     context = {"form": form, "definition": definition, "target": target, "feed": feed}
     return render(request, "dtp/maintenance/source.html", context)

@@ -70,6 +70,8 @@ class TemplateEdit(DefinitionEdit[Template]):
     template_name = "dtp/dtp_templates/_edit.html"
 
     def url_after(self, saved: Definition) -> str:
+        if count := sum(user["drifted"] for user in template_facts(saved)["users"]):
+            messages.warning(self.request, f"Runs still use other settings for {counted(count)}. Choose Push to DTPs.")
         return _page_behind(self.request) or saved.get_absolute_url()
 
 

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from dtp.maintenance import dtp_views, filter_views, pipeline_building, screen, source_views
+from dtp.maintenance import dtp_views, filter_views, pipeline_building, screen, source_views, succession
 
 app_name = "dtps"
 urlpatterns = [
@@ -14,6 +14,7 @@ urlpatterns = [
     path("<int:pk>/dtps/<int:dtp_id>/edit/", dtp_views.edit, name="edit"),
     path("<int:pk>/dtps/<int:dtp_id>/filter/", filter_views.dtp_filter, name="filter"),
     path("<int:pk>/sources/add/", source_views.add, name="add_source"),
+    path("<int:pk>/sources/succession/", succession.succession, name="succession"),
     path("<int:pk>/sources/new/", source_views.edit, name="new_source"),
     path("<int:pk>/sources/<slug:source_id>/edit/", source_views.edit, name="edit_source"),
     path("<int:pk>/sources/<slug:source_id>/remove/", source_views.remove, name="remove_source"),

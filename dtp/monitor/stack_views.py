@@ -45,17 +45,22 @@ class Correct(View):
 
     def _answer(self, pk: int, id_: int, is_posted: bool) -> HttpResponse:
         request, name = self.request, definition_or_404(OBJECT, pk).name
-        context: dict[str, Any] = {}
+        by, context = request.user.get_username(), dict[str, Any]()
         try:
             context["row"] = row = error_stack.stacked_row(name, id_)
             # A field that is left as it is keeps its line breaks, and stays empty or missing.
             typed = {column: request.POST.get(f"value-{at}") for at, column in enumerate(row.values)}
             changed = {c: it or None for c, it in typed.items() if it is not None and not looks_same(it, row.values[c])}
             context["values"] = list((row.values | changed).items())
+            at_fault = (at for at, column in enumerate(row.values) if f'column "{column}"' in row.problem)
+            context["at_fault"] = next(at_fault, 0)
             if is_posted:
                 if changed:
-                    error_stack.correct(name, id_, changed, request.user.get_username())
-                    messages.success(request, "Saved the correction. The error DTP posts it.")
+                    error_stack.correct(name, id_, changed, by)
+                if "run" in request.POST:
+                    return go_to(request, error_stack.start_error_dtp(name, by).get_absolute_url())
+                if changed:
+                    messages.success(request, "Saved the correction. Run the error DTP to load it.")
                 return HttpResponseClientRefresh()
         except EXPLAINED as error:
             context["problem"] = str(error)

@@ -3,11 +3,8 @@
 from typing import Any
 from uuid import UUID
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.template.defaultfilters import pluralize
-from django.urls import reverse
 from django.views import View
 
 from console.errors import EXPLAINED
@@ -15,11 +12,11 @@ from console.responses import go_to
 from console.views import definition_or_404
 from dtp.objects.criteria_forms import CriteriaForm
 from dtp.objects.header import header
+from dtp.objects.moving import ArchiveRows, RestoreRows
 from dtp.objects.partition_spec import criteria_of
 from dtp.objects.spec import OBJECT, object_plan
-from dtp.objects.storing import changing, looking
+from dtp.objects.storing import looking
 from engine.partitioned import archiving
-from engine.partitioned.building import ensure
 
 
 def archive(request: HttpRequest, pk: int) -> HttpResponse:
@@ -46,17 +43,16 @@ class ArchiveSlice(View):
             return self._show(form)
         try:
             criteria = criteria_of(form.filters(), plan.structure)
-            with changing(plan) as session:
-                storage = ensure(session, plan)
-                if request.POST.get("confirmed") != criteria.words:
-                    rows = archiving.rows_to_archive(session, storage, criteria)
-                    return self._show(form, words=criteria.words, rows=rows)
-                moved = archiving.archive(session, plan, criteria, request.user.get_username())
+            if request.POST.get("confirmed") != criteria.words:
+                with looking(plan) as (session, storage):
+                    rows = archiving.rows_to_archive(session, storage, criteria) if storage else 0
+                return self._show(form, words=criteria.words, rows=rows)
         except EXPLAINED as error:
             form.add_error(None, str(error))
             return self._show(form)
-        messages.success(request, f"Moved {moved:,} row{pluralize(moved)} to the archive.")
-        return go_to(request, reverse("partitioned_objects:archive", args=[pk]))
+        by = request.user.get_username()
+        run = ArchiveRows(integration=plan.name, target=plan, slice=criteria.slice, by=by).start(by)
+        return go_to(request, run.get_absolute_url())
 
     def _show(self, form: CriteriaForm, **more: Any) -> HttpResponse:
         definition = definition_or_404(OBJECT, self.kwargs["pk"])
@@ -69,12 +65,5 @@ class RestoreSlice(View):
 
     def post(self, request: HttpRequest, pk: int, id: UUID) -> HttpResponse:
         plan = object_plan(definition_or_404(OBJECT, pk))
-        try:
-            with changing(plan) as session:
-                ensure(session, plan)
-                moved = archiving.restore(session, plan, id)
-        except EXPLAINED as error:
-            messages.error(request, str(error))
-        else:
-            messages.success(request, f"Moved {moved:,} row{pluralize(moved)} back from the archive.")
-        return go_to(request, reverse("partitioned_objects:archive", args=[pk]))
+        run = RestoreRows(integration=plan.name, target=plan, slice_id=id).start(request.user.get_username())
+        return go_to(request, run.get_absolute_url())

@@ -21,3 +21,9 @@ _TABS = {
 def header(definition: Definition, open_tab: str) -> dict[str, Any]:
     tabs = [(title, reverse(url, args=[definition.pk]), key == open_tab) for key, (title, url) in _TABS.items()]
     return {"definition": definition, "object": definitions.read(OBJECT, definition), "object_tabs": tabs}
+
+
+def links_to(name: str, *tabs: str) -> list[tuple[str, str]]:
+    """There are none once the object has been renamed or deleted."""
+    pk = Definition.objects.filter(kind=OBJECT.name, name=name).values_list("pk", flat=True).first()
+    return [(_TABS[tab][0], reverse(_TABS[tab][1], args=[pk])) for tab in tabs if pk]

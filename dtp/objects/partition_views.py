@@ -1,5 +1,6 @@
 """An object's partitions, and the dialogs that change them. The wizard uses the same dialogs."""
 
+from decimal import Decimal
 from typing import Any, ClassVar
 
 import msgspec
@@ -22,25 +23,25 @@ from dtp.objects.proposing import ProposalForm
 from dtp.objects.spec import OBJECT, object_plan
 from dtp.objects.subjects import Saved, subject_of
 from engine.partitioned.building import is_in_line
-from engine.partitioned.contents import rows_by_partition
+from engine.partitioned.contents import totals_by_partition
 from engine.partitioned.plan import REST
 
 
 def partitions(request: HttpRequest, pk: int) -> HttpResponse:
     definition = definition_or_404(OBJECT, pk)
     context, plan = header(definition, "partitions"), object_plan(definition)
-    counts: dict[str, int] = {}
+    counts: dict[str, list[int | Decimal]] = {}
     try:
         with storing.looking(plan) as (session, storage):
             context |= {"is_created": bool(storage), "is_in_line": storage and is_in_line(session, storage, plan)}
             if storage and context["is_in_line"]:
-                counts = rows_by_partition(session, storage)
+                counts = totals_by_partition(session, storage)
     except EXPLAINED as error:
         context["problem"] = str(error)
     context |= {
         "subject": Saved(request, definition),
         "partitions": [(each, counts.get(each.name)) for each in context["object"].partitions],
-        "rest_rows": counts.get(REST),
+        "rest_figures": counts.get(REST),
         "column_types": {name: type_.nearest_declared for name, type_ in plan.structure.columns.items()}.items(),
     }
     return render(request, "dtp/objects/partitions.html", context)
@@ -48,8 +49,8 @@ def partitions(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def build(request: HttpRequest, pk: int) -> HttpResponse:
-    storing.build(request, definition_or_404(OBJECT, pk), "The storage is in line with the definition.")
-    return redirect("partitioned_objects:partitions", pk)
+    run = storing.build(request, definition_or_404(OBJECT, pk), "The storage is in line with the definition.")
+    return redirect(run) if run else redirect("partitioned_objects:partitions", pk)
 
 
 class Dialog(View):
@@ -150,7 +151,7 @@ class ProposePartitions(Dialog):
     template_name = "dtp/objects/_propose_partitions.html"
 
     def form(self, data: Any) -> ProposalForm:
-        return ProposalForm(data, self.subject.spec, self.subject.source)
+        return ProposalForm(data, self.subject.spec, self.subject.source, is_new=not self.subject.definition)
 
     def post(self, request: HttpRequest) -> HttpResponse:
         if "shown" in request.POST:
@@ -162,7 +163,8 @@ class ProposePartitions(Dialog):
                 form.add_error(None, str(error))
             else:
                 shown = msgspec.json.encode([partition for partition, _ in proposed.partitions]).decode()
-                return self.show(form, proposed=proposed, shown=shown)
+                joining = form.key_for([each for each, _ in proposed.partitions])[len(self.subject.spec.key) :]
+                return self.show(form, proposed=proposed, shown=shown, joining=joining)
         return self.show(form)
 
     def carry_out(self, form: ProposalForm) -> None:
@@ -171,4 +173,4 @@ class ProposePartitions(Dialog):
         except msgspec.DecodeError:
             raise RefusedError("The proposal could not be read. Ask for it again.") from None
         success = f"There are now {len(shown) + 1} partitions, with {REST}."
-        self.subject.change(lambda spec: structs.replace(spec, partitions=shown), success)
+        self.subject.change(lambda spec: structs.replace(spec, partitions=shown, key=form.key_for(shown)), success)

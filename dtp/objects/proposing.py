@@ -1,5 +1,6 @@
 """Proposes partitions from a source's data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,14 +34,20 @@ class ProposalForm(forms.Form):
     method = forms.ChoiceField(choices=list(_METHODS.items()), initial="balanced")
     groups = forms.IntegerField(min_value=2, max_value=MAX_PARTITIONS, initial=4, required=False)
 
-    def __init__(self, data: Any, spec: PartitionedObject, source: Source | None) -> None:
+    def __init__(self, data: Any, spec: PartitionedObject, source: Source | None, is_new: bool) -> None:
         self.structure = structure = spec.structure
-        dated = [
-            n for n in structure.sliceable if structure.columns[n].kind.startswith(("date", "time")) or n == "year"
-        ]
+        # A new DataStore's key can still take in the column that it is cut by.
+        self._others = [n for n in structure.columns if is_new and n not in (*structure.sliceable, *structure.amounts)]
+        offered = [*structure.sliceable, *self._others]
+        dated = [n for n in offered if structure.columns[n].kind.startswith(("date", "time")) or n.endswith("year")]
+        self.starts_at_once = data is None and bool(dated and source and is_new)
         super().__init__(data, initial={"column": dated[0], "method": "year"} if dated else {})
-        self.fields["column"].choices = [(name, name) for name in structure.sliceable]  # type: ignore[attr-defined]
+        self.fields["column"].choices = [(name, name) for name in offered]  # type: ignore[attr-defined]
         self.source = SourceChoice(data, source)
+
+    def key_for(self, partitions: Sequence[PartitionSpec]) -> tuple[str, ...]:
+        named = {each.column for partition in partitions for each in partition.filters}
+        return (*self.structure.key, *(name for name in self._others if name in named))
 
     def proposed(self) -> Proposed:
         column, method = self.cleaned_data["column"], self.cleaned_data["method"]

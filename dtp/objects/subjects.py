@@ -11,12 +11,14 @@ from django.http import HttpRequest
 from django.urls import reverse
 from msgspec import Struct, structs
 
+from connections.spec import CONNECTION, WAREHOUSE
 from console import definitions
 from console.models import Definition
 from console.views import definition_or_404
 from dtp.objects.spec import OBJECT, PartitionedObject, checked
 from dtp.objects.storing import build
 from integrations.source_spec import Source
+from runs.models import Run
 
 Edit = Callable[[PartitionedObject], PartitionedObject]
 
@@ -28,6 +30,7 @@ _BLANK = PartitionedObject(name="", kind="datastore", connection="", table="", c
 class Saved:
     request: HttpRequest
     definition: Definition
+    moving: Run | None = None  # the run that a change has started
 
     @property
     def token(self) -> str:
@@ -35,6 +38,9 @@ class Saved:
 
     @property
     def url(self) -> str:
+        """Where a change leads."""
+        if self.moving:
+            return self.moving.get_absolute_url()
         return reverse("partitioned_objects:partitions", args=[self.token])
 
     @property
@@ -50,7 +56,7 @@ class Saved:
         return _own_rows(self.spec)
 
     def change(self, edit: Edit, success: str, only_removes: bool = False) -> None:
-        build(self.request, definitions.change(OBJECT, self.definition, edit), success)
+        self.moving = build(self.request, definitions.change(OBJECT, self.definition, edit), success)
 
 
 class _Kept(Struct):
@@ -72,6 +78,8 @@ class Draft:
         elif self.definition:
             self.spec = definitions.read(OBJECT, self.definition)
             self.source = _likeliest_source(self.spec)
+        elif WAREHOUSE in definitions.names(CONNECTION):
+            self.spec = structs.replace(_BLANK, connection=WAREHOUSE)
 
     @staticmethod
     def new_token(pk: int) -> str:

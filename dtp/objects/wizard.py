@@ -6,6 +6,7 @@ import msgspec
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views import View
 from msgspec import structs
 
@@ -13,8 +14,7 @@ from console import definitions
 from console.errors import EXPLAINED, RefusedError
 from console.forms import show_refusal
 from console.models import Definition
-from dtp.generation.entries import DtpEntry, DtpSource
-from dtp.generation.entries_in_files import with_ids
+from dtp.objects.first_dtps import FirstDtpsForm
 from dtp.objects.spec import OBJECT, ObjectColumn, PartitionedObject, check_roles, checked
 from dtp.objects.storing import LOOK_SECONDS, build
 from dtp.objects.subjects import Draft
@@ -32,7 +32,8 @@ STEPS = {"structure": "Structure", "kind": "Kind", "partitions": "Partitions", "
 
 
 def begin(request: HttpRequest, pk: int = 0) -> HttpResponse:
-    return redirect("partitioned_objects:wizard_structure", Draft.new_token(pk))
+    """The address may name a source, as the first step's fields do."""
+    return redirect(reverse("partitioned_objects:wizard_structure", args=[Draft.new_token(pk)], query=request.GET))
 
 
 class Step(View):
@@ -75,36 +76,46 @@ class StructureStep(Step):
     step = "structure"
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        form = StructureForm(None, self.draft.spec, self.draft.definition)
-        return self.show(form=form, source=SourceChoice(None, self.draft.source), types=TYPES)
+        draft = self.draft
+        form = StructureForm(None, draft.spec, draft.definition)
+        is_given = "source-table" in request.GET and not draft.spec.columns
+        source = SourceChoice(request.GET if is_given else None, draft.source)
+        return self.show(form=form, source=source, types=TYPES, **self._columns(form, source, takes=is_given))
 
     def post(self, request: HttpRequest) -> HttpResponse:
         draft, source = self.draft, SourceChoice(request.POST, self.draft.source)
         form = StructureForm(request.POST, draft.spec, draft.definition)
-        if "take" in request.POST:
-            return self._take_columns(form, source)
-        if not draft.definition and not draft.spec.columns:
-            form.spec = self._with_likely_roles(form, source)
-        return self.submitted(form, "kind") or self.show(form=form, source=source, types=TYPES)
+        if takes := request.POST.get("take"):
+            columns = self._columns(form, source, takes=takes == "asked" or source.is_made)
+            return render(request, "dtp/objects/wizard/_columns.html", columns)
+        if not draft.definition:
+            try:
+                draft.source = source.chosen()
+            except RefusedError:  # the structure needs no source
+                draft.source = None
+            if not draft.spec.columns:
+                form.spec = self._with_likely_roles(form)
+        shown = {"form": form, "source": source, "types": TYPES} | self._columns(form, source, takes=False)
+        return self.submitted(form, "kind") or self.show(**shown)
 
-    def _take_columns(self, form: StructureForm, choice: SourceChoice) -> HttpResponse:
-        """Those that are listed already stay as they are."""
-        context: dict[str, Any] = {"columns": form.columns}
+    def _columns(self, form: StructureForm, choice: SourceChoice, takes: bool) -> dict[str, Any]:
+        """Those that are listed stay as they are, unless only a source that was chosen before had them."""
+        before = self.request.POST.getlist("taken")
+        unchanged = {"columns": form.columns, "taken": before}
+        if not takes:
+            return unchanged
         try:
             found = preview.source_columns(source_plan(choice.chosen()), settings.INBOX)
         except EXPLAINED as error:
-            context["problem"] = str(error)
-        else:
-            listed = {column.name for column in form.columns}
-            taken = [ObjectColumn(name=name, type=_declared(it)) for name, it in found.items() if name not in listed]
-            context["columns"] = [*form.columns, *taken]
-        return render(self.request, "dtp/objects/wizard/_columns.html", context)
+            return unchanged | {"problem": str(error)}
+        kept = {column.name: column for column in form.columns if column.name in found or column.name not in before}
+        taken = {name: ObjectColumn(name=name, type=_declared(it)) for name, it in found.items() if name not in kept}
+        return {"columns": [*kept.values(), *taken.values()], "taken": [*(it for it in before if it in kept), *taken]}
 
-    def _with_likely_roles(self, form: StructureForm, choice: SourceChoice) -> PartitionedObject:
+    def _with_likely_roles(self, form: StructureForm) -> PartitionedObject:
         try:
-            self.draft.source = choice.chosen()
-            key = _primary_key(self.draft.source)
-        except EXPLAINED:  # the structure needs no source
+            key = _primary_key(self.draft.source) if self.draft.source else ()
+        except EXPLAINED:
             key = ()
         amounts = tuple(c.name for c in form.columns if (c.type or "").startswith("decimal") and c.name not in key)
         return structs.replace(form.spec, key=key, amounts=amounts)
@@ -137,18 +148,24 @@ class ReviewStep(Step):
     step = "review"
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.show(**self._outlook())
+        return self.show(**self._outlook(), form=self._form(None))
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        if "problem" in (outlook := self._outlook()):
-            return self.show(**outlook)
+        form = self._form(request.POST)
+        if "problem" in (outlook := self._outlook()) or (form and not form.is_valid()):
+            return self.show(**outlook, form=form)
         try:
-            saved = self._save()
+            saved = form.save() if form else self._save()
         except RefusedError as refusal:
-            return self.show(**outlook, problem=str(refusal))
+            return self.show(**outlook, form=form, refusal=str(refusal))
         self.draft.forget()
-        build(request, saved, f"Saved the {saved}. Reports can query {self.draft.spec.table}.")
-        return redirect(saved)
+        following = " Preview and run loads it." if form and form.cleaned_data["template"] else ""
+        run = build(request, saved, f"Saved the {saved}. Reports can query {self.draft.spec.table}.{following}")
+        return redirect(run or saved)
+
+    def _form(self, data: Any) -> FirstDtpsForm | None:
+        draft = self.draft
+        return FirstDtpsForm(data, draft.spec, draft.source) if draft.source and not draft.definition else None
 
     def _outlook(self) -> dict[str, str]:
         draft = self.draft
@@ -173,10 +190,7 @@ class ReviewStep(Step):
 
         if draft.definition:
             return definitions.change(OBJECT, draft.definition, edited)
-        sources = [msgspec.convert(msgspec.to_builtins(draft.source), DtpSource)] if draft.source else []
-        entries = tuple(with_ids([DtpEntry(source=source) for source in sources], ()))
-        spec = structs.replace(draft.spec, dtps=entries)
-        return definitions.save(OBJECT, definitions.parse(OBJECT, msgspec.to_builtins(spec)))
+        return definitions.save(OBJECT, definitions.parse(OBJECT, msgspec.to_builtins(draft.spec)))
 
 
 def _declared(found: str) -> str:

@@ -5,14 +5,17 @@ from typing import Any
 
 from django import forms
 from django.urls import reverse_lazy
+from django.utils.text import slugify
 from msgspec import structs
 
-from connections.spec import CONNECTION, check_postgresql
+from connections.spec import CONNECTION, check_postgresql, database
 from console import definitions
 from console.errors import RefusedError
 from console.forms import MultiPicker, Picker
 from console.models import Definition
 from dtp.objects.spec import KINDS, OBJECT, ObjectColumn, PartitionedObject, check_columns, check_roles, check_table
+from engine import preview
+from engine.errors import LoadError
 from integrations.editor.parts import Text, Texts
 from integrations.source_spec import Source, check_source
 
@@ -40,6 +43,10 @@ class SourceChoice(forms.Form):
         self.known = known
         self.fields["connection"].widget.choices = [(name, name) for name in definitions.names(CONNECTION)]
 
+    @property
+    def is_made(self) -> bool:
+        return bool(self["table"].value() or self["file"].value())
+
     def chosen(self) -> Source:
         connection, table, file = (self[name].value() or None for name in self.fields)
         if not (file or (connection and table)):
@@ -64,10 +71,11 @@ class StructureForm(forms.Form):
         error_messages={"required": "Choose a connection."},
     )
     table = forms.CharField(
+        required=False,
         max_length=200,
         label="Name for reports",
+        widget=forms.TextInput({"placeholder": "Named after the object"}),
         help_text="The view that reports query: a new name, or schema.name.",
-        error_messages={"required": "Give the view a name."},
     )
 
     def __init__(self, data: Any, spec: PartitionedObject, definition: Definition | None) -> None:
@@ -89,11 +97,28 @@ class StructureForm(forms.Form):
     def edited(self) -> PartitionedObject:
         columns = tuple(self.columns)
         check_postgresql(self.cleaned_data["connection"], "A partitioned object", "connection")
-        check_table(self.cleaned_data["table"])
+        self.cleaned_data["table"] = self._table()
         check_columns(columns)
         names = {column.name for column in columns}
         roles = {role: tuple(name for name in getattr(self.spec, role) if name in names) for role in ("key", "amounts")}
         return structs.replace(self.spec, columns=columns, **self.cleaned_data, **roles)
+
+    def _table(self) -> str:
+        """The one that was typed, or else a free one. An object is often named as the table that it is loaded from."""
+        typed = self.cleaned_data["table"]
+        stem = slugify(self.cleaned_data["name"]).replace("-", "_")[:50] or "object"
+        check_table(typed or stem)
+        if self.definition:
+            return str(typed or self.spec.table)
+        names: list[str] = [typed] if typed else [stem, f"{stem}_report"]
+        try:
+            place = database(self.cleaned_data["connection"])
+            free = next((name for name in names if preview.target_columns(place, name) is None), None)
+        except LoadError:  # the review says why it cannot be asked
+            return names[0]
+        if not free:
+            raise RefusedError(f'"{names[0]}" already exists in "{place.name}". Give the view a new name.', "table")
+        return free
 
 
 class KindForm(forms.Form):

@@ -11,16 +11,18 @@ from msgspec import structs
 from console.errors import RefusedError
 from dtp.generation.generated import GeneratedDtp, generated_dtps
 from dtp.generation.state import state
+from dtp.objects.header import links_to
+from dtp.objects.moving import wait_for_turn
 from dtp.objects.spec import OBJECT
 from dtp.requests.children import child_of, outcome_of
+from dtp.requests.plan_facts import facts_of
 from dtp.requests.stores import locked_store, plan_of, prepare
 from engine.outcome import Outcome
 from engine.partitioned.plan import ObjectPlan
-from engine.partitioned.storage import try_lock
 from engine.postgres.session import Session
-from engine.requests.cube import former_sources
+from engine.requests.former_sources import settle_succession
 from engine.requests.plan import DtpPlan, DtpSource, Transfer
-from engine.requests.store import Store
+from engine.requests.records import Request
 from engine.sources import Database, TableSource
 from engine.tally import counted
 from runs import actions
@@ -65,7 +67,18 @@ class RunDtps(Action, frozen=True, kw_only=True):
         more = f" and {len(transfer.dtps) - 8:,} more" if transfer.dtps[8:] else ""
         replaces = transfer.target.structure.kind == "cube" and any(dtp.extraction == "full" for dtp in transfer.dtps)
         effect = " A full load replaces this source's rows within its selection." * replaces
+        if transfer.target.structure.kind == "datastore" and any(dtp.extraction == "full" for dtp in transfer.dtps):
+            done = "deleted" if transfer.dtps[0].deletes_missing_rows else "kept"
+            effect = f" Rows that the source no longer has are {done}."
         return f"{counted(len(transfer.dtps), 'request')}: {names}{more}.{effect}"
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        return facts_of(self.transfer)
+
+    @classmethod
+    def links(cls, name: str, has_rejected: bool) -> list[tuple[str, str]]:
+        return links_to(name, *["stack"] * has_rejected, "dtps", "requests", "data")
 
     def perform(self, doing: Doing) -> Outcome:
         read = {each.object.id: each.object for each in self.transfer.sources.values() if each.object}
@@ -78,8 +91,10 @@ class RunDtps(Action, frozen=True, kw_only=True):
     def preview(self) -> str:
         from engine.requests.forecasting import rows_to_read  # brings Polars
 
-        counts = ", ".join(f"{rows:,} for {name}" for name, rows in rows_to_read(self._at_turn()).items())
-        return f"Rows to read: {counts}." if counts else "Its rows are counted as they are read."
+        if not (rows := rows_to_read(self._at_turn())):
+            return "Its rows are counted as they are read."
+        counts = ", ".join(f"{count:,} for {name}" for name, count in rows.items())
+        return f"It would read {counted(sum(rows.values()))}: {counts}."
 
     def _at_turn(self) -> Transfer:
         sources = self.transfer.sources.items()
@@ -92,9 +107,10 @@ def _run(session: Session, transfer: Transfer, doing: Doing) -> Outcome:
     from engine.requests.loading import Loader
     from engine.requests.transferring import Transferring
 
-    if not try_lock(session, transfer.target.id):
-        doing.log(f'Waiting for another load, release, undo or change of "{transfer.target.name}" to finish.')
+    wait_for_turn(session, transfer.target, doing)
     store = locked_store(session, transfer.target)
+    if settled := settle_succession(store, transfer):
+        doing.log(settled)
     before = {child.id: child for child in (doing.earlier or Outcome()).children}
     ids = [id_ for child in before.values() for id_ in child.requests]
     requests = store.requests("stands and id = any({ids}) order by id", ids=ids) if ids else []
@@ -103,7 +119,6 @@ def _run(session: Session, transfer: Transfer, doing: Doing) -> Outcome:
         loader.earlier = {request.dtp_id: request for request in requests}
     left_out = {dtp.id for dtp in transfer.dtps if dtp.name in doing.left_out and dtp.id in before}
     due = structs.replace(transfer, dtps=tuple(dtp for dtp in transfer.dtps if dtp.id not in left_out))
-    notes = _of_former_sources(store, transfer)
     transferring = Transferring(due, loader, doing.run_id, doing.label, settings.INBOX)
     made = transferring.requests()
     if redone := [request.dtp for request in made if request.dtp_id in loader.earlier]:
@@ -117,17 +132,15 @@ def _run(session: Session, transfer: Transfer, doing: Doing) -> Outcome:
         else child_of(dtp.id, dtp.name, by_dtp[dtp.id], transferring.left_stacked.get(dtp.id, ""))
         for dtp in transfer.dtps
     ]
-    return structs.replace(outcome_of(children), notes=notes)
+    return structs.replace(outcome_of(children), notes=_of_missing_rows(made))
 
 
-def _of_former_sources(store: Store, transfer: Transfer) -> tuple[str, ...]:
-    if transfer.posts_errors or store.structure.kind != "cube":
-        return ()
-    return tuple(
-        f'The cube still holds rows from "{name}", which no DTP reads any more. '
-        "If this source brings the same rows, undo those requests, or they count twice."
-        for name in former_sources(store, next(iter(transfer.sources.values())).id, transfer.source_ids)
-    )
+def _of_missing_rows(made: Sequence[Request]) -> tuple[str, ...]:
+    if deleted := sum(request.deleted for request in made):
+        return (f"Deleted {counted(deleted)} that the source no longer has.",)
+    if kept := sum(request.kept for request in made):
+        return (f"Kept {counted(kept)} that the source no longer has. To delete such rows, edit the source.",)
+    return ()
 
 
 def steps(name: str, variables: Mapping[str, str]) -> StepPlan:
@@ -168,9 +181,8 @@ def _chosen(dtps: Sequence[GeneratedDtp], text: str) -> Sequence[GeneratedDtp]:
 
 
 def _source(dtp: GeneratedDtp) -> DtpSource:
-    return DtpSource(
-        dtp.source_id, dtp.source_name, dtp.plan, plan_of(dtp.source_object) if dtp.source_object else None
-    )
+    read = plan_of(dtp.source_object) if dtp.source_object else None
+    return DtpSource(dtp.source_id, dtp.source_name, dtp.plan, read, dtp.entry.continues or "", dtp.entry.new_source)
 
 
 def _unserved(target: ObjectPlan, dtp: GeneratedDtp, every: Sequence[GeneratedDtp]) -> tuple[str, ...]:
@@ -200,6 +212,7 @@ def _dtp_plan(dtp: GeneratedDtp, stands_in_for: tuple[str, ...]) -> DtpPlan:
         max_errors=chosen.max_errors,
         status_on_warnings=chosen.status_on_warnings,
         is_manual=chosen.overall_status == "manual",
+        deletes_missing_rows=dtp.entry.delete_missing_rows,
     )
 
 

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from psycopg import sql
 
-from engine.partitioned.storage import Storage
+from engine.partitioned.storage import HIDDEN, Storage
 from engine.postgres.predicates import where
 from engine.postgres.session import Session, compose, each
 from engine.sample import Sample
@@ -43,7 +43,16 @@ class Contents:
         return compose("from {} where {}", self.storage.table(self.part), where(self.filter))
 
 
-def rows_by_partition(session: Session, storage: Storage) -> dict[str, int]:
-    counting = compose("select _partition, count(*) from {} group by 1", storage.data)
-    counts: dict[int, int] = dict(session.execute(counting).fetchall())
-    return {each.name: counts.get(each.number, 0) for each in storage.partitions}
+def totals_by_partition(session: Session, storage: Storage) -> dict[str, list[int | Decimal]]:
+    """Its rows, and then the total of each amount."""
+    amounts = storage.record.structure.amounts
+    sums = each(", coalesce(sum({}), 0)", amounts, "")
+    query = compose("select _partition, count(*) {} from {} group by 1", sums, storage.data)
+    found = {number: figures for number, *figures in session.execute(query)}
+    return {each.name: found.get(each.number, [0] * (1 + len(amounts))) for each in storage.partitions}
+
+
+def holds_more_than(session: Session, storage: Storage, rows: int) -> bool:
+    """In all of its tables."""
+    every = sql.SQL(" union all ").join(compose("select from {}", storage.table(part)) for part in HIDDEN)
+    return bool(session.value(compose("select exists ({} offset {})", every, sql.Literal(rows))))

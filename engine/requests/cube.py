@@ -1,6 +1,5 @@
 """What a full load takes out of a cube. The rows go to the change log, for deltas and for an undo."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -60,9 +59,9 @@ class Replacing:
         self._moves: dict[str, list[tuple[list[int], Slice, Slice]]] = {}
 
     def obstacle(self, request: Request) -> str:
-        if not (request.replaces and (unknown := self._filters(request).unknown)):
-            return ""
         store, selection = self._store, request.selection
+        if not (request.replaces and store.structure.kind == "cube" and (unknown := self._filters(request).unknown)):
+            return ""
         query = store.sql(
             "select _request from {part} where {criteria} and {region} and {earlier} limit 1",
             part=store.sql(
@@ -83,9 +82,9 @@ class Replacing:
 
     def refuse_restored(self, origin: Request) -> None:
         """It could not replace the rows of an archived slice, so its stacked rows must not join them."""
-        if not origin.replaces:
-            return
         store, selection = self._store, origin.selection
+        if not (origin.replaces and store.structure.kind == "cube"):
+            return
         query = store.sql(
             "select _request from {data} where {criteria} and {rows} and _request < {id} limit 1",
             id=origin.id,  # an older request's correction may have arrived since
@@ -99,30 +98,39 @@ class Replacing:
             )
 
     def replace(self, request: Request) -> None:
-        filters = self._filters(request)
-        if not (request.replaces and (filters.within or filters.by_region)):
+        if not (request.replaces and (rows := self.earlier_rows(request))):
             return
-        store, selection = self._store, request.selection
-        criteria, region = where(selection.criteria), where(selection.region)
-        number = store.partition_number(selection.criteria)
+        store, criteria = self._store, where(request.selection.criteria)
+        number = store.partition_number(request.selection.criteria)
         partition = store.sql("_partition = {number}", number=number) if number else criteria
-        rows = self._rows(request, region)
         request.replaced = store.session.execute(
             store.sql(_REPLACE, partition=partition, rows=rows, id=request.id)
         ).rowcount
         self._replace_moved(request, rows)
+        overtaking = store.sql(_OVERTAKE + ";", criteria=criteria, rows=rows, id=request.id)
+        store.session.execute(overtaking + self._closing(request))
+
+    def earlier_rows(self, request: Request) -> sql.Composed | None:
+        """Tells the rows that its source has loaded before, and that its filter would select again."""
+        filters = self._filters(request)
+        return self._rows(request, where(request.selection.region)) if filters.within or filters.by_region else None
+
+    def close_stacked(self, request: Request) -> None:
+        """Those rows of the error stack that it reads again."""
+        if request.replaces and self.earlier_rows(request):
+            self._store.session.execute(self._closing(request))
+
+    def _closing(self, request: Request) -> sql.Composed:
+        selection = request.selection
         # A stacked row has no value where it is at fault.
-        in_doubt = compose("({}{})", region, each(" or {0} is null", columns_of(selection.region), ""))
-        store.session.execute(
-            store.sql(_OVERTAKE + ";", criteria=criteria, rows=rows, id=request.id)
-            + store.sql(
-                _CLOSE,
-                values=each("v.{0}", store.structure.columns),
-                criteria=criteria,
-                dtp=request.dtp_id,
-                rows=self._rows(request, in_doubt),
-                id=request.id,
-            )
+        in_doubt = compose("({}{})", where(selection.region), each(" or {0} is null", columns_of(selection.region), ""))
+        return self._store.sql(
+            _CLOSE,
+            values=each("v.{0}", self._store.structure.columns),
+            criteria=where(selection.criteria),
+            dtp=request.dtp_id,
+            rows=self._rows(request, in_doubt),
+            id=request.id,
         )
 
     def _replace_moved(self, request: Request, rows: sql.Composable) -> None:
@@ -177,15 +185,6 @@ class Replacing:
                 elif old.filter_meets(new):
                     (found.by_region if old.lies_within(new.unsaid, new.types) else found.unknown).append(digest)
         return self._compared[key]
-
-
-def former_sources(store: Store, new: str, present: Sequence[str]) -> list[str]:
-    """At a source's first load, the names of those that no DTP reads any more, and whose rows nothing replaces."""
-    if store.session.value(store.sql("select exists (select from {standing} and source_id = {new})", new=new)):
-        return []
-    query = """select distinct record->>'source' from {standing} and source_id <> all({present}::text[])
-               and id in (select _request from {data}) order by 1"""
-    return [name for (name,) in store.session.execute(store.sql(query, present=sql.Literal(list(present))))]
 
 
 def forget_replaced(store: Store) -> None:

@@ -69,6 +69,12 @@ def remove(store: Store, ids: Collection[int], by: str) -> int:
     return store.session.execute(store.sql(update, ids=list(ids), by=by)).rowcount
 
 
+def reopen(store: Store, requests: Collection[int]) -> None:
+    """The rows that these requests had taken off the stack."""
+    update = "update {stack} set closed_by = null where object = {object} and closed_by = any({ids})"
+    store.session.execute(store.sql(update, ids=list(requests)))
+
+
 def _row(
     id_: int, request: int, dtp: str, label: str, line: int | None, sign: int, source: dict[str, Any], *state: Any
 ) -> StackedRow:

@@ -91,6 +91,7 @@ class Extract:
     is_ordered: bool = False  # so the later of two rows with one key decides
     replaces: Literal["selection", "files"] | None = "selection"
     adds: bool = False
+    passes_on_deletions: bool = False  # so a DataStore deletes the rows that it lacks
     read_to: int | None = None
     can_be_continued: bool = False
     unread_slices: Sequence[UUID] = ()

@@ -10,14 +10,18 @@ from engine.errors import DataError
 from engine.postgres.session import translated
 from engine.requests.cube import Replacing
 from engine.requests.direct import can_write_directly, write_directly
-from engine.requests.error_stack import count_stacked
+from engine.requests.error_stack import count_stacked, reopen
 from engine.requests.extraction import Extract, Scan
 from engine.requests.judging import add_checksums, judge, set_statuses
+from engine.requests.missing_rows import MissingRows
 from engine.requests.posting import post_staged
 from engine.requests.records import Request
 from engine.requests.row_checks import check_rows
 from engine.requests.staging import Staging
 from engine.requests.store import Store
+from engine.sources import FileSource
+
+_KEYS = "select {key}, _problem is null as _is_posted from {staged} where not _is_left_out"
 
 
 @dataclass
@@ -34,16 +38,17 @@ class Loader:
         A scan that is not alone in its run may be retried for another's sake, so it must be able to tell that.
         """
         if is_alone and not self.earlier and can_write_directly(scan, extract, drafts):
-            requests = self._prepared(extract, drafts)
+            requests = self._prepared(scan, extract, drafts)
             if not any(request.problem for request in requests):
                 with suppress(DataError), self.undone_on_error():
                     write_directly(self.store, scan, extract, requests, self._count)
                     return requests
-        requests = self._prepared(extract, drafts)
+        requests = self._prepared(scan, extract, drafts)
         staging = Staging(self.store, scan, extract, requests, self._may_stack_sound_rows(scan), self._count)
         staging.fill()
         for note in dict.fromkeys(extract.notes):
             self.log(note)
+        rereading = self._close_stacked(requests)
         check_rows(staging)
         judge(staging)
         if self.earlier or not is_alone or any(request.problem for request in requests):
@@ -51,7 +56,10 @@ class Loader:
         requests = [request for request in requests if not self._repeats(request)]
         self.store.save(request for request in requests if request.problem)
         if sound := [request for request in requests if not request.problem]:
+            _see_to_missing_rows(staging, [request for request in sound if request.is_ready])
             post_staged(staging, sound)
+        if unreleased := [request.id for request in rereading if not request.released]:
+            reopen(self.store, unreleased)
         staging.drop()
         return requests
 
@@ -72,12 +80,13 @@ class Loader:
             self.rows = rows
             raise
 
-    def _prepared(self, extract: Extract, drafts: Sequence[Request]) -> list[Request]:
+    def _prepared(self, scan: Scan, extract: Extract, drafts: Sequence[Request]) -> list[Request]:
         replacing, is_cube = Replacing(self.store), self.store.structure.kind == "cube"
+        deletes = extract.passes_on_deletions or (scan.dtps[0].deletes_missing_rows and extract.replaces == "selection")
         requests = [
             structs.replace(
                 draft,
-                replaces=extract.replaces if is_cube else None,
+                replaces=extract.replaces if is_cube or deletes else None,
                 adds=extract.adds,
                 is_ordered=extract.is_ordered,
                 read_to=extract.read_to,
@@ -88,6 +97,15 @@ class Loader:
         ]
         for request in requests:
             request.problem = replacing.obstacle(request)
+        return requests
+
+    def _close_stacked(self, requests: Sequence[Request]) -> Sequence[Request]:
+        """In a DataStore, a row that is read again must not wait behind its old self. Returns those that do so."""
+        if self.store.structure.kind == "cube" or not (requests[0].replaces and count_stacked(self.store)):
+            return ()
+        replacing = Replacing(self.store)
+        for request in requests:
+            replacing.close_stacked(request)
         return requests
 
     def _may_stack_sound_rows(self, scan: Scan) -> bool:
@@ -106,3 +124,14 @@ class Loader:
     def _count(self, rows: int) -> None:
         self.rows += rows
         self.progress(self.rows)
+
+
+def _see_to_missing_rows(staging: Staging, ready: Sequence[Request]) -> None:
+    """Where they stay, a table's are counted. A file seldom holds all rows, so its missing ones are no news."""
+    if staging.store.structure.kind == "cube" or not ready:
+        return
+    missing = MissingRows(staging.store, staging.sql(_KEYS))
+    if ready[0].replaces:
+        missing.delete(ready)
+    elif ready[0].kind == "full" and not isinstance(staging.scan.plan.source, FileSource):
+        missing.count(ready)

@@ -22,6 +22,7 @@ _BREAKS = """
         or {since} > 0 and not exists (
                select from {schema}.requests where object = {object} and {since} in (released, undone))
 """
+_HAS_DELETED = "select exists (select from {standing} and released > {since} and record->>'deleted' <> '0')"
 # Filters and mappings must see a before image as the row was, so its sign is kept apart until they are done.
 _ROWS = "select {columns}, 1, 0::bigint from {table} where {which}"
 _IMAGES = """
@@ -58,6 +59,15 @@ class ObjectExtractor:
         reads_log = not is_cube and (is_delta or read_from == "change_log")
         # With the same key, the last image is the row. Otherwise the images add up to it.
         overwrites = reads_log and self._keeps_key(scan, fields)
+        # No after image tells of a deleted row, so a DataStore then compares itself with all present rows.
+        passes_on_deletions = (
+            (overwrites or (scan.starts_over and not reads_log))
+            and scan.structure.kind == "datastore"
+            and store.session.value(store.sql(_HAS_DELETED, since=scan.since or 0))
+        )
+        if passes_on_deletions:
+            is_delta = reads_log = overwrites = False
+            read_from = "active_with_archive"
         unread = []
         if is_cube and is_delta:
             parts = self._cube_changes(scan.since)
@@ -84,6 +94,7 @@ class ObjectExtractor:
             is_ordered=reads_log,
             replaces=None if is_delta else "selection",
             adds=is_delta and not overwrites,
+            passes_on_deletions=passes_on_deletions,
             read_to=self._head,
             can_be_continued=read_from != "archive",
             unread_slices=unread,

@@ -19,6 +19,8 @@ class DtpSource(Struct, frozen=True):
     name: str
     plan: LoadPlan
     object: ObjectPlan | None = None
+    continues: str = ""  # the name of a former source, whose rows it replaces
+    is_new: bool = False  # it continues none
 
 
 class DtpPlan(Struct, frozen=True, kw_only=True):
@@ -39,6 +41,7 @@ class DtpPlan(Struct, frozen=True, kw_only=True):
     max_errors: int
     status_on_warnings: Light
     is_manual: bool  # its overall status
+    deletes_missing_rows: bool = False  # in a DataStore, by a full load
 
     @property
     def stacks_errors(self) -> bool:

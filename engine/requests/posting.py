@@ -44,7 +44,7 @@ def post_staged(staging: Staging, requests: Sequence[Request]) -> None:
         _widen(staging, requests[0])
     store.save(requests)
     _stack(staging, requests)
-    ready = [request for request in requests if request.overall == "green" and not request.waits_for]
+    ready = [request for request in requests if request.is_ready]
     if ready:
         post(store, ready, _rows(staging, ready))
     if held := [request for request in requests if not request.released]:

@@ -41,6 +41,8 @@ class Request(Struct, kw_only=True):
     rejected_by_package: dict[int, int] = {}
     checksum: str = ""  # of its rows, where a retry may need to know whether they have changed
     replaced: int = 0
+    deleted: int = 0  # from a DataStore, because the source no longer has them
+    kept: int = 0  # in a DataStore, though the source no longer has them
     reached: list[Slice] = []  # beyond its selection, where it has replaced corrected rows
     problem: str = ""  # why it failed; then it has no rows
     warnings: list[str] = []
@@ -48,7 +50,7 @@ class Request(Struct, kw_only=True):
     overall: Light | None = None
 
     origin: int | None = None  # whose stacked rows it posts
-    replaces: Literal["selection", "files"] | None = None  # in a cube
+    replaces: Literal["selection", "files"] | None = None  # in a cube, or a DataStore that follows deletions
     adds: bool = False  # to a DataStore's amounts, rather than overwriting them
     is_ordered: bool = False  # its source says which of two rows with one key is later
     read_to: int | None = None  # the source object's last event, or a batch of files
@@ -71,6 +73,11 @@ class Request(Struct, kw_only=True):
     @property
     def loaded(self) -> int:
         return 0 if self.problem else self.tally.loaded
+
+    @property
+    def is_ready(self) -> bool:
+        """To be released as soon as it is loaded."""
+        return self.overall == "green" and not self.waits_for
 
     @property
     def is_released(self) -> bool:
@@ -117,6 +124,9 @@ class Request(Struct, kw_only=True):
     def _state(self) -> str:
         if self.undone:
             return "has been undone"
+        if self.released and (missing := self.deleted or self.kept):
+            done = "deleted" if self.deleted else "kept"
+            return f"is released, and {done} {counted(missing)} that the source no longer has"
         if self.released:
             return f"is released, and replaced {counted(self.replaced)}" if self.replaced else "is released"
         if self.overall == "green":

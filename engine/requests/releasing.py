@@ -8,6 +8,7 @@ from psycopg import sql
 from engine.errors import LoadError
 from engine.requests.cube import Replacing
 from engine.requests.datastore import activate, with_added_since
+from engine.requests.missing_rows import MissingRows, held_keys
 from engine.requests.plan import Light
 from engine.requests.records import Request
 from engine.requests.store import Store
@@ -68,5 +69,8 @@ def _release(store: Store, request: Request) -> None:
     rows = store.sql(_HELD, route=store.storage.route, id=request.id)
     if obstacle := Replacing(store).obstacle(request):
         raise LoadError(obstacle)
+    if request.replaces and store.structure.kind == "datastore":
+        MissingRows(store, held_keys(store, request)).delete([request])
+        Replacing(store).close_stacked(request)
     post(store, [request], rows)
     store.session.execute(store.sql("delete from {inbound} where _request = {id}", id=request.id))

@@ -11,6 +11,7 @@ from console.models import Definition
 from console.statuses import Status
 from engine.outcome import FileCounts, all_files
 from engine.tally import Tally
+from runs.actions import ACTIONS
 from runs.models import ChildLoad, Load, Run, Step
 from runs.runnables import FOUND, SUMMARY
 
@@ -40,6 +41,11 @@ class StepRow:
     def remedy(self) -> tuple[str, str] | None:
         is_failed_summary = self.step.status == Status.FAILED and self.step.key.endswith(SUMMARY)
         return self.load.planned_action.remedy if self.load and is_failed_summary else None
+
+    @cached_property
+    def links(self) -> list[tuple[str, str]]:
+        action = ACTIONS.get(self.load.action) if self.load else None
+        return action.links(self.load.integration, bool(self.tally.rejected)) if self.load and action else []
 
     @cached_property
     def files(self) -> FileCounts | None:
@@ -125,7 +131,7 @@ class Overview:
     def _find_integrations(self) -> None:
         ids = integration_ids([row.load.integration for row in self.rows if row.load])
         for row in self.rows:
-            if row.load:  # an integration that was run by itself is found even under a new name
+            if row.load and not row.links:  # an integration that was run by itself is found even under a new name
                 is_own = self.run.kind == "integration"
                 row.integration_id = self.run.definition_id if is_own else ids.get(row.load.integration)
 

@@ -8,6 +8,7 @@ from django.http import HttpRequest
 
 from engine.layout import Field
 from engine.plan import LoadPlan
+from runs.actions import ACTIONS, Action
 from runs.models import Load
 from runs.pages.overview import Overview
 from runs.sealed_plans import thaw
@@ -21,7 +22,12 @@ def readable_plan(load: Load) -> LoadPlan:
 
 
 def plan_tab(request: HttpRequest, overview: Overview) -> dict[str, Any]:
-    loads = Load.objects.filter(pk__in=overview.jobs, action="")
-    page = Paginator(loads, LOADS_A_PAGE).get_page(request.GET.get("page"))
-    plans = [(overview.jobs[load.pk], readable_plan(load), msgspec.convert(load.fields, list[Field])) for load in page]
+    page = Paginator(Load.objects.filter(pk__in=overview.jobs), LOADS_A_PAGE).get_page(request.GET.get("page"))
+    plans = [(overview.jobs[load.pk], *_planned(load)) for load in page]
     return {"page": page, "plans": plans}
+
+
+def _planned(load: Load) -> tuple[LoadPlan | None, list[Field], Action | None]:
+    if load.action:
+        return None, [], thaw(load.sealed_plan, ACTIONS[load.action], reveal=lambda _: "")
+    return readable_plan(load), msgspec.convert(load.fields, list[Field]), None

@@ -8,10 +8,10 @@ from typing import Any
 from django.db import connection
 from django.http import HttpRequest
 
-from console.statuses import PUBLISHED
+from console.statuses import PUBLISHED, Status
 from engine.outcome import Outcome
 from engine.plan import LoadPlan
-from engine.tally import total
+from engine.tally import Tally, total
 from runs.models import Load
 from runs.pages.overview import Overview, StepRow
 from runs.pages.plans import readable_plan
@@ -35,6 +35,8 @@ class Account:
     amounts: list[Amount]
     plan: LoadPlan | None  # once it has published
 
+    is_separate = False
+
     @property
     def part(self) -> Outcome | None:
         return self.job.load.published_part if self.job.load else None
@@ -54,14 +56,31 @@ class Account:
         return self.job.tally.loaded - self.loaded
 
 
+class SeparateAccount:
+    """Of a job whose children each end by themselves, so that some may be visible and others not."""
+
+    is_separate = True
+
+    def __init__(self, job: StepRow, outcome: Outcome) -> None:
+        def of(*statuses: str) -> Tally:
+            return total(child.tally for child in outcome.children if child.status in statuses)
+
+        self.job, self.outcome, self.all = job, outcome, total(child.tally for child in outcome.children)
+        self.visible, self.held, self.failed = of(Status.SUCCEEDED, Status.WARNING), of(Status.HELD), of(Status.FAILED)
+        parts = self.visible, self.held, self.failed
+        self.amounts = [(name, *(it.totals.get(name, Decimal(0)) for it in parts)) for name in self.all.totals]
+
+
 def totals_tab(_: HttpRequest, overview: Overview) -> dict[str, Any]:
     # Until a load publishes, its children may have summed only some of their rows.
     published = Load.objects.filter(pk__in=overview.jobs, action="", published_at__isnull=False)
     plans = {load.pk: readable_plan(load) for load in published}
     names = {load_id: plan.target.amounts for load_id, plan in plans.items()}
     sums = _source_sums(list(names))
-    accounts = []
+    accounts: list[Account | SeparateAccount] = []
     for load_id, job in overview.jobs.items():
+        if job.load and job.load.action and (ended := job.load.published or job.load.published_part) and ended.children:
+            accounts.append(SeparateAccount(job, ended))
         if not job.load or job.load.action:
             continue
         outcome = job.load.published

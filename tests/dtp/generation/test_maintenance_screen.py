@@ -184,14 +184,23 @@ def test_the_screen_asks_as_much_for_50_partitions_as_for_2(screen):
     assert queries(2) == queries(50)
 
 
-def test_a_source_that_is_pointed_at_another_table_warns_that_its_loaded_rows_stay(screen, erp):
+def test_a_source_that_is_pointed_at_another_table_is_no_longer_known_to_be_new(screen, erp):
+    def is_new():
+        return definitions.get(KINDS["object"], "Costs").dtps[0].new_source
+
     erp.sql(f"{BOOKINGS}; create table renamed as table bookings")
-    apply(cube(WEEKLY))
+    apply(cube(WEEKLY | {"new_source": True}))
     url = screen.url("edit_source", definitions.get(KINDS["object"], "Costs").dtps[0].id)
     screen.submit(url, name="Bookings")
-    assert "another source" not in screen.text()
+    assert is_new()
     screen.submit(url, **{"source-table": "renamed"})
-    assert 'do not replace the rows that came from "Bookings"' in screen.text()
+    assert not is_new()
+
+
+def test_saving_a_template_says_that_its_dtps_have_yet_to_take_the_change(screen):
+    apply(cube(WEEKLY))
+    screen.submit(template_url("edit"), max_errors="7")
+    assert "Runs still use other settings for 3 DTPs" in screen.text()
 
 
 def test_restoring_an_earlier_version_takes_back_a_setting_that_was_changed_on_the_screen(screen):

@@ -2,12 +2,16 @@ import html
 import re
 
 import pytest
+from django.urls import resolve
 
 from console import definitions
 from dtp.objects import storing
 from dtp.objects.spec import OBJECT
 from engine.partitioned.storage import lock
 from engine.postgres.session import connect
+from runs.models import Run
+from runs.releasing import release_run
+from tests.support.dtps import shown
 from tests.support.forms import fields_of
 from tests.support.partitions import EU, ROWS, US, part
 
@@ -24,6 +28,10 @@ def conditions(*rows):
 
 def words(response):
     return html.unescape(re.sub(r"\s+", " ", re.sub(r"<[^>]+>", " ", response.text)))
+
+
+def started(response):
+    return Run.objects.get(pk=resolve(response["Location"]).kwargs["pk"])
 
 
 @pytest.fixture
@@ -110,29 +118,85 @@ def test_a_column_with_very_many_values_is_balanced_by_the_database(sales, admin
     assert abs(first - second) <= 100
 
 
-def test_a_slice_is_counted_before_it_is_archived_and_can_be_restored(loaded, admin_client, dw):
+def test_a_slice_is_counted_before_it_is_archived_and_can_be_restored(loaded, admin_client, deck, dw):
     url, slice_ = loaded.url("archive/add/"), conditions(("year", "<=", "2025"))
     assert "3 rows where year is at most 2025" in words(admin_client.post(url, slice_))
     admin_client.post(url, slice_ | {"confirmed": "year is at most 2024"})
     assert dw.sql("select sum(amount) from sales") == [(31,)]
-    admin_client.post(url, slice_ | {"confirmed": "year is at most 2025"})
+    run = started(admin_client.post(url, slice_ | {"confirmed": "year is at most 2025"}))
+    assert dw.sql("select sum(amount) from sales") == [(31,)]
+    page = admin_client.get(deck.finish(run).get_absolute_url()).text
+    assert "Moved 3 rows to the archive" in page and loaded.url("archive/") in page
     assert dw.sql("select sum(amount) from sales") == [(24,)]
     assert "Rows 2 Total of amount 3 " in words(admin_client.get(loaded.url("data/?table=archive&partition=EU")))
     [(archived, rows)] = admin_client.get(loaded.url("archive/")).context["slices"]
-    admin_client.post(loaded.url(f"archive/{archived.id}/restore/"))
+    deck.finish(started(admin_client.post(loaded.url(f"archive/{archived.id}/restore/"))))
     assert (rows, dw.sql("select sum(amount) from sales")) == (3, [(31,)])
 
 
-def test_a_page_does_not_wait_for_a_load_to_end(loaded, admin_client, dw, monkeypatch):
+def test_a_page_does_not_wait_for_a_load_to_end(loaded, admin_client, deck, dw, monkeypatch):
     monkeypatch.setattr(storing, "WAIT_FOR_LOADS", "20ms")
     slice_ = conditions(("year", "<=", "2025")) | {"confirmed": "year is at most 2025"}
     with connect(dw.database) as load, load.transaction():
         lock(load, loaded.plan.id)
-        assert "is being loaded or changed" in words(admin_client.post(loaded.url("archive/add/"), slice_))
+        archiving = started(admin_client.post(loaded.url("archive/add/"), slice_))
         assert "Nothing was deleted" in words(admin_client.post(loaded.url("delete/"), {"drop": "on"}, follow=True))
         loaded.apply(partitions=[EU])
-        assert "has not followed it" in words(admin_client.post(loaded.url("build/"), follow=True))
-    assert dw.sql("select sum(amount) from sales") == [(31,)]
+        changing = started(admin_client.post(loaded.url("build/")))
+    assert [deck.finish(run).status for run in (archiving, changing)] == ["succeeded"] * 2
+    assert dw.sql("select sum(amount) from sales") == [(24,)]
+
+
+def test_many_rows_move_to_their_new_partitions_in_a_run(loaded, admin_client, deck, monkeypatch):
+    def figures():
+        return admin_client.get(loaded.url("partitions/")).context["rest_figures"]
+
+    monkeypatch.setattr(storing, "MOST_ROWS_FOR_A_PAGE", 4)
+    assert figures() == [2, 24]
+    run = started(admin_client.post(dialog(loaded, "US", "remove")))
+    assert figures() is None
+    assert (deck.finish(run).status, figures()) == ("succeeded", [3, 28])
+
+
+def test_a_partition_is_not_saved_over_someone_elses_change_unawares(loaded, admin_client):
+    url = dialog(loaded, "US", "edit")
+    mine, theirs = (fields_of(admin_client.get(url)) | {"name": name} for name in ("Mine", "Theirs"))
+    admin_client.post(url, theirs)
+    refused = admin_client.post(url, mine)
+    assert "changed after you opened it" in words(refused) and loaded.spec.partitions[1].name == "Theirs"
+    admin_client.post(url, fields_of(refused))
+    assert loaded.spec.partitions[1].name == "Mine"
+
+
+def test_the_wizard_leads_from_a_table_to_an_object_that_is_ready_to_follow_it(admin_client, deck, dw):
+    def following(page, **changes):
+        return admin_client.post(page.request["PATH_INFO"], fields_of(page) | changes, follow=True)
+
+    dw.sql("""create table orders (id int primary key, day date, amount numeric(9,2));
+              insert into orders values (1, '2025-05-01', 1), (2, '2026-05-01', 2), (3, '2026-06-01', 4)""")
+    page = admin_client.get("/objects/add/", {"source-connection": "dw", "source-table": "orders"}, follow=True)
+    assert "already exists" in following(page, name="Orders", connection="dw", table="orders").text
+    partitions = following(following(page, name="Orders", connection="dw"))
+    url = f"/objects/{partitions.context['subject'].token}/partitions/propose/"
+    proposal = following(admin_client.get(url))
+    assert "day joins the key" in words(proposal)
+    following(proposal, shown=proposal.context["shown"])
+    following(admin_client.get(partitions.context["subject"].url_of("review")))
+    assert [(each["partition"], each["template"]) for each in shown("Orders")] == [
+        (name, "Orders DTPs") for name in ("2025", "2026", "Rest")
+    ]
+    deck.run("object", "Orders")
+    dw.sql("update orders set day = '2026-01-01' where id = 1; delete from orders where id = 2")
+    deck.run("object", "Orders")
+    assert dw.sql("select count(*), sum(amount) from orders_report") == [(2, 5)]
+
+
+def test_another_source_takes_back_only_the_columns_that_the_first_one_gave(admin_client, deck, dw):
+    dw.sql("create table one (id int, old text); create table two (id int, new text)")
+    page = admin_client.get("/objects/add/", {"source-connection": "dw", "source-table": "one"}, follow=True)
+    fields = fields_of(page) | {"column_name": ["id", "old", "own"], "column_type": ["text"] * 3}
+    taken = admin_client.post(page.request["PATH_INFO"], fields | {"source-table": "two", "take": "chosen"})
+    assert [(it.name, it.type) for it in taken.context["columns"]] == [(n, "text") for n in ("id", "own", "new")]
 
 
 def test_storage_that_a_file_left_behind_follows_at_the_press_of_a_button(sales, admin_client, dw):
@@ -207,3 +271,19 @@ def test_a_stacked_row_can_be_given_up(requested, admin_client):
     page = admin_client.post(requested.url(f"errors/remove/?row={row.id}"), follow=True)
     assert "No rows are waiting" in page.text
     assert "no longer on the error stack" in admin_client.get(requested.url(f"errors/{row.id}/")).text
+
+
+def test_a_correction_starts_at_the_bad_value_and_can_be_loaded_at_once(requested, admin_client, deck, dw):
+    deck.finish(release_run(Run.objects.get(), "a test"))
+    [row] = admin_client.get(requested.url("errors/")).context["page"]
+    url = requested.url(f"errors/{row.id}/")
+    at_fault = admin_client.get(url).context["at_fault"]
+    deck.finish(started(admin_client.post(url, {f"value-{at_fault}": "2", "run": "1"})))
+    assert dw.sql("select sum(amount) from sales") == [(3,)]
+
+
+def test_a_runs_totals_and_plan_show_its_dtps_and_it_links_to_the_error_stack(requested, admin_client):
+    totals, plan = (admin_client.get(Run.objects.get().get_absolute_url(), {"tab": tab}) for tab in ("totals", "plan"))
+    assert "Read 2 Loaded = 0 Rejected + 1 Ignored + 0 Held + 1" in words(totals) and "amount 0 1 0" in words(totals)
+    assert "DTPs EU, Rest Extraction mode Full" in words(plan) and "no reporting until released" in words(plan)
+    assert requested.url("errors/") in totals.text

@@ -8,7 +8,7 @@ from dtp.requests.stores import plan_of, reading
 from engine.partitioned.archiving import restore
 from engine.partitioned.building import drop
 from engine.postgres.session import connect
-from tests.support.dtps import TABLE, sites
+from tests.support.dtps import sites
 from tests.support.requests import KEYED, counts, dtp
 
 ALL = {"OSL1": 1, "BGO2": 2, "ROM1": 4, "LIM2": 8}
@@ -86,14 +86,6 @@ def test_a_full_load_of_pooled_files_skips_a_copy_but_not_a_second_file_without_
     write("copy", "OSL,1,1\n")
     run = house.run()
     assert (run.status, house.rows()) == ("warning", {"OSL1": 1}) and "in/copy.csv" in run.message
-
-
-def test_the_first_load_of_a_new_source_names_a_former_one_whose_rows_stay(house, erp):
-    erp.sql("create table renamed as table bookings")
-    house.load(dtp())
-    said = '"erp bookings", which no DTP reads any more'
-    first, second = house.load(dtp(TABLE | {"table": "renamed"})), house.run()
-    assert said in first.steps.last().message and said not in second.steps.last().message
 
 
 @pytest.mark.parametrize("keys", [{}, KEYED], ids=["a cube", "a DataStore"])

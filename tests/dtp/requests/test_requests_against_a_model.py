@@ -36,16 +36,18 @@ class Modelled:
         return PARTITIONS[site] == self.partition and self.month in (None, month)
 
 
-def replayed(requests, is_cube):
+def replayed(requests, replaces):
     """In the order of loading, whatever the order of release."""
     rows = {}
     for request in (it for _, it in sorted(requests.items()) if it.is_released):
-        rows = {key: it for key, it in rows.items() if not (is_cube and request.selects(*key))} | request.rows
+        rows = {key: it for key, it in rows.items() if not (replaces and request.selects(*key))} | request.rows
     return {f"{site}{month}": amount for (site, month), amount in rows.items()}
 
 
-@pytest.mark.parametrize("keys", [{}, KEYED], ids=["a cube", "a DataStore"])
-def test_loads_deltas_releases_and_undos_agree_with_the_model(house, erp, keys):
+@pytest.mark.parametrize(
+    ("keys", "replaces"), [({}, True), (KEYED, False), (KEYED, True)], ids=["a cube", "a DataStore", "one that deletes"]
+)
+def test_loads_deltas_releases_and_undos_agree_with_the_model(house, erp, keys, replaces):
     done = Counter()
 
     class Machine(RuleBasedStateMachine):
@@ -63,6 +65,7 @@ def test_loads_deltas_releases_and_undos_agree_with_the_model(house, erp, keys):
                 "truncate bookings; insert into bookings values " + ",".join(str((*k, v)) for k, v in table.items())
             )
             entry = dtp(filters=month(only) if only else (), overall_status="manual" if is_manual else "automatic")
+            entry["delete_missing_rows"] = replaces
             assert house.load(entry, name=self.base, **keys).status == ("held" if is_manual else "succeeded")
             for made in house.requests(self.base)[-3:]:
                 request = self.requests[made.id] = Modelled(made.partition, only, {}, not is_manual)
@@ -72,7 +75,7 @@ def test_loads_deltas_releases_and_undos_agree_with_the_model(house, erp, keys):
         def delta(self):
             assert house.run(self.later).status == "succeeded"
             seen = {id_ for id_, request in self.requests.items() if request.is_released}
-            self.deltas.append((seen, replayed(self.requests, not keys)))
+            self.deltas.append((seen, replayed(self.requests, replaces)))
 
         @precondition(lambda self: not all(it.is_released for it in self.requests.values()))
         @rule(data=st.data())
@@ -97,7 +100,7 @@ def test_loads_deltas_releases_and_undos_agree_with_the_model(house, erp, keys):
 
         @invariant()
         def reports_see_what_the_model_does(self):
-            assert house.rows(self.base) == replayed(self.requests, not keys)
+            assert house.rows(self.base) == replayed(self.requests, replaces)
             assert house.rows(self.later) == (self.deltas[-1][1] if self.deltas else {})
 
     quick = settings(
