@@ -1,8 +1,9 @@
 """Reads and writes definitions. Forms and definitions files both come through here, so both get the same checks."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any
 
@@ -42,7 +43,7 @@ def find(kind: Kind[S], name: str) -> Definition:
     if not (found := _named(kind, name).first()):
         raise RefusedError(f'There is no {kind.name} named "{name}".')
     if memory is not None:
-        memory[key] = {"id": found.pk, "key": str(found.key), "body": found.body}
+        memory[key] = _entry(found)
     return found
 
 
@@ -58,6 +59,25 @@ def remembering(memory: Memory) -> Iterator[None]:
         yield
     finally:
         _memory.reset(token)
+
+
+@contextmanager
+def with_all_used(kind: Kind[Any], name: str) -> Iterator[None]:
+    """Within the block, what this definition uses is found without a query each. What is remembered already stays."""
+    memory = _memory.get()
+    memory = {} if memory is None else memory
+    for key, entry in _memory_of(Definition.objects.filter(used_by__in=_named(kind, name))).items():
+        memory.setdefault(key, entry)
+    with remembering(memory):
+        yield
+
+
+def _memory_of(found: Iterable[Definition]) -> Memory:
+    return {f"{each.kind} {each.name}": _entry(each) for each in found}
+
+
+def _entry(definition: Definition) -> dict[str, Any]:
+    return {"id": definition.pk, "key": str(definition.key), "body": definition.body}
 
 
 def names(kind: Kind[Any]) -> list[str]:
@@ -89,8 +109,7 @@ def _save(kind: Kind[S], spec: S, definition: Definition, *, is_whole: bool) -> 
         _pass_on_name(definition, old_name)
         kind.on_rename(old_name, name)
     _follow(definition, earlier, is_from_file=is_whole)
-    _link(definition)
-    _check_users([definition])
+    _link_and_check([definition], lambda _: nullcontext())
     return definition
 
 
@@ -105,20 +124,17 @@ def save_all(specs: Sequence[tuple[Kind[Any], Any]]) -> None:
     """Creates or replaces each by name: all of them, or none."""
     with editing():
         stored, earlier = [], []
+        named = Definition.objects.filter(name__in=[kind.name_of(spec) for kind, spec in specs])
+        present = {(each.kind, each.name): each for each in named}
         for kind, spec in specs:
             name = kind.name_of(spec)
             with about(f'{kind.name} "{name}"'):
-                stored.append(
-                    Definition.objects.filter(kind=kind.name, name=name).first() or Definition(kind=kind.name)
-                )
+                stored.append(present.setdefault((kind.name, name), Definition(kind=kind.name)))
                 earlier.append(_store(kind, spec, stored[-1], is_whole=True))
         for definition, spec in zip(stored, earlier, strict=True):
             with about(str(definition)):
                 _follow(definition, spec, is_from_file=True)
-        for definition in stored:
-            with about(str(definition)):
-                _link(definition)
-        _check_users(stored)
+        _link_and_check(stored, about)
 
 
 def delete(definition: Definition) -> None:
@@ -181,18 +197,23 @@ def _store(kind: Kind[S], spec: S, definition: Definition, *, is_whole: bool) ->
     if name != name.strip() or not name.isprintable():
         raise RefusedError("A name cannot hold line breaks, or start or end with a space.", kind.identity)
     earlier = read(kind, definition) if definition.pk else None
-    prepared = kind.prepare(spec, earlier)
-    if earlier:
-        touch(definition.pk)
-    definition.name, definition.body = name, msgspec.to_builtins(prepared)
+    body = msgspec.to_builtins(kind.prepare(spec, earlier))
     if kind.bulk:
-        definition.body.pop(kind.bulk.field, None)
-    definition.save()
+        body.pop(kind.bulk.field, None)
+    if kind.attachments or _spelled(body) != _spelled(definition.body):
+        if earlier:
+            touch(definition.pk)
+        definition.name, definition.body = name, body
+        definition.save()
     if not earlier:
         touch(definition.pk, Version.Event.CREATED)
     if kind.bulk and is_whole:
         kind.bulk.store(definition.pk, spec)
     return earlier
+
+
+def _spelled(body: object) -> bytes:
+    return msgspec.json.encode(body, order="sorted")
 
 
 def _follow(definition: Definition, earlier: object, *, is_from_file: bool) -> None:
@@ -211,24 +232,37 @@ def _check(definition: Definition) -> None:
         attachment.check(definition.pk, spec)
 
 
-def _link(definition: Definition) -> None:
+def _link_and_check(changed: list[Definition], naming: Callable[[str], AbstractContextManager[None]]) -> None:
+    """Records what they use, and checks them and their users. The queries do not grow with what they use."""
+    named = [_names_in(each) for each in changed]
+    linked: defaultdict[int, set[int | None]] = defaultdict(set)
+    for user, used in Definition.objects.filter(pk__in=[it.pk for it in changed]).values_list("pk", "uses"):
+        linked[user] |= {used} - {None}
+    users = list(Definition.objects.filter(uses__in=changed).exclude(pk__in=list(linked)).distinct())
+    wanted = Definition.objects.filter(name__in={name for names in named for _, name in names})
+    with remembering(_memory_of([*wanted, *Definition.objects.filter(used_by__in=users).distinct()])):
+        for definition, names in zip(changed, named, strict=True):
+            with naming(str(definition)):
+                if (uses := {find(KINDS[kind], name).pk for kind, name in names}) != linked[definition.pk]:
+                    definition.uses.set(uses)
+        for definition in changed:
+            with naming(str(definition)):
+                _check(definition)
+        for user in users:
+            with about(str(user)):
+                _check(user)
+
+
+def _names_in(definition: Definition) -> list[tuple[str, str]]:
     kind = KINDS[definition.kind]
-    spec = read(kind, definition)
-    found: dict[tuple[str, str], None] = {}
+    found = []
 
     def note(used: str, name: str) -> str:
-        found[used, name] = None
+        found.append((used, name))
         return name
 
-    renamed(kind, spec, note)
-    definition.uses.set([find(KINDS[used], name) for used, name in found])
-    _check(definition)
-
-
-def _check_users(changed: list[Definition]) -> None:
-    for user in Definition.objects.filter(uses__in=changed).distinct():
-        with about(str(user)):
-            _check(user)
+    renamed(kind, read(kind, definition), note)
+    return found
 
 
 def _pass_on_name(used: Definition, old_name: str) -> None:

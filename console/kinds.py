@@ -33,7 +33,7 @@ class Bulk(Generic[S]):
     """A part of a spec that can have tens of thousands of entries. It lives in a table of its own, paged in SQL."""
 
     field: str  # left at its default in the stored spec, and so in what forms read and save
-    store: Callable[[int, S], None]  # writes what a definitions file gave, for the definition with this id
+    store: Callable[[int, S], None]  # touches the definition with this id, and writes what a definitions file gave
     read: Callable[[int], object]  # the field's value, for an export
 
 

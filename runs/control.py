@@ -28,8 +28,9 @@ def unfold(
     what = runnable(kind)
     resolved = {key: value for key, value in {**what.defaults(name), **variables}.items() if value}
     resolved = circumstances(user) | resolved
-    root = what.steps(name, resolved)
-    check_startable(root.walk())
+    with definitions.with_all_used(what.kind, name):
+        root = what.steps(name, resolved)
+        check_startable(root.walk())
     check_mail(resolved)
     return resolved, root
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -52,19 +53,21 @@ def _in_lists(before: list[Any], after: list[Any], path: tuple[str, ...]) -> Ite
     else:
         old, new = _by_place(before, after)
     for label in {**old, **new}:
-        if label in old and label in new:
-            yield from differences(old[label], new[label], (*path, label))
-        else:
+        if label not in old or label not in new:
             yield Difference((*path, label), old.get(label), new.get(label))
+        elif old[label] != new[label]:
+            yield from differences(old[label], new[label], (*path, label))
     orders = [label for label in old if label in new], [label for label in new if label in old]
     if orders[0] != orders[1]:
         yield Difference((*path, "order"), *orders)
 
 
 def _by(keys: Sequence[str], entries: list[Any]) -> dict[str, Any] | None:
-    if not all(isinstance(entry, dict) and key in entry for entry in entries for key in keys):
+    try:
+        labels = zip(*(map(str, map(itemgetter(key), entries)) for key in keys), strict=True)
+        labelled = dict(zip(map(" ".join, labels), entries, strict=True))
+    except (KeyError, TypeError):  # an entry lacks a key, or is no mapping
         return None
-    labelled = {" ".join(str(entry[key]) for key in keys): entry for entry in entries}
     return labelled if len(labelled) == len(entries) else None
 
 

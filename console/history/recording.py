@@ -40,10 +40,10 @@ def has_open_versions() -> bool:
     return Version.objects.filter(open_in__isnull=False).exists()
 
 
-def seal_open_versions() -> None:
-    """Passes over a definition that is being changed, since that change seals it."""
-    open_versions = Version.objects.filter(open_in__isnull=False)
-    for key in list(open_versions.values_list("key", flat=True)):
+def seal_open_versions(most: int | None = None, **which: object) -> None:
+    """The newest first. Passes over a definition that is being changed, since that change seals it."""
+    open_versions = Version.objects.filter(open_in__isnull=False, **which)
+    for key in list(open_versions.values_list("key", flat=True)[:most]):
         with transaction.atomic():
             definition = Definition.objects.select_for_update(no_key=True, skip_locked=True).filter(key=key).first()
             if definition and (version := open_versions.filter(key=key).first()):

@@ -37,6 +37,8 @@ def _store(dimension_id: int, dimension: Dimension) -> None:
     members = [
         hierarchy.Member(each.name, each.parent or None, *structs.astuple(each)[2:]) for each in dimension.members
     ]
+    if tuple(members) == read_members(dimension_id):
+        return
     try:
         check_members(members)
     except EntryError as error:

@@ -35,7 +35,7 @@ class Location(Spec, frozen=True, kw_only=True):
 
 
 def mapping_plans(location: str | None) -> dict[str, tuple[mappings.Rule, ...]]:
-    return store.by_column(store.rules_of(definitions.find(LOCATION, location).pk)) if location else {}
+    return store.present_rules(definitions.find(LOCATION, location).pk) if location else {}
 
 
 def _store(location_id: int, location: Location) -> None:
@@ -51,7 +51,8 @@ def _store(location_id: int, location: Location) -> None:
                 raise RefusedError(str(refusal), place) from None
     entries = store.spelled_alike(entries)
     check_together(entries)
-    store.replace_all(location_id, entries)
+    if not store.holds_just(location_id, entries):
+        store.replace_all(location_id, entries)
 
 
 def _in_one_line(rule: Rule) -> str:

@@ -2,10 +2,14 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.expressions import RawSQL
+from django.db.models.lookups import In
 from msgspec import structs
 from psycopg import sql
 
@@ -19,6 +23,18 @@ from integrations.models import MappingRule
 _TYPES = list(RULE_TYPES)
 _RULE_FIELDS = ("source", "target", "flip_sign", "order", "valid_from", "valid_to")
 _STORED = ("location_id", "column", "description", "precedence", *_RULE_FIELDS)
+_COMPARED = 20  # characters
+_PLAIN_START = r"left(split_part(split_part(split_part(source, '*', 1), '?', 1), E'\\', 1), %s)"
+# Steps through the index from one column to the next. DISTINCT would read every rule.
+_COLUMNS = """
+    with recursive found(name) as (
+        select min("column") from integrations_mappingrule where location_id = %(location)s
+        union all
+        select (select min("column") from integrations_mappingrule where location_id = %(location)s and "column" > name)
+        from found where name is not null
+    )
+    select name from found where name is not null
+"""
 
 
 def rules_of(location_id: int) -> QuerySet[MappingRule]:
@@ -37,8 +53,42 @@ def by_column(rules: QuerySet[MappingRule]) -> dict[str, tuple[Rule, ...]]:
     return {column: tuple(each) for column, each in found.items()}
 
 
+def present_rules(location_id: int) -> dict[str, tuple[Rule, ...]]:
+    """By column. They are read again only once the location has changed."""
+    changed_at = Definition.objects.filter(pk=location_id).values_list("updated_at", flat=True).first()
+    return dict(_rules_as_of(location_id, changed_at))
+
+
+@lru_cache(maxsize=4)
+def _rules_as_of(location_id: int, _changed_at: datetime | None) -> dict[str, tuple[Rule, ...]]:
+    return by_column(rules_of(location_id))
+
+
+def may_map(location_id: int, values: Collection[str]) -> QuerySet[MappingRule]:
+    """Leaves out the Explicit rules of other values, and the Like rules that start otherwise. Values come trimmed."""
+    starts = {value[:length] for value in values for length in range(_COMPARED + 1)}
+    plain_start = RawSQL(_PLAIN_START, [_COMPARED], TextField())
+    return rules_of(location_id).filter(
+        Q(precedence=PRECEDENCE["explicit"], source__in=[value or BLANK for value in values])
+        | Q(In(plain_start, starts), precedence=PRECEDENCE["like"])
+        | ~Q(precedence__in=(PRECEDENCE["explicit"], PRECEDENCE["like"]))
+    )
+
+
 def columns_of(location_id: int) -> list[str]:
-    return list(rules_of(location_id).order_by("column").values_list("column", flat=True).distinct())
+    with connection.cursor() as cursor:
+        cursor.execute(_COLUMNS, {"location": location_id})
+        return [column for (column,) in cursor.fetchall()]
+
+
+def holds_just(location_id: int, new: Sequence[Entry]) -> bool:
+    """Whether `replace_all` would change nothing."""
+
+    def as_tried(listed: Sequence[Entry]) -> list[tuple[object, ...]]:
+        return [it[:3] for it in sorted(listed, key=lambda it: (it.column, it.rule.type, it.rule.order))]
+
+    rules = rules_of(location_id)
+    return rules.count() == len(new) and as_tried(entries(rules)) == as_tried(new)
 
 
 def save_rule(location_id: int, entry: Entry, replacing: MappingRule | None = None) -> None:
@@ -58,12 +108,15 @@ def add_explicit_rules(
     location: Definition, column: str, targets: Mapping[str | None, str], flipped: Collection[str | None] = ()
 ) -> None:
     """Maps each value to its target: all of them, or none. None stands for a blank value."""
-    rules = [
+    new = [
         Rule("explicit", (value or "").strip() or BLANK, target, value in flipped) for value, target in targets.items()
     ]
     with editing(location.pk):
-        added = spelled_alike([checked(Entry(column, rule)) for rule in rules], columns_of(location.pk))
-        check_together([*entries(rules_of(location.pk)), *added])
+        added = spelled_alike([checked(Entry(column, rule)) for rule in new], columns_of(location.pk))
+        rules = rules_of(location.pk)
+        rivals = rules.filter(precedence=PRECEDENCE["explicit"], source__in=[each.rule.source for each in added])
+        check_together([*entries(rivals), *added])
+        check_count(rules.count() + len(added))
         insert(location.pk, added)
 
 

@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 
-from django.db.models import Q
-
-from engine.mappings import BLANK, PRECEDENCE, Rule, conditions
+from engine.mappings import PRECEDENCE, Rule, conditions
 from integrations.locations import store
 
 
@@ -31,8 +29,9 @@ def tried(location_id: int, column: str, row: Mapping[str, str], day: date | Non
     from engine.rows.mapper import Mapper
     from engine.rows.values import Values
 
-    may_win = ~Q(precedence=PRECEDENCE["explicit"]) | Q(source=row[column].strip() or BLANK)
-    if not (rules := store.by_column(store.rules_of(location_id).filter(may_win, column=column)).get(column)):
+    if not (
+        rules := store.by_column(store.may_map(location_id, [row[column].strip()]).filter(column=column)).get(column)
+    ):
         return Trial(None, None, is_ignored=False, needs_day=False)
     mapper = Mapper(column, rules, row)
     mapped = mapper({name: Values(pl.Series([text])) for name, text in row.items()}, pl.Series([day], dtype=pl.Date))

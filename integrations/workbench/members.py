@@ -12,7 +12,6 @@ import polars as pl
 from django import forms
 from django.core.paginator import Page, Paginator
 from django.db import transaction
-from django.db.models import Q
 from django.http import QueryDict
 from django.urls import reverse
 from django.utils.http import urlencode
@@ -171,8 +170,7 @@ def _present_rules(location: Definition, members: Sequence[Unmapped]) -> Iterato
     ends: Mapping[str | None, date | None] = {entry.name: entry.period.end for entry in Calendar.read().entries}
     for column in {member.column for member in members}:
         own = [member for member in members if member.column == column]
-        may_win = ~Q(precedence=PRECEDENCE["explicit"]) | Q(source__in=[it.value or BLANK for it in own])
-        stored = store.rules_of(location.pk).filter(may_win, column__iexact=column)
+        stored = store.may_map(location.pk, [(it.value or "").strip() for it in own]).filter(column__iexact=column)
         if not (rules := [it.rule for it in store.entries(stored.exclude(precedence=PRECEDENCE["multi"]))]):
             continue
         cases = [(member.value, ends.get(period)) for member in own for period in member.periods]

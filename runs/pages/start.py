@@ -15,6 +15,7 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme, urlencode
 from django.views import View
 
+from console import definitions
 from console.access.rights import Rights, rights_of
 from console.errors import EXPLAINED, RefusedError
 from console.forms import Picker
@@ -37,7 +38,9 @@ class VariablesForm(forms.Form):
         what, user = runnable(definition.kind), rights.user.pk
         if only := {ONLY: str(given[ONLY])} if given.get(ONLY) else {}:
             rights.check_may_edit()  # it runs even a disabled card, and passes over the checks before it
-        variables, defaults = what.asked(definition.name, circumstances(user) | only), what.defaults(definition.name)
+        with definitions.with_all_used(what.kind, definition.name):
+            variables = what.asked(definition.name, circumstances(user) | only)
+            defaults = what.defaults(definition.name)
         values = {each.name: given.get(each.name, defaults.get(each.name, "")) for each in variables}
         fixed = [each.name for each in variables if each.operators_give == "nothing" and not rights.may_edit]
         values |= {name: defaults.get(name, "") for name in fixed}

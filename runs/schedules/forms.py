@@ -5,6 +5,7 @@ from django import forms
 from django.contrib.humanize.templatetags.humanize import ordinal
 from django.utils import timezone
 
+from console import definitions
 from console.errors import RefusedError
 from console.forms import DefinitionForm, Picker
 from console.models import Definition
@@ -90,7 +91,8 @@ class ScheduleForm(TimingFields, DefinitionForm[Schedule]):
     def _ask_for_variables(self, target: Definition) -> None:
         what = runnable(target.kind)
         defaults = what.defaults(target.name)
-        asked = {each.name: each for each in what.asked(target.name, circumstances(None))}
+        with definitions.with_all_used(what.kind, target.name):
+            asked = {each.name: each for each in what.asked(target.name, circumstances(None))}
         if self.stored and self.stored.run.definition() == target:  # it may set some that no longer make a difference
             asked |= {name: Variable(name, name) for name in self.stored.variables if name not in asked}
         for name, variable in asked.items():
