@@ -13,6 +13,7 @@ from console.errors import EXPLAINED, RefusedError
 from console.views import definition_or_404
 from engine.preview import source_columns
 from engine.split_methods.periods import METHODS_OF
+from integrations.column_spec import column_plans
 from integrations.source_spec import source_plan
 from integrations.spec import INTEGRATION
 from integrations.splits import has_calendar
@@ -31,7 +32,7 @@ def dimensions(request: HttpRequest) -> list[str]:
         raise RefusedError("Choose the integration first.")
     integration = definitions.get(INTEGRATION, name)
     # A load finds a file's header by the declared names, so the list must too.
-    declared = [column.source or column.name for column in integration.columns]
+    declared = [name for column in column_plans(integration.columns) for name in column.sources]
     calendar = list(METHODS_OF) if has_calendar(integration) else []
     return list(dict.fromkeys([*calendar, *source_columns(source_plan(integration.source), settings.INBOX, declared)]))
 

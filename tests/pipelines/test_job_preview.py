@@ -53,3 +53,15 @@ def test_the_split_dimensions_are_the_columns_of_the_source(admin_client, define
 def test_the_list_of_dimensions_says_why_it_is_empty(admin_client, define):
     assert dimensions(admin_client, "") == "Choose the integration first."
     assert "ledger" in dimensions(admin_client, "Lines")
+
+
+def test_a_load_with_computed_columns_can_be_split(admin_client, define, integrations, home):
+    (home.inbox / "tb.csv").write_text("Trial balance\n\nCompany,Debit,Credit\n10,1,\n")
+    columns = [
+        {"name": "entity", "from": "Company"},
+        {"name": "amount", "debit": "Debit", "credit": "Credit"},
+        {"name": "period", "value": "$PERIOD"},
+    ]
+    from_file = integrations[0] | {"name": "TB", "source": {"files": "tb.csv"}, "columns": columns}
+    definitions.save(INTEGRATION, definitions.parse(INTEGRATION, from_file))
+    assert dimensions(admin_client, "TB") == ["Company", "Debit", "Credit"]
