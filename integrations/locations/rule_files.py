@@ -25,6 +25,10 @@ _HEADINGS = {
     "rulename": "rule",
     "changesign": "flip sign",
 }
+_SUBJECTS = "account|entity|company|member|code|value|konto|compte"
+_PLAIN_HEADING = rf"from|((source|local|gl|old) )?({_SUBJECTS})( (code|no|number))?"
+_HEADING_WORD = re.compile(rf"\b({_SUBJECTS}|from|to|source|target|local|group|name|description)\b")
+_NOTE = re.compile(r"\b(name|description|comments?|notes?)\b")
 _TYPES = {spelling.lower(): name for name, label in RULE_TYPES.items() for spelling in (name, label)}
 _TRUTHS = {
     **dict.fromkeys(("yes", "y", "true", "1", "x"), True),
@@ -42,7 +46,7 @@ def as_rows(entries: Sequence[Entry]) -> Iterator[tuple[Cell, ...]]:
 
 def from_rows(lines: Sequence[Line], column: str) -> list[Entry]:
     """`column` is for a file that names none. Without a Type heading, each source's spelling gives its type."""
-    headings, lines = _headed([(number, cells) for number, cells in lines if any(map(str.strip, cells))])
+    headings, lines = _headed([(number, cells) for number, cells in lines if any(map(str.strip, cells))], column)
     check_count(len(lines))
     if not lines:
         raise RefusedError("The file holds no rules.")
@@ -62,7 +66,7 @@ def from_rows(lines: Sequence[Line], column: str) -> list[Entry]:
     return _ordered_by_name(entries, names) if "rule" in headings and "order" not in headings else entries
 
 
-def _headed(lines: list[Line]) -> tuple[list[str], list[Line]]:
+def _headed(lines: list[Line], column: str) -> tuple[list[str], list[Line]]:
     for place, (number, cells) in enumerate(lines[:_TITLE_ROWS]):
         keys = [re.sub(r"[\s_]", "", cell.lower()) for cell in cells]
         headings = [_HEADINGS.get(key, "") for key in keys]
@@ -73,7 +77,28 @@ def _headed(lines: list[Line]) -> tuple[list[str], list[Line]]:
                         f'Line {number}: the heading "{cell}" is unknown or repeated. Use {", ".join(HEADER)}.'
                     )
             return headings, lines[place + 1 :]
-    return _ORACLE_HEADER, lines
+    return _own_headings(lines, column) or (_ORACLE_HEADER, lines)
+
+
+def _own_headings(lines: list[Line], column: str) -> tuple[list[str], list[Line]] | None:
+    """Such as "GL Account" and "Group Account", perhaps under a title. They must not become a rule."""
+    widths = (sum(bool(cell.strip()) for cell in cells) for _, cells in lines[:_TITLE_ROWS])
+    place = next((place for place, width in enumerate(widths) if width > 1), None)
+    if place is None:
+        return None
+    (number, cells), rules = lines[place], lines[place + 1 :]
+    source, target, *others = (cell.strip().casefold() for cell in cells)
+    are_codes = bool(rules) and all(re.search(r"[0-9*?]|<BLANK>", rule[0]) for _, rule in rules)
+    are_words = all(_HEADING_WORD.search(each) and not re.search(r"[0-9*?]", each) for each in (source, target))
+    if not (source == column.casefold() != "" or (are_words and (are_codes or re.fullmatch(_PLAIN_HEADING, source)))):
+        return None
+    others = [each for each in others if each]
+    if _NOTE.search(target) or len(others) > 1 or not all(map(_NOTE.search, others)):
+        raise RefusedError(
+            f"Line {number}: its headings do not say which columns hold the source and the target. "
+            "Head them Source and Target, and one more Description if you like."
+        )
+    return ["source", "target", "description"][: 2 + len(others)], rules
 
 
 def _rule(row: dict[str, str]) -> Rule:

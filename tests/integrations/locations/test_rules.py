@@ -5,6 +5,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from console.errors import RefusedError
+from integrations.locations.rule_files import from_rows
 from integrations.locations.store import add_explicit_rules
 from tests.support.forms import fields_of
 
@@ -176,3 +177,23 @@ def test_trying_a_value_shows_the_rule_that_wins(admin_client, location):
     assert trial(value="1>2", day="2026-01-31").target == "-Cash"
     assert trial(value="b", **{other: "5"}).rule.label == "Like * → <BLANK>"
     assert trial(column="entity", value="10").rule is None
+
+
+@pytest.mark.parametrize(
+    "head",
+    ["GL Account;Group Account", "Mapping for 2026;\n;\nLocal code;Maps to;Comment", "NOMINAL;HFM", "From;To"],
+)
+def test_headings_in_the_accountants_own_words_do_not_become_a_rule(head):
+    lines = [(at, line.split(";")) for at, line in enumerate(f"{head}\n01000;Cash\n4*;Sales".splitlines(), 1)]
+    assert [entry.rule.source for entry in from_rows(lines, "nominal")] == ["01000", "4*"]
+
+
+@pytest.mark.parametrize("first", [["Suspense", "Other"], ["Bank account", "Cash account"]])
+def test_a_first_rule_without_digits_is_still_a_rule(first):
+    assert len(from_rows([(1, first), (2, ["Till", "Cash"])], "account")) == 2
+
+
+def test_a_name_beside_the_source_is_not_taken_for_the_target():
+    lines = [(1, ["GL Account", "Account name", "Group Account"]), (2, ["01000", "Bank", "Cash"])]
+    with pytest.raises(RefusedError, match="Line 1: its headings do not say"):
+        from_rows(lines, "account")
