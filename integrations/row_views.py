@@ -36,6 +36,7 @@ from integrations.spec import INTEGRATION
 from integrations.target_spec import Target
 
 MAX_ADDRESS = 3000  # characters
+MAX_GROUPS = 500
 
 
 class NewFilterForm(forms.Form):
@@ -163,12 +164,25 @@ def _page(request: HttpRequest, pk: int, selection: Selection, target: Target) -
     workbench = reverse("integrations:workbench", args=[pk])
     drills = [f"{workbench}?{_cell(target, dict(zip(columns, row, strict=True)))}" for row in found]
     return {
+        **_groups(selection, request.GET.get("by", ""), target),
+        "groupable": [name for name in columns if name not in totals],
         "page": page,
         "sample": Sample(list(columns), types, found),
         "drills": () if table else drills,  # the workbench has no rows of a related table
         "totals": [(name, f"{total:,f}") for name, total in totals.items()],
         "form": form,
     }
+
+
+def _groups(selection: Selection, column: str, target: Target) -> dict[str, object]:
+    """The rows and totals of each of the column's values, with the filter that leads to its rows."""
+    found = selection.totals_by(column, target.amounts, MAX_GROUPS + 1) if column else []
+    groups = [
+        {"value": value, "rows": count, "totals": totals}
+        | {"filter": urlencode({"column": column, "value": MISSING if value is None else option_of(value)})}
+        for value, count, totals in found[:MAX_GROUPS]
+    ]
+    return {"by": column, "groups": groups, "has_more_groups": len(found) > MAX_GROUPS}
 
 
 def _cell(target: Target, row: Mapping[str, str | None]) -> str:

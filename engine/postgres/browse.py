@@ -41,12 +41,18 @@ class Selection:
                 raise LoadError(f'The table has no column "{name}".')
 
     def count_and_totals(self, amounts: Iterable[str]) -> tuple[int, dict[str, Decimal]]:
-        summed = [
-            name for name, column in self.table.columns.items() if name in amounts and column.type.is_exact_number
-        ]
-        sums = [compose("coalesce(sum({}), 0)::numeric", sql.Identifier(name)) for name in summed]
-        count, *totals = self.session.row(self._select([sql.SQL("count(*)"), *sums]))
-        return count, dict(zip(summed, totals, strict=True))
+        sums = self._sums(amounts)
+        count, *totals = self.session.row(self._select([sql.SQL("count(*)"), *sums.values()]))
+        return count, dict(zip(sums, totals, strict=True))
+
+    def totals_by(self, column: str, amounts: Iterable[str], limit: int) -> list[tuple[str | None, int, list[Decimal]]]:
+        """The first of the column's values, each with its number of rows and their totals."""
+        if column not in self.table.columns:
+            raise LoadError(f'The table has no column "{column}".')
+        value = self._comparable(column)
+        query = self._select([compose("({})::text", value), sql.SQL("count(*)"), *self._sums(amounts).values()])
+        query += compose(" group by {0} order by {0} limit {1}", value, sql.Literal(limit))
+        return [(member, count, totals) for member, count, *totals in self.session.execute(query)]
 
     def rows(self, offset: int, limit: int) -> list[tuple[str | None, ...]]:
         """As text. Ties are broken, so that no row is on two pages."""
@@ -73,10 +79,18 @@ class Selection:
     def _ordering(self) -> list[sql.Composable]:
         if not self.order:
             return []
-        name = self.order.column
-        # Types such as json have no order of their own.
-        value = _text(name) if self.table.columns[name].type.kind == "other" else sql.Identifier("t", name)
-        return [compose("{} desc nulls last" if self.order.descending else "{}", value)]
+        return [compose("{} desc nulls last" if self.order.descending else "{}", self._comparable(self.order.column))]
+
+    def _comparable(self, name: str) -> sql.Composable:
+        """Types such as json have no order of their own."""
+        return _text(name) if self.table.columns[name].type.kind == "other" else sql.Identifier("t", name)
+
+    def _sums(self, amounts: Iterable[str]) -> dict[str, sql.Composable]:
+        return {
+            name: compose("coalesce(sum({}), 0)::numeric", sql.Identifier(name))
+            for name, column in self.table.columns.items()
+            if name in amounts and column.type.is_exact_number
+        }
 
     def _row_identity(self) -> list[sql.Composable]:
         for key in unique_keys(self.session, self.table):

@@ -1,5 +1,6 @@
 """Numbers, durations and slices, as the pages of runs spell them."""
 
+import re
 from decimal import Decimal
 
 from engine.regions import Region
@@ -13,6 +14,11 @@ MAX_LISTED = 20
 def number(value: int | str | Decimal) -> str:
     """With every digit that it has. Amounts are stored as text."""
     return f"{Decimal(value):,f}"
+
+
+def amount(value: int | str | Decimal) -> str:
+    """A spreadsheet drops the last zero of 12.50, which a column of money needs."""
+    return re.sub(r"\.[0-9]$", r"\g<0>0", number(value))
 
 
 def duration(seconds: float | None) -> str:

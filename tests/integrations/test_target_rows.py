@@ -89,3 +89,13 @@ def test_a_download_is_streamed_and_lets_go_of_the_table_when_abandoned(admin_cl
     assert dw.sql("select 1 from pg_locks where relation = 'facts'::regclass")
     response.close()
     wait_for(lambda: not dw.sql("select 1 from pg_locks where relation = 'facts'::regclass"), seconds=10)
+
+
+def test_totals_by_a_column_cover_the_filtered_rows(admin_client, url, facts):
+    def groups(**query):
+        found = admin_client.get(url, {"by": "entity"} | query).context["groups"]
+        return [(each["value"], each["rows"], str(*each["totals"])) for each in found]
+
+    assert groups() == [("", 1, "-0.01"), ("E0", 60, "3660"), ("E1", 60, "3600"), (None, 1, "12345678901234567.89")]
+    assert groups(column=["id"] * 3, value=["1", "2", "3"]) == [("E0", 1, "2"), ("E1", 2, "4")]
+    assert "has no column" in admin_client.get(url, {"by": "gone"}).text
