@@ -43,6 +43,11 @@ class Hierarchy(Struct, frozen=True, dict=True):
         return {member.name: member for member in self.members if not member.shared}
 
     @cached_property
+    def spellings(self) -> dict[str, str]:
+        """Each name, by what it is without regard to letter case."""
+        return {name.casefold(): name for name in self.originals}
+
+    @cached_property
     def children(self) -> dict[str | None, list[str]]:
         """Of each parent; those of None are the top members."""
         found: defaultdict[str | None, list[str]] = defaultdict(list, {name: [] for name in self.emptied})

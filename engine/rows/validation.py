@@ -64,7 +64,8 @@ def _refusing(values: Values, hierarchy: Hierarchy, allow_parents: bool, is_padd
 def _lacking(hierarchy: Hierarchy, name: str | None) -> str:
     if name is None:
         return f'a member of the dimension "{hierarchy.name}" is required'
-    return f'is not a member of the dimension "{hierarchy.name}"'
+    spelled = hierarchy.spellings.get(name.strip().casefold())
+    return f'is not a member of the dimension "{hierarchy.name}"' + (f', which has "{spelled}"' if spelled else "")
 
 
 def _with_faults(values: Values, fault: Callable[[str | None], str | None]) -> Values:

@@ -164,6 +164,7 @@ def _rows(request: HttpRequest, pk: int, scope: Scope, location: Definition | No
         "most_in_workbook": MAX_WORKBOOK_ROWS,
     }
     if context["has_unmapped"] and not (filters or request.GET.get("tab") == "rows"):
+        context["otherwise_invalid"] = context["rejects"] - scope.kept.unmapped_rows
         return context | {"unmapped": members.listing(pk, kept, location, page, request.POST or None)}
     titles = {str(column): column.title for column in kept.columns}
     form = NewFilterForm()
