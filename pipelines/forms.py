@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 import msgspec
@@ -24,11 +25,14 @@ class PipelineForm(DefinitionForm[Pipeline]):
     edited_elsewhere = ("stages",)
 
     code = forms.CharField(
+        required=False,
         max_length=200,
-        widget=forms.TextInput({"autofocus": True, "placeholder": "MONTH_END"}),
+        widget=forms.TextInput({"placeholder": "Made from the name"}),
         help_text="Names the pipeline on the command line: letters, digits, underscores, dots and hyphens.",
     )
-    name = forms.CharField(required=False, max_length=200, widget=forms.TextInput({"placeholder": "Month-end close"}))
+    name = forms.CharField(
+        required=False, max_length=200, widget=forms.TextInput({"autofocus": True, "placeholder": "Month-end close"})
+    )
     max_parallel_jobs = forms.IntegerField(
         label="Maximum parallel jobs",
         required=False,
@@ -43,6 +47,12 @@ class PipelineForm(DefinitionForm[Pipeline]):
         for name, variable in COMMON_VARIABLES.items():
             self.fields[name] = variable_field(variable, self.initial.get(name, ""))
         self.fields["variables"] = custom_field()
+
+    def clean_code(self) -> str:
+        made = "" if self.stored else re.sub(r"\W+", "_", self["name"].value() or "").strip("_").upper()
+        if not (code := self.cleaned_data["code"] or made):
+            raise forms.ValidationError("Enter a code." if self.stored else "Enter a name or a code.")
+        return str(code)
 
     def clean_variables(self) -> dict[str, Any]:
         return declared_by(self.cleaned_data["variables"] or ())

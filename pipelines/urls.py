@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from console import navigation
-from pipelines import board_views, card_menus, card_views, history, views
+from pipelines import board_views, card_menus, card_views, history, splitting, views
 from pipelines.demo import views as demo
 from pipelines.job_editor import publish_each
 from pipelines.job_editor import views as job_editor
@@ -11,6 +11,7 @@ app_name = "pipelines"
 urlpatterns = [
     path("", views.PipelineList.as_view(), name="list"),
     path("add/", views.PipelineEdit.as_view(), name="add"),
+    path("add/splitting/<int:pk>/", splitting.PipelineThatSplits.as_view(), name="add_splitting"),
     path("demo/", demo.add, name="demo"),
     path("choices/dimensions/", job_editor.dimensions, name="dimensions"),
     path("choices/job/", include("pipelines.job_editor.choices")),

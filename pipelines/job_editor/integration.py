@@ -1,6 +1,7 @@
 """The job type Integration."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
 
@@ -11,7 +12,8 @@ from connections import inbox
 from console import definitions
 from console.forms import Picker
 from engine.forecast import forecast
-from integrations.pov.variables import EXPORTMODE, IMPORTMODE, LABELS, value_in_words
+from integrations.pov.calendar import Calendar
+from integrations.pov.variables import EXPORTMODE, IMPORTMODE, LABELS, STARTPERIOD, value_in_words
 from integrations.spec import INTEGRATION
 from pipelines.job_editor.job_types import JobType, Section, register
 from pipelines.jobs.clear import ClearJob
@@ -46,13 +48,29 @@ def _variable_fields(pipeline: Pipeline) -> dict[str, forms.Field]:
         more = (variable_choices(pipeline) | used).items()
         listing: Any = field if isinstance(field, forms.ChoiceField) else field.widget
         listing.choices = [*listing.choices, *more]
-    paths = sorted((file.path for file in islice(inbox.files(), MAX_LISTED_FILES)), key=str.casefold)
-    own_file = {"": "Default: the integration's own"} | variable_choices(pipeline, files=True)
-    own_file |= {path.replace("$", "$$"): path for path in paths}
     return fields | {
-        "files": forms.CharField(label="File", required=False, widget=Picker(new="Use", choices=own_file)),
+        "files": file_field(variable_choices(pipeline, files=True)),
         "control_total": forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Default: the run's"})),
     }
+
+
+def file_field(variables: Mapping[str, str]) -> forms.Field:
+    paths = sorted((file.path for file in islice(inbox.files(), MAX_LISTED_FILES)), key=str.casefold)
+    own_file = {"": "Default: the integration's own"} | dict(variables)
+    own_file |= {each: f"{each} (each period's own)" for each in named_for_periods(paths)}
+    own_file |= {path.replace("$", "$$"): path for path in paths}
+    return forms.CharField(label="File", required=False, widget=Picker(new="Use", choices=own_file))
+
+
+def named_for_periods(paths: Iterable[str]) -> list[str]:
+    """Those that hold a period's name, with the run's period in its place."""
+    names = "|".join(re.escape(entry.name) for entry in Calendar.read().entries)
+    period = re.compile(rf"(?<![^\W_])(?:{names})(?![^\W_])(?=(_?))", re.IGNORECASE)
+    found = (
+        period.subn(lambda it: f"${{{STARTPERIOD}}}" if it[1] else f"${STARTPERIOD}", path.replace("$", "$$"))
+        for path in (paths if names else ())
+    )
+    return list(dict.fromkeys(path for path, count in found if count == 1))
 
 
 def load_preview(job: Job, variables: Mapping[str, str], clear: ClearJob | None = None) -> dict[str, Any]:

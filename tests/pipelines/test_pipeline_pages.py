@@ -80,3 +80,9 @@ def test_deleting_says_what_goes_and_keeps_the_runs(admin_client, pipeline):
     admin_client.post(url)
     assert not Definition.objects.filter(kind="pipeline").exists()
     assert Run.objects.get().definition is None
+
+
+def test_a_code_is_made_from_the_name(admin_client, define):
+    admin_client.post("/pipelines/add/", {"name": "Month-end close"})
+    assert Definition.objects.get(kind="pipeline").name == "MONTH_END_CLOSE"
+    assert admin_client.post("/pipelines/add/", {}).context["form"].errors["code"] == ["Enter a name or a code."]
