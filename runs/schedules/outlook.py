@@ -1,30 +1,53 @@
 """What a schedule will do next, for its pages."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from console.errors import RefusedError
 from console.models import Definition
+from engine.inbox import is_pattern
+from engine.sources import FileSource
 from runs import control
 from runs.schedules.firing import variables_of_turn
 from runs.schedules.timing import Timing, next_turns
 from runs.schedules.wording import on_its_clock
 
 SHOWN = 5
+_OVER_A_PERIOD = timedelta(days=36)
 
 
 @dataclass(frozen=True)
 class Outlook:
     times: list[tuple[datetime, str]]  # each also as the schedule's own clock shows it
     refusal: str  # why the first of them could not start, as things stand
+    reread_files: list[str]  # that each turn would load into another period
 
 
 def outlook(timing: Timing, target: Definition | None, variables: Mapping[str, str], now: datetime) -> Outlook:
-    times, refusal = next_turns(timing, now, SHOWN), ""
+    times, refusal, reread = next_turns(timing, now, SHOWN), "", set[str]()
     if times and target:
         try:
-            control.unfold(target.kind, target.name, variables_of_turn(variables, timing, times[0]))
+            first = _periods_of_files(target, variables_of_turn(variables, timing, times[0]))
         except RefusedError as error:
             refusal = str(error)
-    return Outlook([(moment, on_its_clock(moment, timing)) for moment in times], refusal)
+        else:
+            for shift in (_OVER_A_PERIOD, -_OVER_A_PERIOD) if first and times[1:] else ():
+                with suppress(RefusedError):  # the calendar may end on that side
+                    other = _periods_of_files(target, variables_of_turn(variables, timing, times[0] + shift))
+                    reread |= {
+                        path for (key, path), period in first.items() if other.get((key, path), period) != period
+                    }
+    return Outlook([(moment, on_its_clock(moment, timing)) for moment in times], refusal, sorted(reread))
+
+
+def _periods_of_files(target: Definition, variables: Mapping[str, str]) -> dict[tuple[str, str], str]:
+    """By step and path, for each named file whose rows take the run's period."""
+    _, root = control.unfold(target.kind, target.name, variables)
+    return {
+        (step.key, load.source.path): load.pov.periods[0].name
+        for step in root.walk()
+        if (load := step.load) and isinstance(load.source, FileSource) and not is_pattern(load.source.path)
+        if load.pov and load.pov.periods and not load.pov.source_columns
+    }

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import Any
 
 import django_tables2 as tables
@@ -17,6 +18,7 @@ from console.models import Definition
 from console.responses import go_to
 from console.tables import PAGE_SIZE, ActionsColumn, DefinitionFilters, Table
 from console.views import DefinitionDelete, DefinitionEdit, DefinitionList, definition_or_404
+from runs.naming import chosen_runnable
 from runs.pages.live import render_live
 from runs.runnables import RUNNABLES
 from runs.schedules.forms import ScheduleForm
@@ -54,7 +56,13 @@ class ScheduleEdit(DefinitionEdit[Schedule]):
     template_name = "runs/schedules/edit.html"
 
     def initial(self) -> dict[str, Any]:
-        return {"run": self.request.GET["run"]} if "run" in self.request.GET else {}
+        if "run" not in self.request.GET:
+            return {}
+        initial = {"run": self.request.GET["run"]}
+        with suppress(RefusedError):  # the form says why
+            target = chosen_runnable(initial["run"], "run")
+            initial["name"] = target.body.get("name") or target.name
+        return initial
 
 
 class ScheduleDelete(DefinitionDelete):
