@@ -2,19 +2,34 @@
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.views.decorators.http import require_POST
 
-from integrations.editor.columns import BALANCE, TYPES, ColumnForm, rows_of
+from integrations.editor import proposals
+from integrations.editor.columns import TYPES, ColumnForm, rows_of
+from integrations.editor.draft import Draft
 from integrations.editor.expressions import ExpressionForm
 
 
 def new_column(request: HttpRequest) -> HttpResponse:
-    """A constant, a debit and a credit, or a source column once more."""
+    """A constant, or a source column once more."""
     given = {name: request.GET.get(name, "") for name in ("origin", "source", "source_type")}
-    if given["origin"] == BALANCE:
-        given |= {"name": "amount", "type": "decimal"}
-    elif given["source"]:
+    if given["source"]:
         given["name"] = f"{given['source']}_2"
-    rows = [ColumnForm.new_row(rows_of(request.GET.get("related", "")), included=True, **given)]
+    return _shown(request, [ColumnForm.new_row(rows_of(request.GET.get("related", "")), included=True, **given)])
+
+
+@require_POST
+def new_balance(request: HttpRequest) -> HttpResponse:
+    sides = proposals.debit_and_credit(Draft.asked(request).form.columns)
+    return _shown(request, [proposals.balance_row(rows_of(request.GET.get("related", "")), **sides)])
+
+
+@require_POST
+def ledger_columns(request: HttpRequest) -> HttpResponse:
+    return _shown(request, proposals.ledger(Draft.posted(request.POST).form).columns)
+
+
+def _shown(request: HttpRequest, rows: list[ColumnForm]) -> HttpResponse:
     return render(request, "integrations/editor/_column_rows.html", {"rows": rows, "types": TYPES})
 
 

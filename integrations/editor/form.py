@@ -62,6 +62,8 @@ class IntegrationForm(DefinitionForm[Integration]):
         connections = [(name, name) for name in definitions.names(CONNECTION)]
         for part in (self.source, self.target):
             part.fields["connection"].widget.choices = connections
+        if len(connections) == 1:
+            self.target.initial.setdefault("connection", connections[0][0])
 
     @property
     def loaded_columns(self) -> list[columns.ColumnForm]:

@@ -33,8 +33,8 @@ class PovForm(Part[Integration]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["location"] = definition_field("location", "None", "Its rules map the members.")
-        self.fields["category"] = definition_field("category", "None")
+        self.fields["location"] = definition_field("location", "None", "Its rules map the members.", new="New:")
+        self.fields["category"] = definition_field("category", "None", "Such as Actual.", new="New:")
         self.fields["application"] = definition_field("application", "None")
 
     @property

@@ -3,16 +3,24 @@
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils import timezone
 from django.views.decorators.http import require_POST
+from django_htmx.http import trigger_client_event
 from msgspec import structs
 
-from console.errors import EXPLAINED
+from console import definitions
+from console.errors import EXPLAINED, RefusedError
+from console.kinds import KINDS
 from engine import preview
 from engine.plan import Column
 from engine.sample import Sample
 from integrations.editor.draft import Draft
 from integrations.editor.transform import preview_plan
+from integrations.pov import fiscal_year
+from integrations.pov.calendar import Calendar
 from integrations.pov.defaults import Circumstances
+
+_ADDED = ("location", "category")
 
 
 @require_POST
@@ -20,6 +28,9 @@ def pov_state(request: HttpRequest) -> HttpResponse:
     draft = Draft.posted(request.POST)
     pov = draft.form.pov
     context: dict[str, object] = {"is_standard": pov.entered("mode") == "standard", "by": pov.entered("period_by")}
+    context["unknown"] = {kind: name for kind in _ADDED if (name := pov.entered(kind)) and not _exists(kind, name)}
+    if (context["is_standard"] or context["by"] or pov.entered("location")) and not Calendar.read().entries:
+        context["years"] = [each.year for each in fiscal_year.first_years(timezone.localdate())]
     try:
         if context["is_standard"]:
             circumstances = Circumstances.now(request.user.pk)
@@ -32,6 +43,30 @@ def pov_state(request: HttpRequest) -> HttpResponse:
     except EXPLAINED as error:
         context["problem"] = str(error)
     return render(request, "integrations/editor/_pov_state.html", context)
+
+
+@require_POST
+def add_to_pov(request: HttpRequest) -> HttpResponse:
+    """Adds the location or category that has been typed, or a first calendar, so that the editor need not be left."""
+    adds = request.POST.get("adds", "")
+    try:
+        if adds == "calendar":
+            with definitions.editing():
+                for year in () if Calendar.read().entries else fiscal_year.first_years(timezone.localdate()):
+                    fiscal_year.generate(year)
+        elif adds in _ADDED and not _exists(adds, name := request.POST.get(adds, "")):
+            definitions.save(KINDS[adds], definitions.parse(KINDS[adds], {"name": name}))
+    except RefusedError as refusal:
+        return render(request, "integrations/editor/_pov_state.html", {"problem": str(refusal)})
+    return trigger_client_event(pov_state(request), "povchange")
+
+
+def _exists(kind: str, name: str) -> bool:
+    try:
+        definitions.find(KINDS[kind], name)
+    except RefusedError:
+        return False
+    return True
 
 
 def _periods_of_first_rows(draft: Draft) -> Sample:

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from console.errors import EXPLAINED
 from console.views import DefinitionEdit
-from integrations.editor import columns
+from integrations.editor import columns, proposals
 from integrations.editor.draft import Draft
 from integrations.editor.filters import FilterForm
 from integrations.editor.form import FILTER_ROWS, IntegrationForm
@@ -27,7 +27,8 @@ class IntegrationEdit(DefinitionEdit[Integration]):
             return {"name": name, "source": {"kind": "file", "files": path}}
         for kind in ("dimension", "rates"):
             if not self.original and (loaded := self.request.GET.get(kind)):
-                return {"name": f"Load {loaded}", "destination": {"kind": kind, kind: loaded}}
+                destination = {"kind": kind, kind: loaded}
+                return {"name": f"Load {loaded}", "source": {"kind": "file"}, "destination": destination}
         return super().initial()
 
 
@@ -62,6 +63,12 @@ def column_rows(request: HttpRequest) -> HttpResponse:
         for row in rows:
             row.initial.update(included=row.target_name in fixed, type="")
         proposed = "all" if "afresh" not in data and {row.target_name for row in rows} >= {*fixed} else "chosen"
+    destination = draft.form.reference.destination
+    if destination.entered("kind") == "dimension" and not (edited or source.is_xml):
+        by_source = {row.entered("source"): row for row in rows}
+        for column, name in proposals.member_columns([*by_source], destination.entered("dimension") or "").items():
+            if name != column.casefold():
+                by_source[column].initial["name"], proposed = name, "chosen"
     loads = draft.form["loads"].value() if edited and not source.is_xml else proposed
     form = IntegrationForm(initial={"loads": loads, "columns_edited": edited})
     return render(request, "integrations/editor/_columns.html", context | {"form": form, "rows": rows})
@@ -74,6 +81,8 @@ def sample(request: HttpRequest) -> HttpResponse:
     if draft.form.source.is_chosen and (draft.form.source.is_xml or "related" not in request.GET):
         try:
             context["sample"] = draft.sample()
+            if shape := draft.form.reference.destination.shape:
+                shape.matched(draft.loaded_columns())
         except EXPLAINED as error:
             context["problem"] = str(error)
     return render(request, "integrations/editor/_sample.html", context)
@@ -90,6 +99,8 @@ def target_state(request: HttpRequest) -> HttpResponse:
     except EXPLAINED as error:
         context["problem"] = str(error)
     else:
+        context["ledger"] = not target and proposals.ledger(draft.form)
+        context["is_standard"] = draft.form.pov.entered("mode") == "standard"
         with suppress(*EXPLAINED):  # the preview says what is wrong with the source
             context["lacking"] = target and [name for name in draft.loaded_columns() if name not in target.columns]
     return render(request, "integrations/editor/_target_state.html", context)

@@ -24,9 +24,9 @@ def period_field(label: str, unset: str, calendar: Calendar) -> forms.Field:
     return forms.CharField(label=label, required=False, widget=Picker(choices={"": unset} | period_choices(calendar)))
 
 
-def definition_field(kind: str, unset: str, help_text: str = "") -> forms.Field:
+def definition_field(kind: str, unset: str, help_text: str = "", new: str = "") -> forms.Field:
     names = Definition.objects.filter(kind=kind).values_list("name", flat=True)
-    picker = Picker(choices={"": unset} | {name: name for name in names})
+    picker = Picker(new=new, choices={"": unset} | {name: name for name in names})
     return forms.CharField(label=kind.capitalize(), required=False, widget=picker, help_text=help_text)
 
 

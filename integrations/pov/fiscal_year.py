@@ -83,6 +83,17 @@ class FiscalYear:
         )
 
 
+def usual_name(start: date) -> str:
+    """After the calendar year in which it ends. A year of weeks may start or end a few days off."""
+    return f"FY{start + timedelta(days=350):%y}"
+
+
+def first_years(today: date) -> list[FiscalYear]:
+    """Calendar years that hold the current period and the previous one."""
+    starts = {date(day.year, 1, 1) for day in (today, today.replace(day=1) - timedelta(days=1))}
+    return [FiscalYear(usual_name(start), start) for start in sorted(starts)]
+
+
 def check_new(periods: Sequence[Period]) -> None:
     existing = [entry.period for entry in Calendar.read().entries]
     if any(other.year.lower() == periods[0].year.lower() for other in existing):

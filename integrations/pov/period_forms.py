@@ -10,7 +10,7 @@ from console.forms import DefinitionForm, MultiPicker, Picker
 from integrations.editor.parts import Texts
 from integrations.pov.calendar import Calendar
 from integrations.pov.fields import DateInput
-from integrations.pov.fiscal_year import PATTERNS, FiscalYear
+from integrations.pov.fiscal_year import PATTERNS, FiscalYear, first_years, usual_name
 from integrations.pov.periods import UNDATED, Period
 
 _LAST_START = date(9990, 1, 1)
@@ -62,7 +62,12 @@ class PeriodForm(DefinitionForm[Period]):
 
 
 class FiscalYearForm(forms.Form):
-    year = forms.CharField(label="Year's name", max_length=100, error_messages={"required": "Name the year."})
+    year = forms.CharField(
+        label="Year's name",
+        max_length=100,
+        required=False,
+        widget=forms.TextInput({"placeholder": "FY and the year in which it ends"}),
+    )
     start = forms.DateField(label="First day", widget=DateInput, error_messages={"required": "Enter the first day."})
     pattern = forms.ChoiceField(label="Periods", choices=list(PATTERNS.items()))
     extra_week = forms.BooleanField(required=False, label="A 53rd week, in the last period")
@@ -83,8 +88,7 @@ class FiscalYearForm(forms.Form):
         periods = [entry.period for entry in Calendar.read().entries]
         last = next((period for period in reversed(periods) if period.start), None)
         if not (last and last.end):
-            today = timezone.localdate()
-            return cls({"year": f"FY{today:%y}", "start": today.replace(month=1, day=1), "pattern": "months"})
+            return cls({"start": first_years(timezone.localdate())[0].start, "pattern": "months"})
         start = last.end + timedelta(days=1)
         own = [period for period in periods if period.year == last.year]
         spans = [(period.start, period.end) for period in own if period.start and period.end]
@@ -107,4 +111,5 @@ class FiscalYearForm(forms.Form):
         return start
 
     def fiscal_year(self) -> FiscalYear:
-        return FiscalYear(**self.cleaned_data)
+        entered = self.cleaned_data
+        return FiscalYear(**entered | {"year": entered["year"] or usual_name(entered["start"])})

@@ -11,6 +11,7 @@ let queue = Promise.resolve();
 let unfinished = 0;
 let taken = 0;
 let stored = 0;
+let latest = null; // the path last stored, until the page has been told
 
 function send(url, body, progress) {
   return new Promise((resolve) => {
@@ -55,7 +56,10 @@ async function sendSmall(uploads, replace) {
 }
 
 function settle(upload, { status, problem }) {
-  if (!problem) stored += 1;
+  if (!problem) {
+    stored += 1;
+    latest = upload.path;
+  }
   if (status === EXISTS) asking.add(upload);
   if (problem || upload.line) report(upload, problem ?? "Uploaded", { refused: Boolean(problem) });
 }
@@ -81,8 +85,12 @@ function enqueue(uploads, replace) {
 function ended() {
   unfinished -= 1;
   sumUp();
+  if (!unfinished && latest) {
+    document.dispatchEvent(new CustomEvent("uploaded", { detail: latest }));
+    latest = null;
+  }
   const { listUrl = location.href, list = "#results", also } = form.dataset;
-  return unfinished || htmx.ajax("GET", listUrl, { target: list, select: list, selectOOB: also, swap: "outerHTML" });
+  return unfinished || !list || htmx.ajax("GET", listUrl, { target: list, select: list, selectOOB: also, swap: "outerHTML" });
 }
 
 function keep(uploads) {

@@ -43,6 +43,7 @@ document.addEventListener("htmx:load", ({ target, detail }) => {
   if (!detail.elt.matches?.(".column-list .column-row, .column-list .expression")) return;
   const first = target.querySelector(".operation, .column-origin :is(.form-control, select), select");
   // A path's column comes with its name, and the next path is picked where the focus is.
-  if (!document.activeElement.closest(".path-picker, .related-record")) (first.tomselect ?? first).focus();
+  const keepsFocus = document.activeElement.closest(".path-picker, .related-record") ?? target.closest("[data-keeps-focus]");
+  if (!keepsFocus) (first.tomselect ?? first).focus();
   edited(target);
 });

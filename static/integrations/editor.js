@@ -32,10 +32,11 @@ document.addEventListener("change", ({ target: field }) => {
   if (field.closest("#columns")) columnsEdited(field);
   if (field.closest("#source") && field.name !== "source-max_rows_per_query") reread("columns");
   if (field.closest("#skip-rules, #filters, #columns, #pov, #id_target-amounts")) reread("sample");
-  if (field.matches("#columns *, #id_target-connection, #id_target-table")) reread("target-state");
+  if (field.matches("#columns *, #pov *, #target *")) reread("target-state");
+  if (field.matches('[name="destination-kind"], [name="destination-dimension"]')) reread("columns");
 });
 
-document.addEventListener("filterchange", () => reread("sample"));
+for (const name of ["filterchange", "povchange"]) document.addEventListener(name, () => reread("sample"));
 
 document.addEventListener("click", ({ target }) => {
   if (target.closest("#use-primary-key")) usePrimaryKey();

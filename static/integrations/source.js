@@ -30,3 +30,13 @@ document.addEventListener("htmx:afterSettle", ({ target }) => {
     target.dispatchEvent(new Event("change", { bubbles: true }));
   }
 });
+
+document.addEventListener("uploaded", ({ detail: path }) => {
+  document.querySelector('[name="source-kind"][value="file"]')?.click();
+  const files = document.getElementById("id_source-files")?.tomselect;
+  files?.clear(true); // a replaced file has the same name, and is read again all the same
+  files?.addOption({ value: path, text: path });
+  files?.addItem(path);
+  const name = document.getElementById("id_name");
+  if (!name.value && "isNew" in name.form.dataset) name.value = path.replace(/\.[^.]*$/, "");
+});
