@@ -9,7 +9,7 @@ from functools import partial
 import polars as pl
 from psycopg import sql
 
-from engine.bundles import row_limit
+from engine.bundles import ROWS_WORTH_A_WORKER, row_limit
 from engine.errors import DataError, LoadError
 from engine.kept.imports import import_of
 from engine.kept.writing import keep, trace_for
@@ -17,11 +17,12 @@ from engine.layout import BATCH, LINE, MEMBER, Field
 from engine.monitor import Monitor, report
 from engine.outcome import Outcome
 from engine.plan import LoadPlan
+from engine.postgres.catalog import Table, unique_keys
 from engine.postgres.copying import copy_in, copy_out, one_behind
 from engine.postgres.fence import Fence
 from engine.postgres.folding import Rows
 from engine.postgres.guards import guarded, needs_staging
-from engine.postgres.modes import clear
+from engine.postgres.modes import clear, is_empty
 from engine.postgres.publishing import advance_sequences, find_target, locked_target
 from engine.postgres.session import compose, each, translated
 from engine.postgres.source import Snapshot, cast_values
@@ -62,17 +63,36 @@ class TableLoad:
         return (
             found.target is not None
             and not found.target.has_hooks
-            and not (plan.target.key or plan.clears_first)
-            and (plan.mode == "append" or plan.target.clear_region == "all")
+            and not plan.clears_first
+            and (plan.mode == "append" or plan.target.clear_region == "all" or bool(plan.target.key))
+            and (not plan.target.key or rows.read >= ROWS_WORTH_A_WORKER)  # if keys repeat, all is read twice
             and passes_through(plan, found.fields)
             and all(amount.is_finite() for amount in rows.totals.values())
             and rows.read <= (row_limit(plan) or rows.read)
             and self.source.table.kind in "rpm"  # a view may be slow enough to gain from several readers
-            and not needs_staging(self.fence, plan, found.target)
+            and not self._needs_staging(found.target)
+        )
+
+    def _needs_staging(self, target: Table) -> bool:
+        return needs_staging(self.fence, self.plan, target) or bool(
+            self.plan.target.key and not self._checks_keys(target)
+        )
+
+    def _checks_keys(self, target: Table) -> bool:
+        """Whether the table is empty, and itself refuses a key that is missing or that repeats."""
+        plan, session = self.plan, self.fence.session
+        return (
+            plan.mode != "subtract"
+            and (plan.mode != "replace" or plan.target.clear_region == "all")
+            and not (plan.publishes_each or plan.part or target.may_ignore_writes)
+            and all(target.columns[name].required for name in plan.target.key)
+            and any(set(unique) <= set(plan.target.key) for unique in unique_keys(session, target))
+            and target.is_readable
+            and is_empty(session, target)
         )
 
     def write_directly(self, found: Survey) -> Outcome | None:
-        """Publishes in one scan. Returns None, having changed nothing, if some row is at fault."""
+        """Publishes in one scan. Returns None, having changed nothing, if a row is at fault or a key repeats."""
         session, plan = self.fence.session, self.plan
         rows = sum(child.tally.read for child in found.children)
         try:
@@ -81,7 +101,7 @@ class TableLoad:
                     return outcome
                 target = locked_target(session, plan, found.fields, self.monitor.waiting)
                 assert target
-                if needs_staging(self.fence, plan, target):  # another integration got there first
+                if self._needs_staging(target):  # another load got there first
                     return None
                 unstaged = Rows(session, Staging(self.fence).table, rows, found.fields, (), plan.target.amounts, None)
                 with guarded(self.fence, plan, unstaged, target) as guard:

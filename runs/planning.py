@@ -103,7 +103,7 @@ def _load_table(lease: Lease, plan: LoadPlan, source: TableSource, fence: Fence)
             if outcome := replace(mover, plan=completed(found.plan, BEFORE_PUBLISHING)).write_directly(found):
                 record_published(lease, outcome)
                 return False
-            lease.waiting("A row was refused. Looking for the children at fault.")
+            lease.waiting("The target refused the rows as they are. Staging them, to add up keys or find the fault.")
         workers = min(live_workers().count(), plan.parallel_limit or MAX_CHILDREN)
         packed = bundles(plan, wanted, workers)
         kept = mover.open_staging(found)

@@ -5,6 +5,7 @@ import psycopg
 import pytest
 from django.db import connection
 
+from engine import table_load
 from runs.execution import perform
 from tests.support.consoles import wait_for
 
@@ -23,6 +24,28 @@ def cells(erp, dw):
         """create table cells(entity text, account text, amount numeric(12,2));
            insert into cells values ('DE','Bank',1), ('DE','Old',2), ('IT','Bank',3)"""
     )
+
+
+@pytest.mark.parametrize(
+    "before, change, mode, bank",
+    [
+        ("truncate cells", "delete from lines where amount = 23", "merge", 100),
+        ("truncate cells", "delete from lines where amount = 23", "subtract", -100),
+        ("truncate cells", "select", "merge", 123),
+        ("select", "delete from lines where amount = 23", "accumulate", 101),
+    ],
+)
+def test_only_distinct_keys_go_straight_into_an_empty_table(
+    deck, cells, erp, dw, monkeypatch, before, change, mode, bank
+):
+    monkeypatch.setattr(table_load, "ROWS_WORTH_A_WORKER", 0)
+    if bank == 100:
+        monkeypatch.setattr(table_load.TableLoad, "stage", None)
+    erp.sql(change)
+    dw.sql(f"{before}; alter table cells add primary key (entity, account)")
+    deck.define("lines", KEYED, mode, columns=CELL_COLUMNS)
+    assert deck.run().status == "succeeded"
+    assert dw.sql(CELLS)[0] == ("DE", "Bank", bank)
 
 
 @pytest.mark.parametrize(
