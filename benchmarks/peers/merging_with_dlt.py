@@ -1,6 +1,5 @@
 """dlt's merge at its fastest settings: ConnectorX in, Parquet and ADBC out. Arguments: source URL, target URL."""
 
-import os
 import sys
 import tempfile
 
@@ -9,8 +8,8 @@ from dlt.sources.sql_database import sql_table
 
 source, target = sys.argv[1:]
 rows = sql_table(source, "ledger", backend="connectorx")
-# The keys are known not to repeat, which spares dlt a sort.
-merge = {"disposition": "merge", "strategy": os.environ.get("STRATEGY", "delete-insert"), "deduplicated": True}
+# Into a filled table upsert is quicker than delete-insert, and into an empty one they are level.
+merge = {"disposition": "merge", "strategy": "upsert"}
 with tempfile.TemporaryDirectory() as folder:
     pipeline = dlt.pipeline("peer", folder, destination=dlt.destinations.postgres(target), dataset_name="public")
     pipeline.run(rows, write_disposition=merge, primary_key="id", loader_file_format="parquet")
