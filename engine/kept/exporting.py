@@ -51,8 +51,10 @@ def rows_to_export(
     earlier = [part for parts in before.values() for part in parts]
     if seen is not None and list(seen) != earlier:
         raise StartOverError("Another load changed the kept rows while this one was reading them.")
-    is_listed = bool(plan.pool and plan.pool.listed)
-    after = {it: _after(mode, parts, Part(key, it, is_listed=is_listed), pooled) for it, parts in before.items()}
+    is_mixed = bool(plan.pool and plan.pool.listed)
+    if mode == "map_and_validate":
+        is_mixed = len({part.load for part in earlier}) > 1 or any(part.is_mixed for part in earlier)
+    after = {it: _after(mode, parts, Part(key, it, is_mixed=is_mixed), pooled) for it, parts in before.items()}
     parts = [part for listed in after.values() for part in listed]
     is_exported = plan.mode != "no_export"
     versions.record(
@@ -64,8 +66,8 @@ def rows_to_export(
         },
     )
     others = [part for part in due_parts(plan, parts) if part.load != key]
-    has_pooled_rows = any(it.ledger or it.is_listed for it in parts)  # whose lines mean nothing outside their import
-    is_restaged = mode == "map_and_validate" and (plan.mode in ADDING_MODES or has_pooled_rows)
+    has_pooled_rows = any(part.ledger for part in parts)  # whose lines mean nothing outside their own import
+    is_restaged = mode == "map_and_validate" and (plan.mode in ADDING_MODES or has_pooled_rows or is_mixed)
     files = sent_files(fence, plan, before, after)
     if not is_exported:
         return staged
@@ -82,7 +84,7 @@ def _after(mode: ImportMode | None, held: list[Part], own: Part, pooled: PooledI
     if mode == "no_import":
         return held
     if mode == "map_and_validate":
-        return [structs.replace(own, ledger=versions.ledger_of(held), is_listed=any(it.is_listed for it in held))]
+        return [structs.replace(own, ledger=versions.ledger_of(held))]
     held = held if mode == "append" else []
     if not pooled:
         return [*held, own]

@@ -27,7 +27,7 @@ class Part(Struct, frozen=True):
     is_sent: bool = False
     ledger: UUID | None = None  # of the files that the period holds, if they were pooled
     without: tuple[FileKey, ...] = ()  # files whose rows a correction has replaced
-    is_listed: bool = False  # some of its rows were read by a pool that keeps no ledger
+    is_mixed: bool = False  # its rows come from several imports or listed files, so their lines do not order them
 
 
 class PooledImport(Struct, frozen=True):

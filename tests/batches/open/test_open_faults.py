@@ -16,9 +16,10 @@ class Killed(BaseException):
     """Nothing catches it, so nothing is recorded, as when the process dies."""
 
 
-def put_three(drop):
+def put_three(drop, modes="AA"):
+    """One pool, or with RA three loads."""
     for number in (1, 2, 3):
-        drop.put(f"{number}~Oslo~Actual~Jan-27~AA.csv", 10**number)
+        drop.put(f"{number}~Oslo~Actual~Jan-27~{modes}.csv", 10**number)
 
 
 @pytest.mark.parametrize(
@@ -27,12 +28,13 @@ def put_three(drop):
         (Path, "rename", 2),  # while the folder is emptied
         (intake, "record", 1),  # while the loads are added
         (intake, "finish_moves", 1),  # once they have been
-        (outcomes, "published", 3),  # after a file's commit
+        (outcomes, "published", 2),  # after the commit of the pool
+        (outcomes, "published", 3),  # after that of the second of three loads
         (Path, "rename", 5),  # while the files are archived
     ],
 )
 def test_a_crash_loses_no_file_and_loads_none_twice(drop, monkeypatch, owner, name, call):
-    put_three(drop)
+    put_three(drop, "RA" if (name, call) == ("published", 3) else "AA")
     real, calls = getattr(owner, name), []
 
     def dying(*args):
@@ -78,7 +80,7 @@ def test_a_file_that_is_still_being_written_stays_with_the_later_ones_for_its_po
 
 
 def test_after_a_cancel_the_unloaded_files_wait_for_the_next_run(drop):
-    put_three(drop)
+    put_three(drop, "RA")
     run = drop.start()
     drop.deck.work(), drop.deck.work()
     control.cancel(run.pk, "a test")
@@ -86,7 +88,7 @@ def test_after_a_cancel_the_unloaded_files_wait_for_the_next_run(drop):
     [folder] = untidy_folders()
     tidy(folder)
     assert (len(drop.files("archive")), len(drop.files("waiting")), untidy_folders()) == (1, 2, [])
-    drop.put("3~Oslo~Actual~Jan-27~AA.csv", 3)
+    drop.put("3~Oslo~Actual~Jan-27~RA.csv", 3)
     run = drop.run()
     assert (run.status, drop.totals()) == ("warning", {JANUARY: 113})
     assert "has taken its place" in run.message and len(drop.files("")) == 4
@@ -94,7 +96,7 @@ def test_after_a_cancel_the_unloaded_files_wait_for_the_next_run(drop):
 
 def test_after_a_timeout_a_retry_loads_the_remainder(drop):
     drop.define(execution="parallel", timeout="10M")
-    put_three(drop)
+    put_three(drop, "RA")
     run = drop.start()
     drop.deck.work(), drop.deck.work()
     Step.objects.exclude(deadline=None).update(deadline=Now())

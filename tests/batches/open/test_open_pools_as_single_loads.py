@@ -145,7 +145,7 @@ def test_a_pool_is_remembered_mapped_again_and_undone_as_its_files_are(twins, de
     both.load({"8~Jan-27~AM": ["A,16,f"]})
     for side in both.runs:
         again = deck.run("integration", side, IMPORTMODE="map_and_validate", STARTPERIOD="Jan-27")
-        assert (again.status, both.rows(side)[0][0]["memo"]) == ("succeeded", "f")
+        assert (again.status, both.rows(side)[0][0]["memo"]) == ("succeeded", "f"), again.message
     both.compare()
     for side, run in both.runs.items():
         for each in (Run.objects.filter(name=side).first(), run):
