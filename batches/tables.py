@@ -10,7 +10,7 @@ from django.db.models import Count, QuerySet
 from batches.groups import BATCH_GROUP
 from batches.spec import TYPES
 from console.models import Definition
-from console.tables import ActionsColumn, DefinitionFilters, DefinitionTable, Table
+from console.tables import ActionsColumn, DefinitionFilters, DefinitionTable, Table, TemplateColumn
 from runs.pages.last_runs import LastRunColumn
 
 
@@ -37,7 +37,7 @@ class BatchTable(DefinitionTable):
 class NarrowBatchTable(Table):
     """Beside the detail area."""
 
-    name = tables.TemplateColumn(template_name="batches/_narrow_cell.html", verbose_name="Batch")
+    name = TemplateColumn(template_name="batches/_narrow_cell.html", verbose_name="Batch")
 
 
 class BatchSearch(DefinitionFilters):
@@ -54,7 +54,7 @@ class BatchFilters(BatchSearch):
 
 
 class BatchGroupTable(DefinitionTable):
-    batches = tables.TemplateColumn(template_name="batches/_batches_cell.html")
+    batches = TemplateColumn(template_name="batches/_batches_cell.html")
     actions = ActionsColumn("batches/_group_actions_cell.html")
 
     class Meta(DefinitionTable.Meta):

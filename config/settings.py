@@ -107,6 +107,8 @@ TEMPLATES = [
         },
     }
 ]
+# For the rows and cards of long runs, which a poll would otherwise draw again each second.
+CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 3000}}}
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static", Path(str(getattr(find_spec("ninja"), "origin", ""))).parent / "static"]
 WHITENOISE_USE_FINDERS = True

@@ -5,7 +5,7 @@ from django.template.defaultfilters import filesizeformat
 
 from connections.addresses import parse_url, with_defaults
 from console.models import Definition
-from console.tables import ActionsColumn, DefinitionTable, Table, TimeColumn
+from console.tables import ActionsColumn, DefinitionTable, Table, TemplateColumn, TimeColumn
 from engine.sources import SYSTEMS
 
 _NUMBER: dict[str, Any] = {"cell": {"class": "number"}}
@@ -31,7 +31,7 @@ class ConnectionTable(DefinitionTable):
 
 
 class InboxTable(Table):
-    path = tables.TemplateColumn(template_name="connections/_file_cell.html", verbose_name="File")
+    path = TemplateColumn(template_name="connections/_file_cell.html", verbose_name="File")
     size = tables.Column(attrs=_NUMBER)
     changed_at = TimeColumn(verbose_name="Changed")
     actions = ActionsColumn("connections/_file_actions_cell.html")

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from typing import Any, Generic
 
 from django import forms
+from django.forms.utils import flatatt
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString, mark_safe
 from msgspec import structs
 
 from console.errors import RefusedError
@@ -34,11 +37,13 @@ class Picker(forms.Select):
         listed: dict[str, Any] = {str(each): label for each, label in self.choices}
         chosen = {each: listed.get(each) or self.labels.get(each, each) for each in value if each}
         shown = chosen | listed if self.allow_multiple_selected else {"": ""} | listed | chosen
-        options = [
-            self.create_option(name, each, label, each in chosen, index, attrs=attrs)
-            for index, (each, label) in enumerate(shown.items())
-        ]
-        return [(None, options, 0)]
+        return [(each, label, each in chosen) for each, label in shown.items()]
+
+    def render(self, name: str, value: Any, attrs: dict[str, Any] | None = None, renderer: Any = None) -> SafeString:
+        """Django's own template includes two more for each option, which a thousand options make slow."""
+        context = self.get_context(name, value, attrs)
+        attributes = flatatt(context["widget"]["attrs"])
+        return mark_safe(render_to_string("console/_picker.html", context | {"attributes": attributes}).strip())
 
 
 class MultiPicker(Picker, forms.SelectMultiple):

@@ -1,6 +1,7 @@
 """The sidebar. Each app adds its entries from its `urls` module."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from django.urls import reverse
 
@@ -20,7 +21,7 @@ class Entry:
     icon: str
     group: str
 
-    @property
+    @cached_property
     def url(self) -> str:
         return reverse(self.url_name)
 

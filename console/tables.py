@@ -1,6 +1,7 @@
 """What all lists share: their look, their search box, and the columns of any definition."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, cast
 
 import django_filters
 import django_tables2 as tables
@@ -17,13 +18,28 @@ class Table(tables.Table):  # type: ignore[misc]
         template_name = "console/_table.html"
         per_page = PAGE_SIZE
 
+    def lines(self) -> Iterator[tuple[Any, list[tuple[str, Any]]]]:
+        """Each row with its cells. A column's attributes are the same in every row, so they are spelled once."""
+        attributes = {column.name: column.attrs["td"].as_html() for column in self.columns}
+        for row in self.paginated_rows:
+            yield row, [(spelled, row.get_cell(name)) for name, spelled in attributes.items()]
 
-class TimeColumn(tables.TemplateColumn):  # type: ignore[misc]
+
+class TemplateColumn(tables.TemplateColumn):  # type: ignore[misc]
+    def render(self, **cell: Any) -> str:
+        """In the page's own context. The library would build a new one for each cell."""
+        context = cell["table"].context
+        template = context.template.engine.get_template(self.template_name)
+        with context.push(self.get_context_data(**cell)):
+            return cast(str, template.render(context))
+
+
+class TimeColumn(TemplateColumn):
     def __init__(self, **options: Any) -> None:
         super().__init__(template_name="console/_time_cell.html", **options)
 
 
-class ActionsColumn(tables.TemplateColumn):  # type: ignore[misc]
+class ActionsColumn(TemplateColumn):
     def __init__(self, template_name: str) -> None:
         super().__init__(
             template_name=template_name, verbose_name="Actions", orderable=False, attrs={"cell": {"class": "actions"}}
@@ -31,7 +47,7 @@ class ActionsColumn(tables.TemplateColumn):  # type: ignore[misc]
 
 
 class DefinitionTable(Table):
-    name = tables.TemplateColumn(template_name="console/_name_cell.html")
+    name = TemplateColumn(template_name="console/_name_cell.html")
     updated_at = TimeColumn(verbose_name="Changed")
 
     class Meta(Table.Meta):

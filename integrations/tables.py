@@ -6,12 +6,12 @@ from django.db.models import QuerySet
 
 from connections.spec import CONNECTION
 from console.models import Definition
-from console.tables import ActionsColumn, DefinitionFilters, DefinitionTable
+from console.tables import ActionsColumn, DefinitionFilters, DefinitionTable, TemplateColumn
 from engine.standard import mode_title
 from integrations.modes import EXPORT_MODES
 
 
-class PlaceColumn(tables.TemplateColumn):  # type: ignore[misc]
+class PlaceColumn(TemplateColumn):
     def __init__(self, key: str) -> None:
         super().__init__(
             template_name="integrations/_place_cell.html",
@@ -24,7 +24,7 @@ class PlaceColumn(tables.TemplateColumn):  # type: ignore[misc]
 class IntegrationTable(DefinitionTable):
     source = PlaceColumn("source")
     target = PlaceColumn("target")
-    pov = tables.TemplateColumn(
+    pov = TemplateColumn(
         template_name="integrations/_pov_cell.html",
         verbose_name="Mode and point of view",
         order_by=("body__location", "body__category"),

@@ -28,7 +28,8 @@ class JobCard:
     run: Run | None
     counts: dict[str, int]  # of its children, by status
     used_url: str  # of the integration or other definition that it runs
-    look: str  # changes whenever the card would be drawn otherwise
+    content: str  # a digest of all that the card shows
+    look: str  # changes with that, and whenever the pipeline is edited
     is_unchanged: bool  # the browser already shows it so
 
     @property
@@ -118,9 +119,11 @@ def board_of(definition: Definition, runs: Sequence[Run] | None = None, seen: Co
     def job_card(job: Job) -> JobCard:
         step = None if job.disabled and _is_skipped(steps.get(job.id)) else steps.get(job.id)
         children = counts.get(step.pk, {}) if step else {}
-        look = _digest(version, job.id, children, step and (step.pk, step.status, step.message, step.seconds))
+        url, state = urls.get(job.runs, ""), step and (step.pk, step.status, step.message, step.seconds)
+        content = _digest(definition.key, job, url, children, state)
+        look = _digest(version, content)
         run = by_id[step.run_id] if step else None
-        return JobCard(job, step, run, children, urls.get(job.runs, ""), look, look in seen)
+        return JobCard(job, step, run, children, url, content, look, look in seen)
 
     stages = [StageCard(it, list(map(job_card, it.jobs)), _routes(pipeline, it)) for it in pipeline.stages]
     return Board(definition, pipeline, runs, stages)

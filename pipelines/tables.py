@@ -1,12 +1,12 @@
 import django_tables2 as tables
 
 from console.models import Definition
-from console.tables import ActionsColumn, DefinitionFilters, DefinitionTable
+from console.tables import ActionsColumn, DefinitionFilters, DefinitionTable, TemplateColumn
 from runs.pages.last_runs import LastRunColumn
 
 
 class PipelineTable(DefinitionTable):
-    name = tables.TemplateColumn(template_name="pipelines/_name_cell.html", verbose_name="Pipeline")
+    name = TemplateColumn(template_name="pipelines/_name_cell.html", verbose_name="Pipeline")
     stages = tables.Column(empty_values=(), orderable=False, attrs={"cell": {"class": "number"}})
     jobs = tables.Column(empty_values=(), orderable=False, attrs={"cell": {"class": "number"}})
     last_run = LastRunColumn()

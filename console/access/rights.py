@@ -63,6 +63,11 @@ class Rights:
         """Their kinds by their ids, so that a page can ask about each of its rows without a query."""
         return dict(self.definitions.order_by().values_list("pk", "kind"))
 
+    @cached_property
+    def outlook(self) -> int:
+        """Users for whom it is the same see the same links and buttons."""
+        return hash((self.role, self.has_everything, *sorted(() if self.may_edit else self.seen)))
+
     def sees(self, definition: Definition) -> bool:
         return self.may_edit or definition.pk in self.seen
 

@@ -17,15 +17,15 @@ from console.history.restoring import restore
 from console.kinds import KINDS
 from console.models import Definition
 from console.responses import go_to
-from console.tables import SearchFilters, Table, TimeColumn
+from console.tables import PAGE_SIZE, SearchFilters, Table, TemplateColumn, TimeColumn
 from console.views import paged
 
 SHOWN = 500  # differences
 
 
 class VersionTable(Table):
-    name = tables.TemplateColumn(template_name="console/history/_name_cell.html", verbose_name="Definition")
-    event = tables.TemplateColumn(template_name="console/history/_event_cell.html", verbose_name="Change")
+    name = TemplateColumn(template_name="console/history/_name_cell.html", verbose_name="Definition")
+    event = TemplateColumn(template_name="console/history/_event_cell.html", verbose_name="Change")
     author = tables.Column("By")
     at = TimeColumn(verbose_name="When", order_by="id")
 
@@ -40,7 +40,7 @@ class VersionFilters(SearchFilters):
 
 
 def changes(request: HttpRequest) -> HttpResponse:
-    seal_open_versions()
+    seal_open_versions(PAGE_SIZE)  # the coordinator sees to the rest of a large import
     filters = VersionFilters(request.GET, Version.objects.defer("packed", "uses"))
     table = paged(request, VersionTable(filters.qs))
     key = filters.form.cleaned_data.get("key") if filters.form.is_valid() else None
@@ -49,7 +49,7 @@ def changes(request: HttpRequest) -> HttpResponse:
 
 
 def change(request: HttpRequest, pk: int) -> HttpResponse:
-    seal_open_versions()
+    seal_open_versions(pk=pk)
     version = get_object_or_404(Version, pk=pk)
     previous = version.previous
     context = {

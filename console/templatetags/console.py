@@ -1,8 +1,9 @@
 """What the components need from Python."""
 
+import json
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from itertools import zip_longest
 
 import yaml
@@ -12,6 +13,7 @@ from django.http import HttpRequest
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import Truncator
+from django_cotton import render_component
 
 from console import navigation
 from console.access.rights import rights_of
@@ -34,6 +36,17 @@ def navigation_groups(request: HttpRequest) -> list[navigation.Group]:
 def icon_shapes(name: str) -> SafeString:
     svg = (settings.ASSETS / "static" / "vendor" / "tabler-icons" / f"{name}.svg").read_text()
     return mark_safe(re.sub(r"</?svg[^>]*>|\n *", "", svg))
+
+
+@register.simple_tag
+def drawn_once(component: str, **attributes: object) -> SafeString:
+    """For long lists: a component that depends on nothing but these plain values, and looks alike in many rows."""
+    return _drawn(component, json.dumps(attributes))
+
+
+@lru_cache(maxsize=1000)
+def _drawn(component: str, attributes: str) -> SafeString:
+    return mark_safe(render_component(None, component, json.loads(attributes)).strip())
 
 
 @register.filter

@@ -5,7 +5,7 @@ import django_filters
 import django_tables2 as tables
 from django.db.models import Q, QuerySet
 
-from console.tables import ActionsColumn, DefinitionTable, SearchFilters, Table
+from console.tables import ActionsColumn, DefinitionTable, SearchFilters, Table, TemplateColumn
 from integrations.currency.store import trimmed
 from integrations.models import ExchangeRate
 
@@ -25,7 +25,7 @@ class RateColumn(tables.Column):  # type: ignore[misc]
 
 
 class RatesTable(Table):
-    period = tables.TemplateColumn(template_name="currency/_period_cell.html", order_by=("starts", "period", "id"))
+    period = TemplateColumn(template_name="currency/_period_cell.html", order_by=("starts", "period", "id"))
     source = tables.Column("From", order_by=("source", "id"))
     target = tables.Column("To", order_by=("target", "id"))
     average = RateColumn(attrs=_NUMBER, order_by=("average", "id"))

@@ -1,9 +1,9 @@
 """A list's column that shows each definition's last run."""
 
-import django_tables2 as tables
 from django.db.models import OuterRef, QuerySet, Subquery
 
 from console.models import Definition
+from console.tables import TemplateColumn
 from runs.models import Run
 
 _COLUMNS = {"last_run": "pk", "last_status": "status", "last_started_at": "started_at", "last_only": "only"}
@@ -14,6 +14,6 @@ def with_last_runs(definitions: QuerySet[Definition]) -> QuerySet[Definition]:
     return definitions.annotate(**{name: Subquery(last.values(column)) for name, column in _COLUMNS.items()})
 
 
-class LastRunColumn(tables.TemplateColumn):  # type: ignore[misc]
+class LastRunColumn(TemplateColumn):
     def __init__(self) -> None:
         super().__init__(template_name="runs/_last_run_cell.html", verbose_name="Last run")

@@ -34,6 +34,13 @@ class StepRow:
         return self.step.key.partition("/")[0]
 
     @property
+    def content(self) -> str:
+        """Differs whenever the row would be drawn otherwise."""
+        step, load = self.step, self.load and (self.load.key, self.load.undone_at, self.load.outcome)
+        state = step.pk, step.title, step.parallel, step.status, step.message, step.seconds
+        return repr((state, load, self.depth, self.integration_id, self.counts, self.planned, self.tally))
+
+    @property
     def child_count(self) -> int:
         return sum(self.counts.values())
 
