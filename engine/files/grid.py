@@ -88,6 +88,7 @@ class GridReader(ABC):
 def tidied(texts: pl.Series) -> pl.Series:
     """As text is in a delimited file: trimmed, null if blank, and with each accent joined to its letter."""
     texts = texts.str.strip_chars()
-    if texts.str.contains("[\u0300-\u036f]").any():
+    is_ascii = texts.str.len_bytes().sum() == texts.str.len_chars().sum()
+    if not is_ascii and texts.str.contains("[\u0300-\u036f]").any():
         texts = texts.str.normalize("NFC")
     return texts.set(texts == "", None)

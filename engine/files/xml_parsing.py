@@ -1,7 +1,7 @@
 """Parses XML with entities and external references off, and refuses a document that would lose text by that."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any, TypeAlias
@@ -98,6 +98,12 @@ def line_of(element: Element) -> int:
     while element.text is None and len(element):
         element = element[0]
     return line - str(element.text or element.tail or "").count("\n")
+
+
+def lines_of(elements: Sequence[Element]) -> list[int]:
+    """Of elements in the document's order."""
+    lines = [element.sourceline for element in elements]
+    return list(map(line_of, elements)) if lines and lines[-1] > _LAST_EXACT_LINE else lines
 
 
 def _check_complete(root: Element, label: str, read_log: Callable[[], Any]) -> None:

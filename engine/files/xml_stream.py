@@ -118,7 +118,7 @@ class _Document:
                 awaited.values, awaited.element = self._tables[table].values(level, element), None
                 del self._awaited[key]
                 continue
-            values = self._tables[table].values(level, element, element[:-1])
+            values = self._tables[table].values(level, element, is_unfinished=True)
             if all(values[slot] is not None for slot in level.slots):
                 awaited.values = values
 

@@ -1,13 +1,14 @@
 """Makes a row of each repeating element in a tree."""
 
 from collections.abc import Callable, Collection, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import polars as pl
 
 from engine.errors import LoadError
 from engine.files.grid import tidied
-from engine.files.xml_parsing import Element, line_of, local_name
+from engine.files.xml_parsing import Element, lines_of, local_name
 from engine.files.xml_paths import record_path, value_path
 from engine.files.xml_values import BadValueError, Row, Wanted
 from engine.layout import LINE
@@ -62,25 +63,26 @@ class XmlTable:
                 known[level.up, element] = (later or self.values)(level, element)
             return known[level.up, element]
 
-        read, last_parent, inherited = self.own.wanted.read, root, None
-        for number, record in enumerate(root.iter(self.tag)):
-            if record in done:
-                continue
-            if (parent := record.getparent()) is not last_parent or inherited is None or not number:
-                last_parent, inherited = parent, self._inherited(record, values)
-                if inherited is None:
-                    continue
-            row = inherited.copy()
-            if record in unfinished:
-                _take(row, self.own, values(self.own, record))
-            else:
-                read(record, row)
-            row[-1] = line_of(record)
-            cells += row
+        found = [it for it in root.iter(self.tag) if it not in done] if done else root.iter(self.tag)
+        records: list[Element] = []
+        width, first = self.width, len(cells)
+        for _, group in groupby(found, type(root).getparent):
+            siblings = list(group)
+            if (inherited := self._inherited(siblings[0], values)) is not None:
+                records += siblings
+                cells += inherited * len(siblings)
+        cells[first + width - 1 :: width] = lines_of(records)
+        places = list(zip(records, range(first, len(cells), width), strict=True))
+        if unfinished:
+            for record, row in places:
+                if record in unfinished:
+                    _take(cells, self.own, values(self.own, record), row)
+            places = [place for place in places if place[0] not in unfinished]
+        self.own.wanted.read(places, cells)
 
-    def values(self, level: Level, element: Element, children: list[Element] | None = None) -> Row:
+    def values(self, level: Level, element: Element, is_unfinished: bool = False) -> Row:
         row: Row = [None] * self.width
-        level.wanted.read(element, row, children)
+        level.wanted.read([(element, 0)], row, is_unfinished)
         return row
 
     def frame(self, cells: Row) -> pl.DataFrame:
@@ -112,6 +114,6 @@ class XmlTable:
         return row
 
 
-def _take(row: Row, level: Level, values: Row) -> None:
+def _take(cells: Row, level: Level, values: Row, row: int = 0) -> None:
     for slot in level.slots:
-        row[slot] = values[slot]
+        cells[row + slot] = values[slot]

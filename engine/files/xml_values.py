@@ -3,13 +3,16 @@
 A walk costs no more CPU time than an XPath for each column or an XSLT, and unlike them it ignores namespaces for free.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 from engine.files.xml_parsing import Element, line_of, local_name
 from engine.files.xml_paths import Step, ValuePath
 
 Row: TypeAlias = list[Any]  # a slot for each path, None until its value is found
+Place: TypeAlias = tuple[Element, int]  # with where its row starts among the cells
 _MOST_REMEMBERED_TAGS = 10_000
 
 
@@ -19,21 +22,15 @@ class BadValueError(Exception):
         self.slot, self.line = slot, line_of(element)
 
 
-class Wanted(dict[str, "Wanted | int | None"]):
-    """What the paths want of an element. By a child's full tag it gives the same, or a slot if only its text is."""
+class Wanted:
+    """What the paths want of an element."""
 
     def __init__(self) -> None:
         self.text: int | None = None
         self.attributes: list[tuple[str, int]] = []
         self.children: dict[str, Wanted] = {}
         self.picked: dict[Step, Wanted] = {}  # by steps with brackets
-
-    def __missing__(self, tag: str) -> "Wanted | int | None":
-        child = self.children.get(local_name(tag))
-        found = child if child is None or child.attributes or child.children or child.picked else child.text
-        if len(self) < _MOST_REMEMBERED_TAGS:
-            self[tag] = found
-        return found
+        self._by_tag: dict[str, Wanted | int | None] = {}  # just a slot where only a child's text is wanted
 
     def add(self, path: ValuePath, slot: int) -> None:
         for step in path.steps:
@@ -44,37 +41,63 @@ class Wanted(dict[str, "Wanted | int | None"]):
         else:
             self.text = slot
 
-    def read(self, element: Element, row: Row, children: list[Element] | None = None) -> None:
-        """`children` are the finished ones of an unfinished element."""
-        if self.text is not None and children is None:
-            if row[self.text] is not None:
-                raise _several(self.text, element)
-            row[self.text] = _mixed_text(element, self.text) if len(element) else element.text or ""
+    def read(self, places: Sequence[Place], cells: Row, is_unfinished: bool = False) -> None:
+        """Of an unfinished element, neither its text nor its last child is read."""
+        if (slot := self.text) is not None and not is_unfinished:
+            for element, row in places:
+                if cells[row + slot] is not None:
+                    raise _several(slot, element)
+                cells[row + slot] = _mixed_text(element, slot) if len(element) else element.text or ""
         for name, slot in self.attributes:
-            if (value := element.get(name)) is None:
-                if not (values := _attributes(element, name)):
+            for element, row in places:
+                if (value := element.get(name)) is None and (value := _in_a_namespace(element, name, slot)) is None:
                     continue
-                if len(values) > 1:
-                    raise BadValueError(slot, element, "matches attributes of several namespaces")
-                value = values[0]
-            if row[slot] is not None:
-                raise _several(slot, element)
-            row[slot] = value
-        if not (self.children or self.picked):
-            return
-        children = element[:] if children is None else children
-        for child in children:
-            found = self[child.tag]
-            if type(found) is int:
-                if row[found] is not None:
-                    raise _several(found, child)
-                row[found] = _mixed_text(child, found) if len(child) else child.text or ""
-            elif found is not None:
-                found.read(child, row)  # type: ignore[union-attr]
-        if self.picked:
-            for step, wanted in self.picked.items():
-                for child in _matches(children, step):
-                    wanted.read(child, row)
+                if cells[row + slot] is not None:
+                    raise _several(slot, element)
+                cells[row + slot] = value
+        finished = slice(-1 if is_unfinished else None)
+        if self.children:
+            # An ancestor's children are mostly records, which libxml2 passes over far quicker than Python.
+            is_lone = len(places) == 1 and not is_unfinished
+            self._read_children(places, cells, self._named_children if is_lone else itemgetter(finished))
+        for step, wanted in self.picked.items():
+            wanted.read([(it, row) for element, row in places for it in _matches(element[finished], step)], cells)
+
+    def _read_children(
+        self, places: Sequence[Place], cells: Row, children: Callable[[Element], Iterable[Element]]
+    ) -> None:
+        deeper: dict[Wanted, list[Place]] = {}
+        by_tag = self._by_tag
+        for element, row in places:
+            for child in children(element):
+                try:
+                    found = by_tag[child.tag]
+                except KeyError:
+                    found = self._wanted_of(child.tag)
+                if type(found) is int:
+                    if cells[row + found] is not None:
+                        raise _several(found, child)
+                    cells[row + found] = _mixed_text(child, found) if len(child) else child.text or ""
+                elif found in deeper:
+                    deeper[found].append((child, row))
+                elif isinstance(found, Wanted):
+                    deeper[found] = [(child, row)]
+        for wanted, found_places in deeper.items():
+            wanted.read(found_places, cells)
+
+    def _named_children(self, element: Element) -> Iterable[Element]:
+        return element.iterchildren(*self._tags)  # type: ignore[no-any-return]
+
+    @cached_property
+    def _tags(self) -> list[str]:
+        return [f"{{*}}{name}" for name in self.children]
+
+    def _wanted_of(self, tag: str) -> "Wanted | int | None":
+        child = self.children.get(local_name(tag))
+        found = child if child is None or child.attributes or child.children or child.picked else child.text
+        if len(self._by_tag) < _MOST_REMEMBERED_TAGS:
+            self._by_tag[tag] = found
+        return found
 
 
 def _several(slot: int, element: Element) -> BadValueError:
@@ -92,6 +115,12 @@ def _mixed_text(element: Element, slot: int) -> str:
         child = local_name(element[0].tag)
         raise BadValueError(slot, element, f"leads to other elements, not to a value. Add one, such as /{child}")
     return "".join(element.itertext())
+
+
+def _in_a_namespace(element: Element, name: str, slot: int) -> str | None:
+    if len(values := _attributes(element, name)) > 1:
+        raise BadValueError(slot, element, "matches attributes of several namespaces")
+    return values[0] if values else None
 
 
 def _attributes(element: Element, name: str) -> list[str]:
