@@ -39,6 +39,10 @@ class Account:
         is_left_out = self._is_invalid | self._is_ignored
         return rows.filter(~is_left_out) if is_left_out.any() else rows
 
+    @property
+    def has_invalid_rows(self) -> bool:
+        return self._is_invalid.any()
+
     def valid_rows(self) -> pl.DataFrame:
         return self._valid.drop(MEMBER)
 

@@ -30,6 +30,8 @@ from engine.tally import Tally
 from engine.transform import columns_read
 from engine.types import ColumnType
 
+CSV_BATCH_ROWS = 8192  # with Polars' own 1,024, writing takes nearly twice as long
+
 Trace = Literal["none", "invalid", "all"]
 
 
@@ -37,7 +39,7 @@ Trace = Literal["none", "invalid", "all"]
 class Package:
     rows: pl.DataFrame  # the sound rows: text for each field, LINE, and MEMBER if each child is published
     tallies: dict[Member, Tally]  # bad rows count as read and rejected
-    trace: pl.DataFrame | None = None  # what became of the rows that were asked for
+    trace: pl.DataFrame | None = None  # what became of the rows that were asked for, if there are any
     left_out: Mapping[str, Unknown] = dataclasses.field(default_factory=dict)  # by member filters, so far
     formats: Formats | None = None
     notices: Sequence[str] = ()  # about the whole source, so far
@@ -47,7 +49,8 @@ class Package:
         rows = self.rows if with_line else self.rows.drop(LINE)
         text = io.BytesIO()
         # Unquoted and alone on a line, `\.` would end the COPY.
-        rows.write_csv(text, include_header=False, quote_style="non_numeric" if rows.width == 1 else "necessary")
+        quoting: Literal["non_numeric", "necessary"] = "non_numeric" if rows.width == 1 else "necessary"
+        rows.write_csv(text, include_header=False, quote_style=quoting, batch_size=CSV_BATCH_ROWS)
         return text.getvalue()
 
 
@@ -82,7 +85,8 @@ def loaded(
     columns = columns_read(plan, fields)
     left_out = LeftOut(plan, filter, rows.readings, rows.formats)
     for account, tallies in rows.accounts(columns, computer, plan.on_error != "reject_rows", left_out.count):
-        traced = None if trace == "none" else account.trace(columns, only_invalid=trace == "invalid")
+        is_traced = trace == "all" or (trace == "invalid" and account.has_invalid_rows)
+        traced = account.trace(columns, only_invalid=trace == "invalid") if is_traced else None
         valid = account.valid_rows()
         if plan.publishes_each or with_members:
             valid = valid.with_columns(account.valid_members())
