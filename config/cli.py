@@ -45,8 +45,13 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 def stand_by() -> None:
+    from django.apps import apps
+
     for name in HANDED_OVER:
         import_module(f"config.commands.{name}")
+    import_module("config.preparing")
+    for model in apps.get_models():
+        model._meta.get_fields()  # which Django would otherwise work out anew in each fork
     gc.freeze()
     take_commands(Home.from_environment(), lambda words: _ended(lambda: _dispatch(words)))
 

@@ -2,8 +2,6 @@
 
 import json
 import os
-import secrets
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
@@ -94,6 +92,8 @@ class Home:
         self.logs.mkdir(mode=0o700, exist_ok=True)
         self.children_lock.touch(0o600)
         if not self.secret_key():
+            import secrets  # with tempfile, a fifth of the time that a command takes to start
+
             self.save_secret_key(secrets.token_urlsafe(48))
 
     def create_inbox(self) -> None:
@@ -143,6 +143,8 @@ def _read(path: Path) -> str:
 
 def _write_privately(path: Path, text: str) -> None:
     """All or nothing, and on disk before anything depends on it."""
+    import tempfile
+
     with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
         draft.write(text + "\n")
         draft.flush()
