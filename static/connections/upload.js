@@ -38,6 +38,7 @@ async function sendLarge(upload, replace) {
   report(upload, "Uploading", { busy: true });
   const answer = await send(url);
   settle(upload, answer.problem ? answer : await send(url, upload.file, upload.line.querySelector("progress")));
+  sumUp();
 }
 
 async function sendSmall(uploads, replace) {
@@ -64,19 +65,28 @@ function settle(upload, { status, problem }) {
   if (problem || upload.line) report(upload, problem ?? "Uploaded", { refused: Boolean(problem) });
 }
 
+// Sizes are asked for only now, since the browser stops to look each one up.
+async function sendAll(uploads, replace) {
+  const small = [];
+  for (const upload of uploads) {
+    if (upload.file.size <= SMALL_BYTES) {
+      small.push(upload);
+    } else {
+      if (small.length) await sendSmall(small.splice(0), replace);
+      await sendLarge(upload, replace);
+    }
+  }
+  if (small.length) await sendSmall(small, replace);
+}
+
 function enqueue(uploads, replace) {
-  const requests = [];
-  const isSmall = ({ file }) => file.size <= SMALL_BYTES;
   for (const upload of uploads) {
     asking.delete(upload);
     if (upload.line || uploads.length <= FILES_LISTED) report(upload, "Waiting");
-    const last = requests.at(-1);
-    if (last && last.length < FILES_A_REQUEST && isSmall(last[0]) && isSmall(upload)) last.push(upload);
-    else requests.push([upload]);
   }
-  for (const own of requests) {
+  for (let at = 0; at < uploads.length; at += FILES_A_REQUEST) {
+    const step = () => sendAll(uploads.slice(at, at + FILES_A_REQUEST), replace);
     unfinished += 1;
-    const step = () => (isSmall(own[0]) ? sendSmall(own, replace) : sendLarge(own[0], replace));
     queue = queue.then(step).catch(console.error).then(ended).catch(console.error);
   }
   sumUp();
