@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from batches.nesting import check_nesting
 from batches.open.plans import open_steps
 from batches.parameters import job_step, settled_names, with_parameters
-from batches.spec import BATCH, Batch
+from batches.spec import BATCH, Batch, check_nesting
 from console import definitions
 from console.errors import RefusedError
 from integrations.pov.variables import LABELS, asked_for, check_variables
@@ -16,7 +15,7 @@ from runs.runnables import Runnable, StepPlan, Variable, register
 
 def _steps(name: str, variables: Mapping[str, str]) -> StepPlan:
     batch = definitions.get(BATCH, name)
-    check_nesting(BATCH, batch)
+    check_nesting(batch)
     check_variables(variables, custom=[each.name for each in _asked(name, variables) if each.name not in LABELS])
     return _group(batch, variables, "batch")
 

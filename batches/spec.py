@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 from msgspec import Meta, structs
 
 from batches.groups import BATCH_GROUP
-from batches.nesting import MAX_JOBS, check_nesting
 from batches.open.spec import OpenSettings, check_open, folder_of
 from batches.parameters import check_parameters, prepared_parameters, renamed_period
+from console import nesting
 from console.errors import RefusedError
 from console.kinds import Kind, Name, Positive, refers_to, register
 from console.references import Rename
@@ -57,7 +57,7 @@ class Batch(OpenSettings, frozen=True, kw_only=True):
     export_mode: str | None = None
     extract_exchange_rate: bool = False
     plan_type: str | None = None
-    jobs: Annotated[tuple[Name, ...], Meta(max_length=MAX_JOBS)] = ()
+    jobs: Annotated[tuple[Name, ...], Meta(max_length=nesting.MAX_JOBS)] = ()
 
     @property
     def is_open(self) -> bool:
@@ -126,9 +126,16 @@ def _prepared(batch: Batch, _: Batch | None) -> Batch:
     return prepared_parameters(structs.replace(batch, timeout=timeout or None))
 
 
+def check_nesting(batch: Batch) -> None:
+    def jobs(of: Batch) -> Iterable[str | None]:
+        return of.jobs if of.type == "batch" else [None] * len(of.jobs)
+
+    nesting.check_nesting(BATCH, batch, jobs, verb="hold", max_depth=10, field="jobs")
+
+
 def _check(batch: Batch) -> None:
     if batch.type == "batch":
-        check_nesting(BATCH, batch)
+        check_nesting(batch)
     else:
         check_parameters(batch)
 

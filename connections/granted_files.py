@@ -12,6 +12,8 @@ from engine.inbox import matches
 
 # Each gives definitions that read whatever is dropped in a folder, and their folders.
 FOLDER_READERS: list[Callable[[], list[tuple[Definition, str]]]] = []
+# By kind, the paths that a stored definition names. Such a file is closed to those who are not granted it.
+FILE_NAMERS: dict[str, Callable[[dict[str, Any]], list[str]]] = {}
 # Each may refuse a path although what reads it is granted.
 FILE_CHECKS: list[Callable[[Rights, str], None]] = []
 
@@ -23,8 +25,8 @@ def usable_by(rights: Rights) -> Callable[[str], bool]:
     patterns, folders = inbox.read_patterns(), [pair for find in FOLDER_READERS for pair in find()]
     patterns += [
         (each, path)
-        for each in Definition.objects.filter(kind__in=("pipeline", "object")).exclude(pk__in=rights.seen)
-        for path in _named_files(each.body)
+        for each in Definition.objects.filter(kind__in=FILE_NAMERS).exclude(pk__in=rights.seen)
+        for path in FILE_NAMERS[each.kind](each.body)
     ]
 
     def is_usable(path: str) -> bool:
@@ -33,12 +35,6 @@ def usable_by(rights: Rights) -> Callable[[str], bool]:
         return bool(readers) and all(map(rights.sees, readers))
 
     return is_usable
-
-
-def _named_files(body: dict[str, Any]) -> list[str]:
-    jobs = [job for stage in body.get("stages", ()) for job in stage.get("jobs", ())]
-    parts = [*jobs, *(entry["source"] for entry in body.get("dtps", ()))]
-    return [path for part in parts for key in ("files", "file") if (path := part.get(key))]
 
 
 def check_may_use(rights: Rights, path: str) -> None:

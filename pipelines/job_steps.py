@@ -7,15 +7,14 @@ from pipelines.job_variables import check_given
 from pipelines.jobs.clear import ClearJob
 from pipelines.jobs.job import WITHIN, Job
 from pipelines.jobs.set_variable import AwaitVariable, SetVariableJob
-from pipelines.nesting import check_nesting
-from pipelines.spec import PIPELINE, Pipeline
+from pipelines.spec import Pipeline, check_nesting
 from runs.runnables import ONLY, StepPlan
 
 
 def job_steps(pipeline: Pipeline, variables: Mapping[str, str]) -> dict[str, StepPlan]:
     """By the id of their card. A disabled card has none."""
     if WITHIN not in variables:
-        check_nesting(PIPELINE, pipeline)
+        check_nesting(pipeline)
     check_given(pipeline, variables)
     scope, steps = _Scope(pipeline, variables), {}
     for jobs in pipeline.enabled_jobs():

@@ -4,10 +4,12 @@ import re
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from msgspec import field, structs
 
-from console import definitions
+from connections.granted_files import FILE_NAMERS
+from console import definitions, nesting
 from console.errors import RefusedError
 from console.kinds import Kind, Name, Positive, Spec, register
 from console.references import Rename
@@ -16,7 +18,7 @@ from integrations.pov.variables import ENDPERIOD, STARTPERIOD
 from pipelines.job_checks import about_card, check_neighbours
 from pipelines.jobs import AnyJob
 from pipelines.jobs.job import Job
-from pipelines.nesting import check_nesting
+from pipelines.jobs.run import RunJob
 from pipelines.routes import Route, check_routes
 from pipelines.variables import Custom, check_declared, customs, defaults_of
 
@@ -151,8 +153,22 @@ def _words(job: Job) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", repr(structs.replace(job, id=""))))
 
 
+def check_nesting(pipeline: Pipeline) -> None:
+    """Disabled cards count too, so that enabling one never fails."""
+
+    def jobs(of: Pipeline) -> Iterator[str | None]:
+        return (job.name if isinstance(job, RunJob) and job.kind == PIPELINE.name else None for _, job in of.cards())
+
+    nesting.check_nesting(PIPELINE, pipeline, jobs, verb="run", max_depth=5)
+
+
+def _named_files(body: dict[str, Any]) -> list[str]:
+    jobs = (job for stage in body.get("stages", ()) for job in stage.get("jobs", ()))
+    return [path for job in jobs for key in ("files", "file") if (path := job.get(key))]
+
+
 def _check_jobs(pipeline: Pipeline) -> None:
-    check_nesting(PIPELINE, pipeline)
+    check_nesting(pipeline)
     for stage, job in pipeline.cards():
         with definitions.about(about_card(stage, job)):
             job.check_with(pipeline.defaults)
@@ -188,3 +204,4 @@ PIPELINE: Kind[Pipeline] = register(
         relinked=_relinked,
     )
 )
+FILE_NAMERS[PIPELINE.name] = _named_files

@@ -1,7 +1,10 @@
 """Keeps an object's DTPs in step with its definition."""
 
+from typing import Any
+
 from msgspec import structs
 
+from connections.granted_files import FILE_NAMERS
 from console.kinds import Attachment
 from console.search.links import LINKS, Link
 from dtp.generation.checks import check_dtps
@@ -25,5 +28,10 @@ def _follow(
     return structs.replace(target, dtps=tuple(sources.values()))
 
 
+def _named_files(body: dict[str, Any]) -> list[str]:
+    return [path for entry in body.get("dtps", ()) if (path := entry["source"].get("files"))]
+
+
+FILE_NAMERS[OBJECT.name] = _named_files
 OBJECT.attachments.append(Attachment(_follow, check_dtps, exported, yield_own_changes))
 LINKS.append(Link(Dtp, user="target", used="template"))
