@@ -23,6 +23,7 @@ from engine.postgres.fence import Fence
 from engine.postgres.folding import Rows
 from engine.postgres.guards import guarded, needs_staging
 from engine.postgres.modes import clear, is_empty
+from engine.postgres.new_tables import add_key, create_table
 from engine.postgres.publishing import advance_sequences, find_target, locked_target
 from engine.postgres.session import compose, each, translated
 from engine.postgres.source import Snapshot, cast_values
@@ -61,11 +62,11 @@ class TableLoad:
         """Whether publishing would be nothing but a copy of the staged rows, so that staging would only cost time."""
         plan, rows = self.plan, total(child.tally for child in found.children)
         return (
-            found.target is not None
-            and not found.target.has_hooks
+            not (found.target and found.target.has_hooks)
             and not plan.clears_first
             and (plan.mode == "append" or plan.target.clear_region == "all" or bool(plan.target.key))
-            and (not plan.target.key or rows.read >= ROWS_WORTH_A_WORKER)  # if keys repeat, all is read twice
+            # If keys repeat, all is read twice. And a few rows gain nothing in a new table, which staging becomes.
+            and (rows.read >= ROWS_WORTH_A_WORKER or bool(found.target and not plan.target.key))
             and passes_through(plan, found.fields)
             and all(amount.is_finite() for amount in rows.totals.values())
             and rows.read <= (row_limit(plan) or rows.read)
@@ -73,18 +74,20 @@ class TableLoad:
             and not self._needs_staging(found.target)
         )
 
-    def _needs_staging(self, target: Table) -> bool:
+    def _needs_staging(self, target: Table | None) -> bool:
         return needs_staging(self.fence, self.plan, target) or bool(
             self.plan.target.key and not self._checks_keys(target)
         )
 
-    def _checks_keys(self, target: Table) -> bool:
+    def _checks_keys(self, target: Table | None) -> bool:
         """Whether the table is empty, and itself refuses a key that is missing or that repeats."""
         plan, session = self.plan, self.fence.session
-        return (
-            plan.mode != "subtract"
-            and (plan.mode != "replace" or plan.target.clear_region == "all")
-            and not (plan.publishes_each or plan.part or target.may_ignore_writes)
+        if plan.mode == "subtract" or plan.publishes_each or plan.part:
+            return False
+        if plan.mode == "replace" and plan.target.clear_region != "all":
+            return False
+        return not target or (
+            not target.may_ignore_writes
             and all(target.columns[name].required for name in plan.target.key)
             and any(set(unique) <= set(plan.target.key) for unique in unique_keys(session, target))
             and target.is_readable
@@ -100,15 +103,18 @@ class TableLoad:
                 if outcome := self.fence.hold(exclusively=True):
                     return outcome
                 target = locked_target(session, plan, found.fields, self.monitor.waiting)
-                assert target
-                if self._needs_staging(target):  # another load got there first
+                if bool(target) != bool(found.target) or self._needs_staging(target):  # another load got there first
                     return None
                 unstaged = Rows(session, Staging(self.fence).table, rows, found.fields, (), plan.target.amounts, None)
                 with guarded(self.fence, plan, unstaged, target) as guard:
-                    cleared = clear(session, plan, target, guard.region, rows) if plan.mode == "replace" else 0
-                    self._pipe(cast_values(found.fields), found.children, target.identifier, unstaged.names)
-                advance_sequences(session, target, found.fields)
-                outcome = guard.noted(Outcome(rows, inserted=rows, cleared=cleared))
+                    cleared = (
+                        clear(session, plan, target, guard.region, rows) if target and plan.mode == "replace" else 0
+                    )
+                    table = target or create_table(session, plan.target.table, found.fields)
+                    self._pipe(cast_values(found.fields), found.children, table.identifier, unstaged.names)
+                    add_key(session, table.identifier, () if target else plan.target.key)
+                advance_sequences(session, table, found.fields)
+                outcome = guard.noted(Outcome(rows, inserted=rows, cleared=cleared, created=not target))
                 if self.fence.claim.epoch > 1:  # an earlier plan may have staged rows
                     Staging(self.fence).drop()
                 self.fence.mark_published(outcome)

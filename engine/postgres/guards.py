@@ -119,9 +119,9 @@ def guarded(fence: Fence, plan: LoadPlan, rows: Rows, target: Table | None) -> I
         recording.save_row_count(fence.session, fence.schema, plan, fence.claim.load, rows.count)
 
 
-def needs_staging(fence: Fence, plan: LoadPlan, target: Table) -> bool:
+def needs_staging(fence: Fence, plan: LoadPlan, target: Table | None) -> bool:
     """Whether the guard must see the rows before they are written. If not, it reads only their count."""
-    if summed_amounts(plan.checks) or any(name in target.columns for name in wanted_columns(plan)):
+    if summed_amounts(plan.checks) or any(not target or name in target.columns for name in wanted_columns(plan)):
         return True
     return bool(Holdings(fence.session, fence.schema, target).columns)
 

@@ -1,11 +1,14 @@
-"""Where a target table that does not exist yet is to be made."""
+"""Makes a target table that does not exist yet."""
+
+from collections.abc import Sequence
 
 from psycopg import sql
 
 from engine.errors import LoadError
-from engine.postgres.catalog import split_name
+from engine.layout import Field
+from engine.postgres.catalog import Table, find_table, split_name
 from engine.postgres.fence import ensure_schema
-from engine.postgres.session import Session
+from engine.postgres.session import Session, compose, each
 
 
 def place_for(session: Session, table: str) -> tuple[str, str]:
@@ -17,6 +20,20 @@ def place_for(session: Session, table: str) -> tuple[str, str]:
     if not session.value("select true from pg_namespace where nspname = %s", [schema]):
         ensure_schema(session, schema)
     return schema, name
+
+
+def create_table(session: Session, table: str, fields: Sequence[Field]) -> Table:
+    """Without its key, whose index is far quicker to build once the rows are there."""
+    columns = sql.SQL(", ").join(compose("{} {}", sql.Identifier(f.name), sql.SQL(f.type.sql)) for f in fields)
+    session.execute(compose("create table {} ({})", sql.Identifier(*place_for(session, table)), columns))
+    created = find_table(session, table)
+    assert created
+    return created
+
+
+def add_key(session: Session, table: sql.Identifier, key: Sequence[str]) -> None:
+    if key:
+        session.execute(compose("alter table {} add primary key ({})", table, each("{0}", key)))
 
 
 def can_become_target(session: Session, staged: sql.Identifier, schema: str) -> bool:

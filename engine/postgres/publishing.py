@@ -23,7 +23,7 @@ from engine.postgres.fence import Fence
 from engine.postgres.folding import Rows, folded
 from engine.postgres.guards import guarded
 from engine.postgres.modes import apply_mode
-from engine.postgres.new_tables import can_become_target, place_for
+from engine.postgres.new_tables import add_key, can_become_target, create_table, place_for
 from engine.postgres.refusals import refusals_explained
 from engine.postgres.regions import NO_ROW
 from engine.postgres.session import Session, compose, each
@@ -202,7 +202,6 @@ def _create_target(staging: Staging, plan: LoadPlan, rows: Rows) -> Outcome:
     session = rows.session
     schema, name = place_for(session, plan.target.table)
     table = sql.Identifier(schema, name)
-    add_key = compose("alter table {} add primary key ({})", table, each("{0}", rows.key))
     if plan.mode != "subtract" and rows.table == staging.table and can_become_target(session, staging.table, schema):
         try:
             with session.transaction():
@@ -212,17 +211,11 @@ def _create_target(staging: Staging, plan: LoadPlan, rows: Rows) -> Outcome:
                 )
                 session.execute(compose("alter table {} set schema {}", rows.table, sql.Identifier(schema)))
                 session.execute(compose("alter table {} rename to {}", moved, sql.Identifier(name)))
-                if rows.key:
-                    session.execute(add_key)
+                add_key(session, table, rows.key)
             return Outcome(rows.count, inserted=rows.count, created=True)
         except psycopg.errors.UniqueViolation:
             pass  # building the index was also the cheapest way to learn that keys repeat
     rows = folded(rows) if rows.key else rows
-    columns = sql.SQL(", ").join(compose("{} {}", sql.Identifier(f.name), sql.SQL(f.type.sql)) for f in rows.fields)
-    session.execute(compose("create table {} ({})", table, columns))
-    created = find_table(session, plan.target.table)
-    assert created
-    outcome = apply_mode(plan, rows, created, NO_ROW)
-    if rows.key:
-        session.execute(add_key)
+    outcome = apply_mode(plan, rows, create_table(session, plan.target.table, rows.fields), NO_ROW)
+    add_key(session, table, rows.key)
     return structs.replace(outcome, created=True)

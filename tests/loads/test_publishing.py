@@ -49,6 +49,24 @@ def test_only_distinct_keys_go_straight_into_an_empty_table(
 
 
 @pytest.mark.parametrize(
+    "key, is_direct, rows", [([], True, 3), (["ledger", "account"], True, 3), (["entity", "account"], False, 2)]
+)
+def test_a_large_load_makes_its_new_table_in_one_pass_unless_keys_repeat(
+    deck, cells, dw, monkeypatch, key, is_direct, rows
+):
+    monkeypatch.setattr(table_load, "ROWS_WORTH_A_WORKER", 0)
+    if is_direct:
+        monkeypatch.setattr(table_load.TableLoad, "stage", None)
+    columns = [*CELL_COLUMNS, *[{"name": "ledger"}] * is_direct]
+    target = {"table": "fresh.cells", "key": key, "amounts": ["amount"]}
+    deck.define("lines", target, "merge" if key else "append", split={"dimension": "ledger"}, columns=columns)
+
+    assert deck.children(deck.run()) == {"Load-A": "succeeded", "Load-B": "succeeded"}
+    assert dw.sql("select count(*), sum(amount) from fresh.cells") == [(rows, 128)]
+    assert dw.sql("select count(*) from pg_index where indrelid = 'fresh.cells'::regclass") == [(int(bool(key)),)]
+
+
+@pytest.mark.parametrize(
     "mode, region, expected",
     [
         ("merge", [], {"DE Bank": 123, "DE Old": 2, "DE Rent": 5, "IT Bank": 3}),
