@@ -7,6 +7,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from connections.addresses import SSL_MODES, parse_url, with_defaults
@@ -45,6 +46,12 @@ class ConnectionEdit(DefinitionEdit[Connection]):
         if not self.original and (path := self.request.GET.get("file")):
             return {"name": path.rpartition("/")[2].split(".")[0], "system": "sqlite", "file": path}
         return super().initial()
+
+    def url_after(self, saved: Definition) -> str:
+        """Back to the form that needed it."""
+        after = self.request.GET.get("next", "")
+        is_local = after.startswith("/") and url_has_allowed_host_and_scheme(after, allowed_hosts=None)
+        return after if is_local else super().url_after(saved)
 
     @cached_property
     def original(self) -> Definition | None:

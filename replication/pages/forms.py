@@ -9,11 +9,13 @@ from django import forms
 from django.urls import reverse_lazy
 from msgspec import structs
 
-from connections.spec import CONNECTION, database
+from connections.spec import CONNECTION, WAREHOUSE, database
 from console import definitions
 from console.errors import RefusedError
 from console.forms import DefinitionForm, MultiPicker, Picker, show_refusal
+from engine import preview
 from engine.errors import LoadError, TransientError
+from engine.postgres.catalog import split_name
 from engine.postgres.session import Session, connect
 from engine.replication.plan import MAX_RANGES
 from engine.replication.previews import in_rising_order
@@ -54,6 +56,11 @@ def offer_connections(form: forms.Form) -> None:
     names = [name for name in definitions.names(CONNECTION) if definitions.get(CONNECTION, name).system == "postgresql"]
     for field in ("source_connection", "target_connection"):
         form.fields[field].widget.choices = [(name, name) for name in names]
+    others = [name for name in names if name != WAREHOUSE]
+    form.lacks_source = not others  # type: ignore[attr-defined]
+    if WAREHOUSE in names:
+        form.fields["target_connection"].initial = WAREHOUSE
+        form.fields["source_connection"].initial = others[0] if len(others) == 1 else None
 
 
 def jobs_field(initial: int, hint: str) -> forms.IntegerField:
@@ -70,7 +77,7 @@ def mail_field(label: str) -> forms.CharField:
 class ReplicationForm(DefinitionForm[Replication]):
     use_required_attribute = False
 
-    name = forms.CharField(max_length=200, error_messages={"required": "Give the replication a name."})
+    name = forms.CharField(max_length=200, required=False, widget=forms.TextInput({"placeholder": "As its table"}))
     description = forms.CharField(required=False)
     group = Text(widget=Picker(), help_text="A group is started and paused together.")
     source_connection = connection_field("Connection")
@@ -84,8 +91,8 @@ class ReplicationForm(DefinitionForm[Replication]):
     target_table = forms.CharField(
         label="Table",
         strip=False,
-        widget=Picker("Choose or name a table", new="Create", url=reverse_lazy("replications:target_tables")),
-        error_messages={"required": "Choose or name a table."},
+        required=False,
+        widget=Picker("A new one, named as the source", new="Create", url=reverse_lazy("replications:target_tables")),
     )
     target_other_rows = forms.ChoiceField(
         label="If the table holds rows that the source lacks", choices=list(OTHER_ROWS.items()), initial="refuse"
@@ -177,6 +184,7 @@ class ReplicationForm(DefinitionForm[Replication]):
         if self.errors or not all(row.is_valid() for row in self.filters):
             return
         try:
+            self._name_after_source()
             self.sort_bounds()
             self.check_source()
         except RefusedError as refusal:
@@ -192,6 +200,19 @@ class ReplicationForm(DefinitionForm[Replication]):
             self.filters[int(row[1])].add_error(None, str(refusal))
         else:
             show_refusal(self, refusal)
+
+    def _name_after_source(self) -> None:
+        """A table that exists is written to only if it was chosen."""
+        data, name = self.cleaned_data, split_name(self.cleaned_data["source_table"])[1]
+        if not data["target_table"]:
+            try:
+                exists = preview.target_columns(database(data["target_connection"]), name) is not None
+            except LoadError as error:
+                raise RefusedError(f"Name the table. {error}", "target.table") from None
+            if exists:
+                raise RefusedError(f'"{name}" already exists there. Choose it, or name a new table.', "target.table")
+            data["target_table"] = name
+        data["name"] = data["name"] or data["target_table"]
 
     def _rows_data(self) -> dict[str, Any]:
         source: dict[str, Any] = {key: self.entered(f"source_{key}") for key in ("connection", "table")}

@@ -133,3 +133,19 @@ def test_a_source_that_refuses_the_login_does_not_keep_it_from_being_saved(deck,
 
     assert "could not check the filters" in saved.text
     assert "It cannot start" in admin_client.get(f"{saved.request['PATH_INFO']}start/").text
+
+
+def test_it_and_its_target_are_named_as_the_source_unless_that_table_exists(post, dw):
+    dw.sql("create table headers (id int)")
+    assert '"headers" already exists there' in post("add", name="", target_table="")
+    dw.sql("drop table headers")
+    post("add", name="", target_table="")
+    assert definitions.get(REPLICATION, "headers").target.table == "headers"
+
+
+def test_without_a_source_the_editor_leads_to_a_new_connection_and_back(admin_client):
+    url = "/connections/add/?next=/replications/add/"
+    assert url in admin_client.get("/replications/add/").text
+    entered = fields_of(admin_client.get(url)) | {"name": "shop", "host": "localhost", "dbname": "shop", "user": "me"}
+    back = admin_client.post(url, entered, follow=True)
+    assert back.request["PATH_INFO"] == "/replications/add/" and url not in back.text
