@@ -125,7 +125,7 @@ class KindForm(forms.Form):
     use_required_attribute = False
 
     kind = forms.ChoiceField(choices=list(KINDS.items()), widget=forms.RadioSelect)
-    key = Texts(MultiPicker("Choose columns"), help_text="What tells rows apart. Partitions are cut by these columns.")
+    key = Texts(MultiPicker("Choose columns"), help_text="What tells rows apart. A proposal of partitions adds its column.")
     amounts = Texts(MultiPicker("Choose columns"), help_text="What is added up, and has control totals.")
 
     def __init__(self, data: Any, spec: PartitionedObject) -> None:
