@@ -18,7 +18,7 @@ LINES = 15  # of a file
 ROWS_PER_FILE = 200  # of --rows, so that the default gives 10,000 files, and has enough rows for 100,000
 _TABLE = """create table ledger(
     file text, invoice text, id bigint, account text, currency text, amount numeric(18,2), memo text)"""
-_NO_LEDGER = "drop table if exists splitdeck_postgres.files"
+_NO_LEDGER = "drop table if exists splitdeck_postgres.files, splitdeck_postgres.sent_files"
 _TYPES = {"id": "integer", "amount": "decimal(18,2)"}
 _PATHS = {"invoice": "../ID", "id": "ID", "account": "Account", "currency": "Amount/@currency", "amount": "Amount"}
 
