@@ -6,7 +6,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from config.backups.archive import WarehouseFacts
 from config.home import Addresses
-from engine.kept.undoing import signature
+from engine.kept.undoing import signatures
 from engine.postgres.catalog import find_table
 from engine.postgres.fence import schema_of_role
 from engine.postgres.session import Session, compose, connect
@@ -26,7 +26,7 @@ def facts_of(addresses: Addresses) -> WarehouseFacts:
             next_oid = session.value("select lo_create(0)::bigint") + 1
         roles = [name for (name,) in session.execute("select rolname from pg_roles where rolname !~ '^pg_'")]
         signed = session.execute(compose(_SIGNED, _IMPORTS)).fetchall() if _has_imports(session) else []
-        return WarehouseFacts(next_oid, roles, {it: name for it, name in signed if _signature(session, name) == it})
+        return WarehouseFacts(next_oid, roles, {it: name for it, name in signed if it in _signatures(session, name)})
 
 
 def create_roles(addresses: Addresses, facts: WarehouseFacts) -> None:
@@ -41,15 +41,16 @@ def sign_again(addresses: Addresses, facts: WarehouseFacts) -> None:
     with connect(_warehouse(addresses)) as session:
         for old, name in facts.undo_tables.items():
             update = compose("update {} set undoable_columns = %s where undoable_columns = %s", _IMPORTS)
-            session.execute(update, [_signature(session, name) or old, old])
+            alike = (new for new in _signatures(session, name) if new.count(":") == old.count(":"))
+            session.execute(update, [next(alike, old), old])
 
 
 def _has_imports(session: Session) -> bool:
     return bool(session.value("select to_regclass(%s) is not null", [_IMPORTS.as_string()]))
 
 
-def _signature(session: Session, name: str) -> str:
-    return signature(table) if (table := find_table(session, name)) else ""
+def _signatures(session: Session, name: str) -> list[str]:
+    return signatures(table) if (table := find_table(session, name)) else []
 
 
 def _warehouse(addresses: Addresses) -> Database:

@@ -64,10 +64,10 @@ def undo(fence: Fence, plan: LoadPlan, load: UUID, target: Table | None) -> Outc
         )
     summary = "The kept rows are as they were before the load."
     if columns:
-        if target and _has_gained_file_id(target, columns):
-            add_blank_column(fence, load, FILE_ID)
-        elif not target or signature(target) != columns:
+        if not target or columns not in signatures(target):
             raise LoadError(f"The table {plan.target.table} has been dropped or altered since the load.")
+        if columns != signature(target):
+            add_blank_column(fence, load, FILE_ID)
         restoring = Restoring(session, plan, target)
         restoring.compare(saved_images(fence, load, target, "before"), saved_images(fence, load, target, "after"))
         refuse_locked(fence, plan.locks, target, CHANGES)
@@ -84,9 +84,10 @@ def signature(table: Table) -> str:
     return f"{table.oid} " + " ".join(f"{column.number}:{column.type.sql}" for column in table.columns.values())
 
 
-def _has_gained_file_id(target: Table, columns: str) -> bool:
-    """A pool adds it at the end, and leaves it empty in the rows that are there."""
-    return has_file_id(target) and signature(target) == f"{columns} {target.columns[FILE_ID].number}:bigint"
+def signatures(table: Table) -> list[str]:
+    """Under which its loads can be undone. A pool adds its column at the end, and leaves it empty in earlier rows."""
+    added = f" {table.columns[FILE_ID].number}:bigint" if has_file_id(table) else ""
+    return [signature(table), signature(table).removesuffix(added)]
 
 
 def _written(plan: LoadPlan, rows: Rows, target: Table, touched: sql.Composable) -> sql.Composable:

@@ -18,7 +18,7 @@ from engine.plan import LoadPlan
 from engine.pool.judging import Judge
 from engine.pool.layouts import Layout
 from engine.pool.ledger import INSEPARABLE, Ledger, find_ledger
-from engine.pool.plans import has_file_id, has_ledger, skips_loaded_files
+from engine.pool.plans import has_file_id, skips_loaded_files
 from engine.pool.sent_files import SentFiles
 from engine.pool.targets import Replaced
 from engine.pool.worklist import Worklist
@@ -95,12 +95,12 @@ class Keeping:
         self._places: list[tuple[int, tuple[UUID, str], FileKey]] = []  # of the rows of files that have come again
         self._paths: dict[int, str] = {}  # of those files
         self._in_target: dict[str, list[int]] = {}  # the ids of those among them that can be taken out of the target
-        self._book = find_ledger(work.session, plan, target) if has_ledger(plan) else None  # with the shares and seals
+        self._book = find_ledger(work.session, plan, target)  # with the shares and seals
         if self._book:
             self._book.undoable_load = fence.claim.load
 
     def begin_ledger(self, judge: Judge) -> None:
-        """Before the files are judged. Replace takes over only the administrator's answers."""
+        """Before the files are judged. Replace takes over only the administrator's answers and withdrawals."""
         earlier, is_appended = sql.Literal(self._earlier), sql.Literal(self._is_appended)
         self._work.session.execute(self._ledger.sql(_COPY, earlier=earlier, is_appended=is_appended))
         self._paths = judge.earlier_paths() if self._is_appended else {}

@@ -46,10 +46,12 @@ _UNCOVERED = """
 # Without the offset, the planner may pair every row with every share before it reads their keys.
 _HAS_KEY = "({t_columns}) in (select s.* from ({keys}) h, {typed_key} offset 0)"
 _RESTATE = """
-    update {target} t set ({columns}) = (select {columns} from jsonb_populate_record(t.*, s."splitdeck row")) from (
-        select s.*, h.row as "splitdeck row" from (
-            select key, (array_agg(others || jsonb_build_object({id_name}, nullif(file, 0)) order by turn desc))[1]
-                        || {sums} as row
+    update {target} t set ({columns}) = (select {columns} from jsonb_populate_record(
+        t.*, case when {wrote_last} then s."splitdeck others" else '{{}}' end || s."splitdeck sums"
+    )) from (
+        select s.*, h.others as "splitdeck others", h.sums as "splitdeck sums" from (
+            select key, {sums} as sums,
+                   (array_agg(others || jsonb_build_object({id_name}, nullif(file, 0)) order by turn desc))[1] as others
             from {shares} h where {live} and key in (table {picked}) group by key
         ) h, {typed_key} offset 0
     ) s where {same_key}"""
@@ -124,12 +126,15 @@ class Shares:
         assert self.target
         query = "select distinct jsonb_object_keys(others || amounts) from {shares} h where {own_shares} and {it}"
         loaded = {name for (name,) in self.run(query, it=is_of(ids))} | self.seals.columns_of(ids)
-        loaded |= {FILE_ID} if has_file_id(self.target) else set()
+        wrote_last: sql.Composable = EVERY_ROW
+        if has_file_id(self.target):
+            loaded.add(FILE_ID)
+            wrote_last = self.query("t.{id} is null or {is_theirs}", is_theirs=rows_of(ids))
         names = [name for name in self.target.columns if name in loaded and name not in self.plan.target.key]
         self.delete(is_of(ids))
         self.hide(None, self.query(_UNCOVERED))
         with self.seals.following(picked):
-            restated = self.run(_RESTATE, columns=each("{0}", names)).rowcount if names else 0
+            restated = self.run(_RESTATE, columns=each("{0}", names), wrote_last=wrote_last).rowcount if names else 0
             emptied = self.query(_HAS_KEY, keys=self.query("table {picked} except {left}", left=self._keys(EVERY_ROW)))
             return restated, delete(self.ledger.session, self.target, emptied)
 

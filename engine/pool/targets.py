@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
+from msgspec import structs
 from psycopg import sql
 
 from engine.errors import LoadError
@@ -71,8 +72,7 @@ def remove_rows(
             continue
         if not (has_file_id(target) or has_shares):
             raise LoadError(f'{target.name} no longer has the column "{FILE_ID}", so a file\'s rows cannot be found.')
-        changed = compose("(select * from {} t where {})", target.identifier, rows_with(target, shares, ids))
-        refuse_locked(fence, plan.locks, target, changed)
+        _refuse_locked(fence, plan, target, rows_with(target, shares, ids))
         with sparing_dependants(session, target):
             if picked := shares.pick_restated(ids):
                 left, gone = shares.take_out(ids, picked)
@@ -84,6 +84,10 @@ def remove_rows(
     journal.spoil(ledger, ids)
     note = f"Took earlier amounts out of {counted(restated)}, or put back what they had overwritten."
     return Outcome(cleared=removed, notes=(note,) if restated else ())
+
+
+def _refuse_locked(fence: Fence, plan: LoadPlan, target: Table, changed: sql.Composable) -> None:
+    refuse_locked(fence, plan.locks, target, compose("(select * from {} t where {})", target.identifier, changed))
 
 
 class Correction:
@@ -98,14 +102,16 @@ class Correction:
         fence, plan, target, replaced = self._fence, self._plan, self._target, self._replaced
         if not (replaced and target):
             return rows
+        scope = self._scope(target, replaced)
+        _refuse_locked(fence, plan, target, scope)  # not later, when the export is at work on the same records
 
         @contextmanager
         def around_writing() -> Iterator[None]:
-            self.outcome = remove_rows(fence, plan, replaced.ledger, [target], replaced.ids)
+            self.outcome = remove_rows(fence, structs.replace(plan, locks=()), replaced.ledger, [target], replaced.ids)
             with rows.around_writing():
                 yield
 
-        return replace(rows, around_writing=around_writing, corrected=self._scope(target, replaced))
+        return replace(rows, around_writing=around_writing, corrected=scope)
 
     def _scope(self, target: Table, replaced: Replaced) -> sql.Composed:
         """A condition on the row `t` that holds before the correction and after it."""

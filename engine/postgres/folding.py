@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from psycopg import errors, sql
 
 from engine.errors import DataError
-from engine.layout import LINE, Field
+from engine.layout import FILE_ID, LINE, Field
 from engine.postgres.session import Session, compose, each
 
 COMMA = sql.SQL(", ")
@@ -95,10 +95,11 @@ def key_text(names: Sequence[str], values: Sequence[object]) -> str:
 def _key_without_last_line(rows: Rows) -> tuple[str, ...] | None:
     """One line can hold many rows, as in XML without line breaks, and then none of them is the later."""
     query = """select {0} from (select *, max({line}) over (partition by {key}) = {line} as {last} from {1}) s
-               where {last} group by {2} having count(*) > 1 limit 1"""
+               where {last} group by {2} having count(distinct row({others})::text) > 1 limit 1"""
+    others = [it.name for it in rows.others if it.name != FILE_ID or it.sources]  # a pool has an id for each period
     names = {"key": each("{0}", rows.key), "line": sql.Identifier(LINE), "last": sql.Identifier(f"{LINE}_is_last")}
     parts = each("s.{0}::text", rows.key), rows.table, each("s.{0}", rows.key)
-    return rows.session.execute(compose(query, *parts, **names)).fetchone()
+    return rows.session.execute(compose(query, *parts, others=each("{0}", others), **names)).fetchone()
 
 
 def _typed(value: sql.Composable, field: Field) -> sql.Composed:

@@ -6,8 +6,12 @@ import pytest
 from console.models import Definition
 from runs.models import Run
 from runs.report import report
+from tests.support.ledgers import Ledger
 
 COLUMNS = [{"name": "entity"}, {"name": "amount", "type": "decimal"}]
+WITH_PERIOD = [*COLUMNS, {"name": "period", "value": "$PERIOD"}]
+TARGET = {"key": ["period", "entity"], "clear_region": ["period"]}
+JAN = {"STARTPERIOD": "Jan"}
 
 
 class Pool:
@@ -90,6 +94,20 @@ def files(pool, admin_client):
 @pytest.fixture
 def pool(deck, dw):
     return Pool(deck, dw)
+
+
+@pytest.fixture
+def define(pool):
+    """In Standard mode."""
+    pov = Ledger(pool.deck, pool.dw).point_of_view("Lyon")
+
+    def define(mode="replace", source=None, target=TARGET, name="Load", **more):
+        source = {"files": "in/*.csv"} | (source or {})
+        target = {"table": "lines", "amounts": ["amount"]} | target
+        keys = pov | {"mode": "standard", "columns": WITH_PERIOD, "import_mode": "append"} | more
+        pool.deck.define(source, target, mode, name=name, **keys)
+
+    return define
 
 
 @pytest.fixture

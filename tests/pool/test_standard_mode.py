@@ -6,28 +6,12 @@ from engine.forecast import forecast
 from integrations.plans import load_plan
 from runs.report import report
 from runs.undoing import undo_run
-from tests.support.ledgers import Ledger
+from tests.pool.conftest import JAN, TARGET, WITH_PERIOD
 
-COLUMNS = [{"name": "entity"}, {"name": "amount", "type": "decimal"}, {"name": "period", "value": "$PERIOD"}]
-TARGET = {"key": ["period", "entity"], "clear_region": ["period"]}
 AS_FIRST_RELEASED = """
     update splitdeck_dw.imports set description = description - 'is_pooled' where description->>'label' = 'one.csv';
     update splitdeck_dw.kept_versions set parts = parts #- '{0,ledger}' #- '{0,without}'
     where parts->0->>'ledger' is null"""
-JAN = {"STARTPERIOD": "Jan"}
-
-
-@pytest.fixture
-def define(pool):
-    pov = Ledger(pool.deck, pool.dw).point_of_view("Lyon")
-
-    def define(mode="replace", source=None, target=TARGET, name="Load", **more):
-        source = {"files": "in/*.csv"} | (source or {})
-        target = {"table": "lines", "amounts": ["amount"]} | target
-        keys = pov | {"mode": "standard", "columns": COLUMNS, "import_mode": "append"} | more
-        pool.deck.define(source, target, mode, name=name, **keys)
-
-    return define
 
 
 def page(client, name, **query):
@@ -127,7 +111,7 @@ def test_map_and_validate_reads_each_files_rows_in_its_own_formats(
 ):
     if not is_gathered:
         monkeypatch.setattr("engine.pool.arrivals.SMALL_BYTES", -1)
-    columns = [*COLUMNS, {"name": "file", "value": "$FILE"}]
+    columns = [*WITH_PERIOD, {"name": "file", "value": "$FILE"}]
     define("append", target={}, columns=columns, on_error="reject_rows")
     map_entities(pool, A="A")
     pool.write(a="entity;amount\nA;1,5\nB;1,250\n", b="entity;amount\nA;2.5\nB;1,250\n", c="entity;amount\nX;1\n")

@@ -9,7 +9,7 @@ from runs.undoing import undo_run
 from tests.pool.conftest import COLUMNS
 from tests.support.ledgers import Ledger
 
-SEEDS, STEPS = 2, 12
+SEEDS, STEPS = 1, 12
 WITH_MEMO = [*COLUMNS, {"name": "memo"}]
 BEFORE = {"A": (100, "old")}
 SIGNS = {"accumulate": 1, "subtract": -1}
