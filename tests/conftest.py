@@ -2,6 +2,7 @@
 
 import gc
 import shutil
+from functools import partial
 
 import pytest
 import redis
@@ -10,10 +11,11 @@ from django.db import connections
 from django.test import TransactionTestCase, override_settings
 
 from config.home import Home
+from config.serving import postgres
 from config.serving.embedded import start_servers
 from config.serving.supervisor import supervising
 from tests.support.consoles import Console
-from tests.support.databases import SharedDatabase, empty_console_database, hurry
+from tests.support.databases import SMALL_SERVER, SharedDatabase, empty_console_database, hurry
 from tests.support.running import running_deck
 
 
@@ -31,7 +33,9 @@ def home():
 @pytest.fixture(scope="session")
 def servers(home):
     with supervising(home) as supervisor:
-        start_servers(home, home.addresses(), supervisor)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(postgres, "_tuning", partial(dict, postgres._tuning(), **SMALL_SERVER))
+            start_servers(home, home.addresses(), supervisor)
         hurry(home.addresses())
         yield home.addresses()
 

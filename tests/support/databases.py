@@ -11,6 +11,9 @@ from psycopg.conninfo import conninfo_to_dict
 from config.serving.postgres import ROLES
 from engine.sources import Database, Secret
 
+# Dropping a table goes through all buffers, and each new session maps those that it touches.
+SMALL_SERVER = {"shared_buffers": "48MB", "wal_buffers": "2MB", "wal_init_zero": "off", "io_method": "sync"}
+
 
 def query(url, text, params=None):
     with psycopg.connect(url, autocommit=True) as session:
