@@ -1,5 +1,6 @@
 """The console's own processes. Each is this module, run with the name of a role."""
 
+import gc
 import os
 import sys
 
@@ -45,5 +46,8 @@ def play(role: str, *words: str) -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # as in a command: imports make little garbage
     django.setup()
+    gc.freeze()
+    gc.enable()
     play(*sys.argv[1:])
