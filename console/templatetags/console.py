@@ -67,6 +67,12 @@ def breakable(name: str) -> SafeString:
 
 
 @register.filter
+def shortened(text: str, most: int) -> str:
+    """As `truncatechars`, which is slow even for the short texts that fill most of a table's cells."""
+    return text if len(text) <= most else Truncator(text).chars(most)
+
+
+@register.filter
 def as_status(value: str) -> Status:
     return Status(value)
 

@@ -12,10 +12,18 @@ from psycopg import sql
 from engine.errors import LoadError
 from engine.kept.files import LINE_IN_FILE
 from engine.kept.imports import Import, Side, described, read_from
+from engine.kept.stretches import Share, Stretch, shares, surveyed
+from engine.layout import LINES_PER_FILE
 from engine.postgres.session import Session, compose
 from engine.tally import exact_sum
 
 FACTS = ("Row status", "Row problem", "Read from", "File line", "Exported")
+LINES_A_STRETCH = 4096
+FILES_A_STRETCH = 64
+_STRETCH = compose(
+    "(case when k.line < {0} then k.line / {1} else {0} + k.line / {2} end)",
+    *map(sql.Literal, (LINES_PER_FILE, LINES_A_STRETCH, FILES_A_STRETCH * LINES_PER_FILE)),
+)
 _COMMA = sql.SQL(", ")
 _SPACES = sql.Literal(" \t\r\n\N{NO-BREAK SPACE}")
 
@@ -57,6 +65,7 @@ class KeptSelection:
     which: sql.Composable  # a condition on the kept row `k`
     is_sent: sql.Composable  # likewise
     amounts: Sequence[str]
+    state: str = ""  # from `state_of_published`, if all those loads have published
 
     @cached_property
     def columns(self) -> list[KeptColumn]:
@@ -114,31 +123,29 @@ class KeptSelection:
         )
 
     @cached_property
-    def _groups(self) -> list[tuple[str, UUID, int, list[Decimal], int]]:
-        query = self.select(sql.SQL("status, origin, count(*)"), self.sums, sql.SQL("count(unmapped)"))
-        return self.session.execute(query + sql.SQL(" group by 1, 2")).fetchall()
+    def _stretches(self) -> list[Stretch]:
+        query = self.select(
+            compose("origin, batch, {}, status, count(*)", _STRETCH),
+            self.sums,
+            sql.SQL("count(unmapped), min(ctid)::text, max(ctid)::text"),
+        )
+        return surveyed(self.session, query + sql.SQL(" group by 1, 2, 3, 4"), self.state)
 
     def total(self, status: str = "") -> Sum:
-        groups = [group for group in self._groups if status in ("", group[0])]
-        amounts = [exact_sum(group[3][at] for group in groups) for at in range(len(self.amounts))]
-        return Sum(sum(group[2] for group in groups), amounts)
+        stretches = [each for each in self._stretches if status in ("", each.status)]
+        amounts = [exact_sum(each.amounts[at] for each in stretches) for at in range(len(self.amounts))]
+        return Sum(sum(each.rows for each in stretches), amounts)
 
     @property
     def unmapped_rows(self) -> int:
-        return sum(group[4] for group in self._groups)
+        return sum(each.unmapped for each in self._stretches)
 
     def rows(self, status: str, offset: int, limit: int) -> list[KeptRow]:
-        """In the order of their import. Only the rows' addresses are sorted, and from the nearer end."""
-        count = self.total(status).rows
-        limit = max(min(limit, count - offset), 0)
-        is_reversed = offset > count // 2
-        page = compose(
-            "{} order by {} offset {} limit {}",
-            (self.with_status(status) if status else self).select(sql.SQL("k.ctid")),
-            self._order(" desc" * is_reversed),
-            sql.Literal(count - offset - limit if is_reversed else offset),
-            sql.Literal(limit),
-        )
+        """In the order of their import."""
+        stretches = [each for each in self._stretches if status in ("", each.status)]
+        if not (taken := list(shares(stretches, [*self._origins], offset, limit))):
+            return []
+        page = sql.SQL(" union all ").join(map((self.with_status(status) if status else self)._addresses, taken))
         found = replace(self, which=compose("k.ctid = any(array({}))", page)).select(
             compose("status, origin, {}, {}, {}, problem", self._source, LINE_IN_FILE, self.is_sent),
             *map(self.value, self.columns),
@@ -158,6 +165,21 @@ class KeptSelection:
             )
         ]
 
+    def _addresses(self, share: Share) -> sql.Composed:
+        origin, batch, number, *_ = share.stretches[0]
+        firsts, lasts = ([sql.Literal(getattr(it, end)) for it in share.stretches] for end in ("first", "last"))
+        own = compose(
+            "k.ctid between least({}::tid) and greatest({}::tid) and k.origin = {} and k.batch = {} and {} = {}",
+            sql.SQL("::tid, ").join(firsts),
+            sql.SQL("::tid, ").join(lasts),
+            sql.Literal(origin),
+            sql.Literal(batch),
+            _STRETCH,
+            sql.Literal(number),
+        )
+        query = "({} order by k.line, k.ctid offset {} limit {})"
+        return compose(query, self.where(own).select(sql.SQL("k.ctid")), *map(sql.Literal, share[1:]))
+
     def listing(
         self, status: str, columns: Sequence[KeptColumn], guard: Callable[[sql.Composable], sql.Composable]
     ) -> sql.Composed:
@@ -175,7 +197,7 @@ class KeptSelection:
 
     @cached_property
     def _origins(self) -> dict[UUID, Import]:
-        return described(self.session, self.schema, {group[1] for group in self._groups})
+        return described(self.session, self.schema, {each.origin for each in self._stretches})
 
     @property
     def _source(self) -> sql.Composable:
@@ -186,9 +208,9 @@ class KeptSelection:
     def _rank(self) -> sql.Composed:
         return compose("array_position({}::uuid[], k.origin)", sql.Literal([*self._origins]))
 
-    def _order(self, direction: str = "") -> sql.Composed:
+    def _order(self) -> sql.Composed:
         keys = [self._rank] * (len(self._origins) > 1) + [compose(key) for key in ("k.batch", "k.line", "k.ctid")]
-        return _COMMA.join(key + sql.SQL(direction) for key in keys)
+        return _COMMA.join(keys)
 
     def _named(self, column: str) -> KeptColumn:
         if found := next((each for each in self.columns if str(each) == column), None):

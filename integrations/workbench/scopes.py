@@ -21,6 +21,7 @@ from console.views import definition_or_404
 from engine.kept import versions
 from engine.kept.browsing import KeptSelection
 from engine.kept.imports import described, expired, has_kept_rows
+from engine.kept.stretches import state_of_published
 from engine.kept.versions import Part, Version
 from engine.outcome import FileCounts, Outcome
 from engine.plan import LoadPlan
@@ -59,6 +60,10 @@ class Bench:
     @cached_property
     def schema(self) -> str:
         return own_schema(self.session)
+
+    @cached_property
+    def state(self) -> str:
+        return state_of_published(self.session, self.schema)
 
     @cached_property
     def versions(self) -> list[Version]:
@@ -101,7 +106,7 @@ class Bench:
     def holding(self, parts: Sequence[Part], amounts: Sequence[str]) -> KeptSelection:
         imports = described(self.session, self.schema, {part.load for part in parts})
         return KeptSelection(
-            self.session, self.schema, imports, versions.among(parts), versions.was_sent(parts), amounts
+            self.session, self.schema, imports, versions.among(parts), versions.was_sent(parts), amounts, self.state
         )
 
     def expired(self, loads: Sequence[UUID]) -> set[UUID]:
@@ -146,7 +151,8 @@ class Bench:
             is_sent = compose("(k.was_sent or k.status = 'valid')")
         if imports:
             which = compose("k.load = {}", sql.Literal(load.key))
-            scope.kept = KeptSelection(self.session, self.schema, imports, which, is_sent, plan.target.amounts)
+            state = self.state if load.published_at else ""
+            scope.kept = KeptSelection(self.session, self.schema, imports, which, is_sent, plan.target.amounts, state)
         if self.expired([*imports]):
             scope.notes.append("The load's rows have passed their retention, and have been deleted.")
         elif not plan.standard:

@@ -5,6 +5,8 @@ from decimal import Decimal
 import fastexcel
 import pytest
 
+from engine.kept.browsing import LINES_A_STRETCH
+from engine.postgres.session import Session
 from integrations.workbench import downloads
 from runs.models import Load
 from runs.settling import expire_load
@@ -127,3 +129,28 @@ def test_a_filter_offers_the_values_that_the_rows_have(books):
     books.load(LINES)
     found = books.client.post(f"{books.url}values/", {"column": "source:account", "search": "2"}).json()
     assert [each["text"] for each in found["choices"]] == ["120", "(null)"]
+
+
+def test_pages_run_on_from_one_stretch_into_the_next_and_the_rows_are_surveyed_once(books, monkeypatch):
+    count, surveys, execute = LINES_A_STRETCH + 60, [], Session.execute
+
+    def counting(session, query, *args, **options):
+        surveys.extend([query] * ("min(ctid)" in str(query)))
+        return execute(session, query, *args, **options)
+
+    books.define(on_error="reject_rows")
+    lines = "".join(f"{'fr' if at % 70 else 'de'};1{at};1\n" for at in range(2, count + 2))
+    books.deck.write("lines.csv", "entity;account;amount\n" + lines)
+    books.deck.run(STARTPERIOD="Apr")
+    monkeypatch.setattr(Session, "execute", counting)
+    assert [line for page in (82, 83, 84) for line in books.lines(page=page)] == [*range(4052, count + 2)]
+    assert books.lines(status="invalid") + books.lines(status="invalid", page=2) == [*range(70, count + 2, 70)]
+    assert len(surveys) == 1
+
+
+def test_rows_are_found_after_the_table_has_been_rewritten(books):
+    for _ in range(4):  # the first load's rows are deleted, and leave a gap
+        books.load("fr 100 1, fr 110 2")
+    assert books.lines() == [2, 3]
+    books.dw.sql(f'vacuum full "splitdeck_{books.dw.name}".kept_rows')
+    assert books.lines() == [2, 3]
