@@ -2,14 +2,18 @@
 
 from benchmarks.cube import cube
 from benchmarks.datastore import datastore
+from benchmarks.definitions import definitions
 from benchmarks.keyed import keyed
 from benchmarks.many_files import many_files, xml
 from benchmarks.modes import modes
+from benchmarks.pages import pages
+from benchmarks.previews import previews
 from benchmarks.replication import replication
 from benchmarks.shapes import shapes
 from benchmarks.sources import databases, files
 from benchmarks.splits import csv, fan_out, table
 from benchmarks.standard import standard
+from benchmarks.workbench import workbench
 
 WORKS = {
     "table": table,
@@ -26,4 +30,8 @@ WORKS = {
     "cube": cube,
     "datastore": datastore,
     "replication": replication,
+    "pages": pages,
+    "previews": previews,
+    "workbench": workbench,
+    "definitions": definitions,
 }
