@@ -22,9 +22,6 @@ class BatchTable(DefinitionTable):
     last_run = LastRunColumn()
     actions = ActionsColumn("batches/_actions_cell.html")
 
-    class Meta(DefinitionTable.Meta):
-        sequence = ("name", "...", "updated_at", "actions")
-
     def render_type(self, record: Definition) -> str:
         return TYPES[record.body["type"]]
 
@@ -56,9 +53,6 @@ class BatchFilters(BatchSearch):
 class BatchGroupTable(DefinitionTable):
     batches = TemplateColumn(template_name="batches/_batches_cell.html")
     actions = ActionsColumn("batches/_group_actions_cell.html")
-
-    class Meta(DefinitionTable.Meta):
-        sequence = ("name", "...", "updated_at", "actions")
 
 
 def with_batch_counts(groups: QuerySet[Definition]) -> QuerySet[Definition]:

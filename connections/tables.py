@@ -17,9 +17,6 @@ class ConnectionTable(DefinitionTable):
     users = tables.Column(verbose_name="Used by", attrs=_NUMBER)
     actions = ActionsColumn("connections/_actions_cell.html")
 
-    class Meta(DefinitionTable.Meta):
-        sequence = ("name", "...", "updated_at", "actions")
-
     def render_system(self, record: Definition) -> str:
         return SYSTEMS[parse_url(record.body["url"])["system"] if "url" in record.body else "postgresql"]
 

@@ -50,8 +50,9 @@ class DefinitionTable(Table):
     name = TemplateColumn(template_name="console/_name_cell.html")
     updated_at = TimeColumn(verbose_name="Changed")
 
-    class Meta(Table.Meta):
-        sequence: tuple[str, ...] = ("name", "...", "updated_at")
+    def __init__(self, *args: Any, **options: Any) -> None:
+        last = [name for name in ("updated_at", "actions") if name in self.base_columns]
+        super().__init__(*args, sequence=["name", "...", *last], **options)
 
 
 class SearchFilters(django_filters.FilterSet):  # type: ignore[misc]

@@ -26,14 +26,11 @@ class IntegrationTable(DefinitionTable):
     target = PlaceColumn("target")
     pov = TemplateColumn(
         template_name="integrations/_pov_cell.html",
-        verbose_name="Mode and point of view",
+        verbose_name="Mode",
         order_by=("body__location", "body__category"),
     )
     mode = tables.Column(accessor="body__export_mode", verbose_name="Export mode")
     actions = ActionsColumn("integrations/_actions_cell.html")
-
-    class Meta(DefinitionTable.Meta):
-        sequence = ("name", "...", "updated_at", "actions")
 
     def render_mode(self, value: str) -> str:
         return mode_title(value)

@@ -12,9 +12,6 @@ class PipelineTable(DefinitionTable):
     last_run = LastRunColumn()
     actions = ActionsColumn("pipelines/_actions_cell.html")
 
-    class Meta(DefinitionTable.Meta):
-        sequence = ("name", "...", "updated_at", "actions")
-
     def render_stages(self, record: Definition) -> int:
         return len(record.body.get("stages", ()))
 

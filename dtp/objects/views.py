@@ -32,9 +32,6 @@ class ObjectTable(DefinitionTable):
     last_run = LastRunColumn()
     actions = ActionsColumn("dtp/objects/_actions_cell.html")
 
-    class Meta(DefinitionTable.Meta):
-        sequence = ("name", "...", "updated_at", "actions")
-
     def render_kind(self, value: str) -> str:
         return KINDS[value]
 
