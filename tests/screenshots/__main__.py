@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from tests.screenshots.routes import SHOWN
 from tests.screenshots.tour import Tour
-from tests.support.browser import _SIGN_IN, SCREENSHOTS
+from tests.support.browser import SCREENSHOTS, sign_in
 from tests.support.consoles import Console
 
 FOLDER = SCREENSHOTS / "pages"
@@ -19,9 +19,7 @@ _FILL = "from tests.screenshots.filling import fill; fill()"
 def tour_of(console, starts):
     tour = Tour(console.url, FOLDER, starts)
     tour.walk("new", {"login": "/login/", "setup": urlsplit(console.setup_link).path})
-    signing_in = _SIGN_IN.format(username="admin", password=secrets.token_urlsafe())
-    name, value = console.manage("shell", "--no-imports", "-c", signing_in).split()
-    tour.cookies = [{"name": name, "value": value, "url": console.url}]
+    tour.cookies = [sign_in(console, "admin", secrets.token_urlsafe())]
     tour.walk("empty", {"dashboard": "/"})
     named = json.loads(console.manage("shell", "--no-imports", "-c", _FILL))
     tour.walk("full", {"dashboard": "/", **named})

@@ -21,13 +21,20 @@ for cookie in client.cookies.values():
 """
 
 
+def sign_in(console, username, password):
+    """Creates an administrator, and returns the cookie of a session."""
+    script = _SIGN_IN.format(username=username, password=password)
+    name, value = console.manage("shell", "--no-imports", "-c", script).split()
+    return {"name": name, "value": value, "url": console.url}
+
+
 def launch(playwright):
     names = Path(sys.executable).with_name("chromium"), "chromium-headless-shell", "chromium"
     path = next(filter(None, map(shutil.which, names)), None)  # without any, Playwright starts its own download
     return playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
 
 
-def open_context(browser, url, errors):
+def open_context(browser, url, errors, **options):
     """Adds to `errors` those that its pages report."""
 
     def note(message):
@@ -36,7 +43,8 @@ def open_context(browser, url, errors):
             errors.append(f"{message.text} ({message.location['url']})")
 
     # A panel takes the focus when it has slid in, by which time a test would be typing.
-    context = browser.new_context(base_url=url, viewport={"width": 1440, "height": 900}, reduced_motion="reduce")
+    window = {"width": 1440, "height": 900}
+    context = browser.new_context(base_url=url, viewport=window, reduced_motion="reduce", **options)
     context.set_default_timeout(15_000)
     context.on("console", note)
     context.on("weberror", lambda failure: errors.append(str(failure.error)))
@@ -81,8 +89,7 @@ def administrator():
 
 @pytest.fixture(scope="session")
 def administrator_cookie(console, administrator):
-    name, value = console.manage("shell", "--no-imports", "-c", _SIGN_IN.format(**administrator)).split()
-    return {"name": name, "value": value, "url": console.url}
+    return sign_in(console, **administrator)
 
 
 @pytest.fixture

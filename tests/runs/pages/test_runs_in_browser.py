@@ -8,6 +8,8 @@ from zoneinfo import ZoneInfo
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import open_context
+
 LEDGER = """
     create table ledger as
     select n as line, 'E' || (1 + floor(sqrt(n % 144)))::int as entity, 'P' || (1 + n % 2) as period,
@@ -246,10 +248,12 @@ def test_sources_that_do_not_answer_hold_up_neither_the_dialog_nor_run(page, con
     expect(status(page)).to_have_text("Cancelled")
 
 
-def test_times_and_days_are_those_of_the_browser(browser, console, administrator_cookie, ledger, screenshot):
+def test_times_and_days_are_those_of_the_browser(
+    browser, browser_errors, console, administrator_cookie, ledger, screenshot
+):
     define(console, "ZONE", "ledger")
     console.report("run", "pipeline", "ZONE")
-    with browser.new_context(base_url=console.url, timezone_id="Pacific/Kiritimati") as context:
+    with open_context(browser, console.url, browser_errors, timezone_id="Pacific/Kiritimati") as context:
         context.add_cookies([administrator_cookie])
         page = context.new_page()
         page.goto("/runs/")
