@@ -20,15 +20,13 @@ from integrations.pov import fiscal_year
 from integrations.pov.calendar import Calendar
 from integrations.pov.defaults import Circumstances
 
-_ADDED = ("location", "category")
-
 
 @require_POST
 def pov_state(request: HttpRequest) -> HttpResponse:
     draft = Draft.posted(request.POST)
     pov = draft.form.pov
     context: dict[str, object] = {"is_standard": pov.entered("mode") == "standard", "by": pov.entered("period_by")}
-    context["unknown"] = {kind: name for kind in _ADDED if (name := pov.entered(kind)) and not _exists(kind, name)}
+    context["unknown"] = _unknown(request)
     if (context["is_standard"] or context["by"] or pov.entered("location")) and not Calendar.read().entries:
         context["years"] = [each.year for each in fiscal_year.first_years(timezone.localdate())]
     try:
@@ -48,17 +46,22 @@ def pov_state(request: HttpRequest) -> HttpResponse:
 @require_POST
 def add_to_pov(request: HttpRequest) -> HttpResponse:
     """Adds the location or category that has been typed, or a first calendar, so that the editor need not be left."""
-    adds = request.POST.get("adds", "")
     try:
-        if adds == "calendar":
-            with definitions.editing():
-                for year in () if Calendar.read().entries else fiscal_year.first_years(timezone.localdate()):
+        with definitions.editing():
+            if request.POST.get("adds") != "calendar":
+                for kind, name in _unknown(request).items():
+                    definitions.save(KINDS[kind], definitions.parse(KINDS[kind], {"name": name}))
+            elif not Calendar.read().entries:
+                for year in fiscal_year.first_years(timezone.localdate()):
                     fiscal_year.generate(year)
-        elif adds in _ADDED and not _exists(adds, name := request.POST.get(adds, "")):
-            definitions.save(KINDS[adds], definitions.parse(KINDS[adds], {"name": name}))
     except RefusedError as refusal:
         return render(request, "integrations/editor/_pov_state.html", {"problem": str(refusal)})
     return trigger_client_event(pov_state(request), "povchange")
+
+
+def _unknown(request: HttpRequest) -> dict[str, str]:
+    typed = {kind: request.POST.get(kind, "") for kind in ("location", "category")}
+    return {kind: name for kind, name in typed.items() if name and not _exists(kind, name)}
 
 
 def _exists(kind: str, name: str) -> bool:

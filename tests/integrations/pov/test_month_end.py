@@ -56,7 +56,7 @@ def test_debit_minus_credit_starts_with_the_columns_of_those_names(admin_client,
 def test_a_location_a_category_and_periods_are_added_without_leaving_the_editor(admin_client, editor):
     fields = editor("a\n1\n") | {"mode": "standard", "location": "Oslo", "category": "Actual"}
     assert admin_client.post(f"{EDITOR}/pov/", fields).context["unknown"] == {"location": "Oslo", "category": "Actual"}
-    for adds in ("location", "category", "calendar", "location", "calendar"):
+    for adds in ("names", "calendar") * 2:
         state = admin_client.post(f"{EDITOR}/pov/add/", fields | {"adds": adds}).context
     assert not (state["unknown"] or "years" in state or "problem" in state)
     assert Calendar.read().find("previous", date.today())
