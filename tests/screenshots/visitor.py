@@ -24,7 +24,7 @@ _OPENERS = """() => [...document.querySelectorAll(":is([hx-get], [hx-post]):is(a
 _OPEN = """(address) => {
     const opener = document.querySelector(`:is([hx-get="${address}"], [hx-post="${address}"]):is(a, button)`);
     const included = document.querySelector(opener.closest("[hx-include]")?.getAttribute("hx-include") ?? null);
-    const boxes = [...included?.querySelectorAll("td [type=checkbox]") ?? []];
+    const boxes = [...included?.querySelectorAll("tbody [type=checkbox][name]") ?? []];
     boxes.slice(0, 2).forEach((box) => box.checked || box.click());
     opener.click();
 }"""
