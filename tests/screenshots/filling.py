@@ -22,7 +22,7 @@ from engine.postgres.session import connect
 from engine.slices import Members
 from pipelines.demo.install import install
 from runs import control
-from runs.models import Run
+from runs.models import Load, Run
 from tests.support.consoles import wait_for
 
 _SHIPMENTS = """
@@ -83,9 +83,10 @@ def fill():
         ("location", "Demo subsidiaries"),
     ):
         named[f"{kind} {name}".lower().replace(" ", "-")] = _page(kind, name)
+    unmapped = Load.objects.get(step__run=runs["failed"])
     named |= {
         "integration-of-xml-edit": f"{_page('integration', 'Demo invoices')}edit/",
-        "workbench-unmapped": f"{_page('integration', 'Lyon ledger')}workbench/",
+        "workbench-unmapped": f"{_page('integration', 'Lyon ledger')}workbench/?load={unmapped.pk}",
         "workbench-standard": f"{_page('integration', 'Demo subsidiaries')}workbench/",
         "object-archive": f"{_page('object', 'Demo balances')}archive/",
         "template-of-your-own": Definition.objects.get(name="Demo tolerant").get_absolute_url(),
