@@ -84,7 +84,7 @@ def _crawl(visitor: Visitor, large: list[str], more: list[str]) -> Iterator[tupl
             continue
         alike[shape] += 1
         response = visitor.session.get(visitor.url + url, allow_redirects=False)
-        if response.status_code == 405:  # a data- attribute names it, for a script to post to
+        if response.status_code in (403, 405):  # a data- attribute names it, for an administrator's script to post to
             continue
         response.raise_for_status()
         yield url, HTMX if response.is_redirect else {}

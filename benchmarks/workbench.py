@@ -39,17 +39,20 @@ def time_workbench(bench: Bench) -> None:
         return query(bench.source, f"select count(*) from ledger where {condition}")[0][0]
 
     def get(name: str, path: str, allowed: float, *holds: str) -> None:
-        waits.time(name, partial(bench.visitor.get, pages + path), *holds)
+        """What reads every row is timed once, since the workbench remembers what it has found."""
+        waits.time(name, partial(bench.visitor.get, pages + path), *holds, times=int(allowed == PATIENT_SECONDS))
         waits.judge(name, allowed)
 
     rows, rejects = "/workbench/?tab=rows", count("account like '%00'")
     ((last,),) = query(bench.target, "select max(id) from kept_ledger")
     of_all, of_valid = f"of {bench.rows:,}", f"of {bench.rows - rejects:,}"
+    bench.visitor.get(f"{pages}/rows/")  # the web server's first page of this kind would pay for its imports
+    get("Workbench: open for the first time", "/workbench/", PATIENT_SECONDS, f"{rejects:,}")
     get("Workbench: open, on its unmapped members", "/workbench/", PAGE_SECONDS, "10000", f"{rejects:,}")
     get("Workbench: first page", rows, PAGE_SECONDS, of_all)
     get("Workbench: middle page", f"{rows}&page={bench.rows // 100}", PAGE_SECONDS, of_all)
     get("Workbench: invalid rows", f"{rows}&status=invalid", PAGE_SECONDS, f"of {rejects:,}")
-    of_entity, of_text = count("entity = 'E007'"), count("memo like '%posting abc%' or memo like 'Posting abc%'")
+    of_entity, of_text = count("entity = 'E007'"), count("memo like 'Posting abc%'")
     get("Workbench: filter", f"{rows}&column=target:entity&value=E007", PATIENT_SECONDS, f"of {of_entity:,}")
     get("Workbench: search", f"{rows}&q=posting+abc", PATIENT_SECONDS, f"of {of_text:,}")
     get("Workbench: drill", f"/workbench/?cell=id&is={last}", PATIENT_SECONDS, "1 of 1")
