@@ -218,6 +218,11 @@ class ChildListing(models.Model):
         return f"Children of load {self.load_id}"
 
 
+def loaded_rows(status: str, read: int, rejected: int, ignored: int) -> int:
+    """Rows count as loaded only once they are published."""
+    return read - rejected - ignored if status in PUBLISHED else 0
+
+
 class ChildLoad(Tracked):
     load = models.ForeignKey(Load, models.CASCADE, related_name="children")
     position = models.PositiveIntegerField()
@@ -237,8 +242,7 @@ class ChildLoad(Tracked):
 
     @property
     def loaded(self) -> int:
-        """Rows count as loaded only once they are published."""
-        return self.read - self.rejected - self.ignored if self.status in PUBLISHED else 0
+        return loaded_rows(self.status, self.read, self.rejected, self.ignored)
 
     @property
     def tally(self) -> Tally:

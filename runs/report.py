@@ -9,7 +9,7 @@ from django.db.models import Sum
 from console.models import Definition
 from console.statuses import PUBLISHED, Status
 from engine.outcome import FileCounts, all_files
-from runs.models import ChildLoad, Load, Run
+from runs.models import ChildLoad, Load, Run, loaded_rows
 from runs.runnables import FOUND, runnable
 
 _COUNTS = ("read", "loaded", "rejected", "ignored")
@@ -19,14 +19,15 @@ FOUND_FILES: list[Callable[[Run], FileCounts]] = []
 
 def report(run: Run) -> dict[str, Any]:
     children = ChildLoad.objects.filter(load__step__run=run).order_by("load__step__position", "position")
+    found = children.values_list("name", "message", "status", "read", "rejected", "ignored")
     listed: list[dict[str, Any]] = [
         {
-            "name": child.name,
-            "status": child.status,
-            "message": child.message,
-            "rows": {count: getattr(child, count) for count in _COUNTS},
+            "name": name,
+            "status": status,
+            "message": message,
+            "rows": dict(zip(_COUNTS, (read, loaded_rows(status, read, *others), *others), strict=True)),
         }
-        for child in children.defer("members", "totals")
+        for name, message, status, read, *others in found
     ]
     rows = {count: sum(child["rows"][count] for child in listed) for count in _COUNTS}
     untaken = Load.objects.filter(step__run=run).aggregate(rows=Sum("untaken", default=0))["rows"]

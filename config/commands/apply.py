@@ -2,6 +2,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from config.garbage import collect_seldom
 from console import definitions_file
 from console.errors import RefusedError
 from console.shell import from_the_shell
@@ -17,6 +18,7 @@ def run(options: Namespace) -> int:
             text = file.read(definitions_file.MAX_BYTES + 1)
     except OSError as error:
         raise RefusedError(f"Cannot read {options.file}: {error.strerror}.") from None
+    collect_seldom()
     with from_the_shell():
         stored = definitions_file.apply(text)
     print("\n".join(f"Applied {subject}" for subject in stored) or "The file holds no definitions.")

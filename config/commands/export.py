@@ -1,6 +1,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
+from config.garbage import collect_seldom
 from console import definitions_file
 
 
@@ -9,5 +10,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    collect_seldom()
     sys.stdout.buffer.write(definitions_file.export().encode())
     return 0

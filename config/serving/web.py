@@ -4,6 +4,8 @@ from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from gunicorn.app.base import BaseApplication
 
+from config.garbage import collect_seldom
+
 # No access log: the address of the first-run page is a secret.
 _OWN_LOGGERS = {"gunicorn.error": {"level": "INFO", "propagate": True}, "gunicorn.access": {"level": "ERROR"}}
 
@@ -28,4 +30,5 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> WSGIHandler:
+        collect_seldom()
         return WSGIHandler()
