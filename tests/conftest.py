@@ -17,6 +17,7 @@ from config.serving.supervisor import supervising
 from tests.support.consoles import Console
 from tests.support.databases import SMALL_SERVER, SharedDatabase, empty_console_database, hurry
 from tests.support.running import running_deck
+from tests.support.scratch_home import reserved_ports
 
 
 def pytest_collection_finish():
@@ -32,6 +33,7 @@ def home():
 
 @pytest.fixture(scope="session")
 def servers(home):
+    reserved_ports.close()
     with supervising(home) as supervisor:
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(postgres, "_tuning", partial(dict, postgres._tuning(), **SMALL_SERVER))

@@ -2,21 +2,28 @@
 
 import os
 import shutil
+import socket
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
-from config.home import Home
+from config.home import LOOPBACK, Home
 from config.serving.embedded import settle_addresses
+
+reserved_ports = ExitStack()  # until the servers start, or another process of the run might choose the same
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config):
     home = Home(Path(tempfile.mkdtemp(prefix="splitdeck-tests-")).resolve())
     early_config.add_cleanup(lambda: shutil.rmtree(home.folder))
+    early_config.add_cleanup(reserved_ports.close)
     home.create()
-    settle_addresses(home)
+    addresses = settle_addresses(home)
+    for port in addresses.postgres_port, addresses.valkey_port:
+        reserved_ports.enter_context(socket.socket()).bind((LOOPBACK, port))
     for name in ("DATABASE_URL", "REDIS_URL", "SPLITDECK_SECRET_KEY"):
         os.environ.pop(name, None)
     os.environ["SPLITDECK_HOME"] = str(home.folder)
