@@ -15,6 +15,7 @@ from psycopg import sql
 
 from api.models import Token
 from console.models import Definition
+from engine.postgres.session import SPARE_SESSIONS
 from runs.models import Run
 from runs.notifications.delivery import deliver_to
 from tests.support.crawling import crawl
@@ -85,6 +86,7 @@ def test_planted_secrets_turn_up_nowhere(
         deck.define("t", "t", "append", {"dimension": "id"})
         (replicating := Replicating(deck, erp, dw)).define(target={"table": "copy"})
         assert deck.run(SEND_MAIL="Always", SEND_TO="ops@example.com").status == "succeeded"
+        SPARE_SESSIONS.close_idle(0)
         with monkeypatch.context() as broken:  # an error that nobody has foreseen, with its traceback
             broken.setattr("engine.postgres.session.Session.connect", lambda *_, **__: 1 / 0)
             run = deck.start()
