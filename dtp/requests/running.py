@@ -9,6 +9,7 @@ from django.conf import settings
 from msgspec import structs
 
 from console.errors import RefusedError
+from console.statuses import Status
 from dtp.generation.generated import GeneratedDtp, generated_dtps
 from dtp.generation.state import state
 from dtp.objects.header import links_to
@@ -132,6 +133,8 @@ def _run(session: Session, transfer: Transfer, doing: Doing) -> Outcome:
         else child_of(dtp.id, dtp.name, by_dtp[dtp.id], transferring.left_stacked.get(dtp.id, ""))
         for dtp in transfer.dtps
     ]
+    if transfer.posts_errors:  # most DTPs have nothing on the stack
+        children = [child for child in children if child.requests or child.status != Status.SUCCEEDED] or children
     return structs.replace(outcome_of(children), notes=_of_missing_rows(made))
 
 

@@ -106,7 +106,8 @@ class MissingRows:
         else:  # its partition has changed while it was held
             [request] = alike
             within, owner = compose("({})", where(request.selection.criteria)), store.sql("{id}::bigint", id=request.id)
-        counts = dict(store.session.execute(store.sql(template, within=within, owner=owner, rows=rows)).fetchall())
+        statement = store.sql(template, within=within, owner=owner, rows=rows)
+        counts: dict[int, int] = dict(store.session.execute(statement).fetchall())
         return [(request, counts.get(request.id, 0)) for request in alike]
 
 

@@ -14,6 +14,7 @@ from runs.releasing import release_run
 from tests.support.dtps import shown
 from tests.support.forms import fields_of
 from tests.support.partitions import EU, ROWS, US, part
+from tests.support.requests import counts
 
 HTMX = {"HX-Request": "true"}
 
@@ -278,7 +279,8 @@ def test_a_correction_starts_at_the_bad_value_and_can_be_loaded_at_once(requeste
     [row] = admin_client.get(requested.url("errors/")).context["page"]
     url = requested.url(f"errors/{row.id}/")
     at_fault = admin_client.get(url).context["at_fault"]
-    deck.finish(started(admin_client.post(url, {f"value-{at_fault}": "2", "run": "1"})))
+    run = deck.finish(started(admin_client.post(url, {f"value-{at_fault}": "2", "run": "1"})))
+    assert counts(run) == [(1, 1, 0, 0)]
     assert dw.sql("select sum(amount) from sales") == [(3,)]
 
 
