@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any
 
@@ -111,5 +112,5 @@ class FiscalYearForm(forms.Form):
         return start
 
     def fiscal_year(self) -> FiscalYear:
-        entered = self.cleaned_data
-        return FiscalYear(**entered | {"year": entered["year"] or usual_name(entered["start"])})
+        year = FiscalYear(**self.cleaned_data)
+        return replace(year, year=year.year or usual_name(year.start))

@@ -45,7 +45,9 @@ def test_a_messy_upload_goes_through_an_unmapped_member_to_a_green_run(page, con
     ]
     console.apply(POV | {"locations": [{"name": "Köln", "mappings": {"Konto": rules}}]})
     page.goto("/inbox/")
-    page.locator("input[type=file]").set_input_files({"name": "salden.csv", "mimeType": "text/csv", "buffer": MESSY})
+    page.get_by_label("Files to upload").set_input_files(
+        {"name": "salden.csv", "mimeType": "text/csv", "buffer": MESSY}
+    )
     page.get_by_role("link", name="salden.csv", exact=True).first.click()
     page.get_by_role("link", name="Create integration from this file").click()
     expect(page.locator("#sample")).to_contain_text("Büromöbel")
@@ -55,8 +57,10 @@ def test_a_messy_upload_goes_through_an_unmapped_member_to_a_green_run(page, con
     pick(picker(page, "Category"), "Ist")
     pick(picker(page.locator("#target"), "Connection"), "dw")
     enter(picker(page, "Table"), "salden")
+    expect(page.locator("#id_target-amounts")).to_have_values(["Saldo"])
+    expect(picker(page, "Target name of period")).to_be_attached()
+    expect(page.locator("[name=export_mode]:checked")).to_have_value("replace")
     pick(picker(page, "Key"), "Konto")
-    pick(picker(page, "Amounts"), "Saldo")
     page.get_by_role("radio", name="Merge").first.check()
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("salden")
@@ -84,7 +88,7 @@ def test_a_messy_upload_goes_through_an_unmapped_member_to_a_green_run(page, con
     screenshot(page, "workbench-unmapped")
     page.get_by_role("button", name="Save, then Retry").click()
     expect_run(page, "Succeeded")
-    assert dict(dw.sql("select * from salden")) == {
+    assert dict(dw.sql('select "Konto", "Saldo" from salden')) == {
         "Cash": Decimal("11234.50"),
         "Equipment": Decimal("865.75"),
         "Revenue": Decimal("12100.25"),
