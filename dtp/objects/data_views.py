@@ -49,7 +49,7 @@ def data(request: HttpRequest, pk: int) -> HttpResponse:
                 contents = Contents(session, storage, chosen.get("table") or "data", checks.get(partition, EVERYTHING))
                 count, totals = contents.count_and_totals()
                 page = Paginator(range(count), PAGE_SIZE).get_page(request.GET.get("page"))
-                sample = contents.rows((page.number - 1) * PAGE_SIZE, PAGE_SIZE)
+                sample = contents.rows((page.number - 1) * PAGE_SIZE, PAGE_SIZE, list(plan.structure.columns))
                 context |= {"count": count, "totals": totals.items(), "page": page, "sample": sample}
     except EXPLAINED as error:
         context["problem"] = str(error)

@@ -25,9 +25,10 @@ class Contents:
         count, *totals = self.session.row(compose("select count(*) {} {}", sums, self._from()))
         return count, dict(zip(amounts, totals, strict=True))
 
-    def rows(self, offset: int, limit: int) -> Sample:
-        """The newest request's first."""
-        types = {name: type_.nearest_declared for name, type_ in self.storage.record.structure.columns.items()}
+    def rows(self, offset: int, limit: int, order: list[str]) -> Sample:
+        """The newest request's first. The stored record does not keep the `order` of the columns."""
+        stored = self.storage.record.structure.columns
+        types = {name: stored[name].nearest_declared for name in [*order, *stored] if name in stored}
         hidden = {"_request": "Request"} | ({"_image": "Image"} if self.part == "log" else {})
         query = compose(
             "select {} from (select * {} order by _request desc, tableoid, ctid offset {} limit {}) page",
