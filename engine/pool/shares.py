@@ -34,8 +34,10 @@ _UNSOUND = """
     ) h cross join {typed_key} left join {target} t on {same_key} and h.key = {t_key}
     group by 1 having not (count({t_first}) = 1 and bool_and(h.is_alike and h.amounts = {t_amounts}))"""
 _OVERWRITTEN_BY = """
-    select h.key from {shares} h cross join {typed_key} join {target} t on {same_key}
-    where {own_shares} and hidden is not null and {is_theirs}"""
+    select s."splitdeck key" from (
+        select h.key as "splitdeck key", s.* from {shares} h, {typed_key}
+        where {own_shares} and h.hidden is not null offset 0
+    ) s join {target} t on {same_key} where {is_theirs}"""
 _UNCOVERED = """
     h.turn in (
         select turn from (

@@ -12,7 +12,7 @@ from engine.pool.seals import Seals
 from engine.pool.shares import Shares, as_object, texts
 from engine.postgres.catalog import find_table
 from engine.postgres.clears import rows_in
-from engine.postgres.folding import Rows
+from engine.postgres.folding import COMMA, Rows, comparable
 from engine.postgres.modes import is_empty
 from engine.postgres.regions import EVERY_ROW
 from engine.postgres.session import compose, each
@@ -36,19 +36,30 @@ _BY_KEY = """
     (select {s_columns}, min(s.{file}) as {file}, min(s.{file}) <> max(s.{file}) as {several}
      from {staged} s group by {s_columns})"""
 _IS_SHARED = f"({{s_columns}}) in (select {{s_columns}} from {_BY_KEY} s where {{several}} or {{has_share}})"
+_CHANGING = sql.Identifier("pg_temp", "splitdeck_changing")
+_MAY_CHANGE = """
+    create temp table {changing} on commit drop as select * from {staged} s where ({s_columns}) in (
+        select {s_columns} from {staged} s
+        where not exists (select from {target} t where {same_key} and row({old}) is not distinct from row({new}))
+        union all select {s_columns} from {staged} s group by {s_columns} having count(*) > 1
+        union all select s.* from {shares} h, {typed_key} where {live} offset 0
+    )"""
 # Most keys are one file's now as they were before, and need no record.
 _CHANGING_HANDS = f"""
     select {{s_key}} from {_BY_KEY} s left join {{target}} t on {{same_key}}
     where {{several}} or case when {{t_first}} is null then {{has_hidden}} else {{t_file}} <> s.{{file}} end
-    union select h.key from {{shares}} h, lateral (select s.* from {{typed_key}}) t
-    where {{live}} and exists (select from {{staged}} s where {{same_key}})"""
+    union select "splitdeck key" from (
+        select h.key as "splitdeck key", s.* from {{shares}} h, {{typed_key}} where {{live}} offset 0
+    ) t where exists (select from {{staged}} s where {{same_key}})"""
 _HIDDEN_AGAIN = """
     hidden < {level}
     and (h.file, h.key) in (select file, key from {shares} h where {own_shares} and hidden = {level})"""
 _GIVEN_AGAIN = "(h.file, h.key) in (select s.{file}, {s_key} from {staged} s where {is_picked})"
 _HAS_NO_ROW = """
-    h.turn in (select turn from {shares} h cross join {typed_key} where {own_shares} and {which}
-               and not exists (select from {target} t where {same_key}))"""
+    h.turn in (
+        select "splitdeck turn" from (
+            select h.turn as "splitdeck turn", s.* from {shares} h, {typed_key} where {own_shares} and {which} offset 0
+        ) s where not exists (select from {target} t where {same_key}))"""
 _IS_PICKED = "({columns}) in (select s.* from {picked} h, {typed_key} offset 0)"
 _OF_OTHER_LEDGERS = """
     update {ledger} l set is_separable = false
@@ -63,7 +74,10 @@ class Sharing:
         # Rows that no pooled file gave count as there before.
         own = compose("(select *, coalesce({}, 0) as {} from {})", sql.Identifier(FILE_ID), FILE, rows.table)
         self._staged = staged or own
-        self._is_met = self._sql("exists (select from {staged} s where {same_key})")
+
+    @property
+    def _is_met(self) -> sql.Composed:
+        return self._sql("exists (select from {staged} s where {same_key})")
 
     def begin(self, adopted: Sequence[int] = ()) -> Rows:
         """Returns the rows to export. `adopted` files are sealed with the rows that they have."""
@@ -84,6 +98,9 @@ class Sharing:
             shares.seals.clear(EVERY_ROW)
         elif self._rows.key and shares.exist():
             self._drop_outdated()
+        if plan.mode == "merge" and self._has_ids and not is_afresh and not self._leave_out_unchanged():
+            yield
+            return
         if self._rows.key:
             self._record(has_rows=not is_afresh)
         if shares.target and not is_replace:
@@ -105,6 +122,14 @@ class Sharing:
         sends_all = plan.standard or not skips_loaded_files(plan)
         return bool(sends_all) and target.is_readable and is_empty(self._rows.session, target)
 
+    def _leave_out_unchanged(self) -> int:
+        """Most rows of a Merge are in the target already. Returns how many are left."""
+        old, new = (COMMA.join(comparable(field, alias) for field in self._rows.fields) for alias in "ts")
+        count = self._shares.ledger.run(self._sql(_MAY_CHANGE, changing=_CHANGING, old=old, new=new)).rowcount
+        self._rows.session.execute(compose("analyze {} ({})", _CHANGING, each("{0}", self._rows.key)))
+        self._staged = _CHANGING
+        return count
+
     def _drop_outdated(self) -> None:
         shares, mode, keys = self._shares, self._plan.mode, self._sql("select {s_key} from {staged} s")
         if self._plan.clears_first:
@@ -120,7 +145,7 @@ class Sharing:
         """Something else has changed or deleted these rows."""
         self._shares.give_up(self._shares.unsound(keys))
         if self._shares.exist("hidden is not null"):
-            self._shares.delete(self._sql(_HAS_NO_ROW, which=compose("hidden is not null and key in ({})", keys)))
+            self._shares.delete(self._sql(_HAS_NO_ROW, which=compose("h.hidden is not null and h.key in ({})", keys)))
 
     def _record(self, has_rows: bool) -> None:
         """A row that is all one file's needs no share, since it has the id."""

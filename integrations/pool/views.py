@@ -77,10 +77,11 @@ def files(request: HttpRequest, pk: int) -> HttpResponse:
     context: dict[str, object] = {"definition": definition, "integration": integration, "form": form, "pov": None}
     try:
         with _ledger(request, definition) as (plan, ledger):
-            if ledger and plan.standard and (named := named_by(ledger.session, plan, request.GET.get("q", ""))):
-                return go_to(request, f"{request.path}?{urlencode(dict(zip(('pov', 'q'), named, strict=True)))}")
             if ledger and integration.is_standard:
                 held = _points_of_view(request, definition, ledger.session)
+                named = named_by(ledger.session, plan, request.GET.get("q", ""))
+                if named and named[0] in held:
+                    return go_to(request, f"{request.path}?{urlencode({'pov': named[0], 'q': named[1]})}")
                 form.offer(held, pov := _chosen(request, held))
                 context |= {"pov": pov, "version": held.get(pov)}
             if ledger:
