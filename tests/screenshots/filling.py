@@ -83,11 +83,15 @@ def fill():
         ("location", "Demo subsidiaries"),
     ):
         named[f"{kind} {name}".lower().replace(" ", "-")] = _page(kind, name)
+    for tab in ("children", "totals", "timeline", "attempts", "log", "plan"):
+        named[f"run-{tab}"] = f"{named['run-succeeded']}?tab={tab}"
     unmapped = Load.objects.get(step__run=runs["failed"])
     named |= {
         "integration-of-xml-edit": f"{_page('integration', 'Demo invoices')}edit/",
         "workbench-unmapped": f"{_page('integration', 'Lyon ledger')}workbench/?load={unmapped.pk}",
         "workbench-standard": f"{_page('integration', 'Demo subsidiaries')}workbench/",
+        "object-requests": f"{_page('object', 'Freight')}requests/",
+        "object-errors": f"{_page('object', 'Freight')}errors/",
         "object-archive": f"{_page('object', 'Demo balances')}archive/",
         "template-of-your-own": Definition.objects.get(name="Demo tolerant").get_absolute_url(),
         "periods-of-a-year": "/periods/?year=FY05",
