@@ -1,6 +1,6 @@
 """Moves chosen definitions from one console to another, saying first what would change."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from console import definitions
 from console.definitions_file import Specs
 from console.errors import RefusedError
 from console.models import Definition
+from console.overwriting import digest
 
 Content = dict[str, Any] | None
 
@@ -51,6 +52,23 @@ def rehearse(specs: Specs, chosen: Collection[str]) -> tuple[list[Arrival], str]
         after = _tried(specs)[0] | after
     arrivals = [Arrival(each, before.get(each), after.get(each), each in chosen, each in after) for each in specs]
     return arrivals, problem
+
+
+def seen_in(contents: Mapping[str, Content]) -> str:
+    """A digest of what definitions are here, so that an import can tell that they have been changed since."""
+    return digest({subject: content for subject, content in contents.items() if content})
+
+
+def promote(specs: Specs, chosen: Collection[str], seen: str) -> int | None:
+    """Returns how many were added or changed, or None if nothing was imported. A rehearsal then says why."""
+    before, wanted = _contents(specs), {subject: specs[subject] for subject in specs if subject in chosen}
+    if seen != seen_in(before):
+        return None
+    try:
+        definitions.save_all(list(wanted.values()))
+    except RefusedError:
+        return None
+    return sum(content != before.get(subject) for subject, content in _contents(wanted).items())
 
 
 def _tried(specs: Specs) -> tuple[dict[str, Content], str]:

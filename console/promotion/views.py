@@ -13,8 +13,7 @@ from console.errors import RefusedError
 from console.forms import MultiPicker
 from console.history.views import shown
 from console.models import Definition
-from console.overwriting import digest
-from console.promotion.promoting import rehearse, usual_choice, with_dependencies
+from console.promotion.promoting import promote, rehearse, seen_in, usual_choice, with_dependencies
 from console.responses import go_to
 
 
@@ -54,23 +53,18 @@ def import_file(request: HttpRequest) -> HttpResponse:
         return render(request, "console/promotion/_arrivals.html", {"problem": str(refusal)})
     is_choosing = "seen" in request.POST
     chosen = set(request.POST.getlist("chosen")) if is_choosing else usual_choice(specs)
+    is_confirmed = "confirmed" in request.POST
     with definitions.editing():
+        if is_confirmed and (count := promote(specs, chosen, request.POST.get("seen", ""))) is not None:
+            messages.success(request, f"Imported the file. Definitions added or changed: {count:,}.")
+            return go_to(request, reverse("history:list"))
         arrivals, problem = rehearse(specs, chosen)
-        seen = digest([(each.subject, each.before) for each in arrivals])
-        if "confirmed" in request.POST and not problem:
-            if seen == request.POST.get("seen"):
-                definitions.save_all([specs[subject] for subject in specs if subject in chosen])
-                count = sum(each.is_chosen and each.before != each.after for each in arrivals)
-                messages.success(request, f"Imported the file. Definitions added or changed: {count:,}.")
-                return go_to(request, reverse("history:list"))
-            notice = "Some of these were changed here after you looked, so nothing was imported. Look again."
-        else:
-            notice = ""
+    notice = "Some of these were changed here after you looked, so nothing was imported. Look again."
     context = {
         "arrivals": [(each, shown(each.before, each.after)) for each in arrivals if not each.is_same],
         "same": [each for each in arrivals if each.is_same],
         "problem": problem,
-        "notice": notice,
-        "seen": seen,
+        "notice": notice if is_confirmed and not problem else "",
+        "seen": seen_in({each.subject: each.before for each in arrivals}),
     }
     return render(request, "console/promotion/_arrivals.html", context)
