@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db import models
 from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
 from django.http import HttpRequest
 
 from console.kinds import KINDS
@@ -56,12 +57,16 @@ class Rights:
         """Those that the user sees, together with their runs, logs and rows."""
         if self.may_edit:
             return Definition.objects.all()
-        return grantable() if self.has_everything else covered_by(grantable().filter(granted_to__members=self.user))
+        if self.has_everything:
+            return grantable()
+        return Definition.objects.filter(pk__in=RawSQL("select unnest(%s::bigint[])", [list(self.seen)]))
 
     @cached_property
     def seen(self) -> dict[int, str]:
         """Their kinds by their ids, so that a page can ask about each of its rows without a query."""
-        return dict(self.definitions.order_by().values_list("pk", "kind"))
+        granted = grantable().filter(granted_to__members=self.user)
+        seen = self.definitions if self.has_everything else covered_by(granted)
+        return dict(seen.order_by().values_list("pk", "kind"))
 
     @cached_property
     def outlook(self) -> int:

@@ -1,6 +1,7 @@
 """Who may use each page. A route that is not listed here is for administrators only."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -80,10 +81,15 @@ def allows(rights: Rights, url: str, method: str = "GET") -> bool:
     if rights.may_edit:
         return True
     try:
-        check(rights, resolve(urlsplit(url).path), method)
+        check(rights, _route(urlsplit(url).path), method)
     except (PermissionDenied, Http404):
         return False
     return True
+
+
+@lru_cache(maxsize=2000)
+def _route(path: str) -> ResolverMatch:
+    return resolve(path)
 
 
 def openable(rights: Rights) -> QuerySet[Definition]:
