@@ -236,8 +236,8 @@ def _link_and_check(changed: list[Definition], naming: Callable[[str], AbstractC
     """Records what they use, and checks them and their users. The queries do not grow with what they use."""
     named = [_names_in(each) for each in changed]
     linked: defaultdict[int, set[int | None]] = defaultdict(set)
-    for user, used in Definition.objects.filter(pk__in=[it.pk for it in changed]).values_list("pk", "uses"):
-        linked[user] |= {used} - {None}
+    for pk, used in Definition.objects.filter(pk__in=[it.pk for it in changed]).values_list("pk", "uses"):
+        linked[pk] |= {used} - {None}
     users = list(Definition.objects.filter(uses__in=changed).exclude(pk__in=list(linked)).distinct())
     wanted = Definition.objects.filter(name__in={name for names in named for _, name in names})
     with remembering(_memory_of([*wanted, *Definition.objects.filter(used_by__in=users).distinct()])):

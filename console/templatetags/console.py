@@ -46,7 +46,7 @@ def drawn_once(component: str, **attributes: object) -> SafeString:
 
 @lru_cache(maxsize=1000)
 def _drawn(component: str, attributes: str) -> SafeString:
-    return mark_safe(render_component(None, component, json.loads(attributes)).strip())
+    return SafeString(render_component(None, component, json.loads(attributes)).strip())
 
 
 @register.filter
