@@ -27,8 +27,12 @@ _COMPARE = """
     ) t ({columns}, {copies}, {after}, {now}, {place})
     group by {columns} having sum({copies}) <> 0 or sum({after}) <> sum({now});
     analyze {changes} ({copies}, {now} {key})"""
+# The planner would hash all places, which takes several times as long as visiting them in their order.
 _DELETE_IN_PLACE = """
-    delete from {target} t using {changes} s where t.ctid = s.{place} and s.{copies} < 0 and s.{now} = 1"""
+    set local enable_hashjoin = off; set local enable_mergejoin = off;
+    delete from {target} t using (select {place} from {changes} where {copies} < 0 and {now} = 1 order by 1) s
+    where t.ctid = s.{place};
+    set local enable_hashjoin = default; set local enable_mergejoin = default"""
 _DELETE_COPIES = """
     delete from {target} d using (
         select t.tableoid as relation, t.ctid as place, -s.{copies} as surplus,

@@ -50,6 +50,14 @@ class Rows:
         return self.session.execute(key).fetchone()
 
 
+def repeats_keys(session: Session, table: sql.Identifier, key: Sequence[str], fields: Sequence[Field]) -> bool:
+    if len(key) == 1 and any(field.name == key[0] and field.type.kind == "integer" for field in fields):
+        query = "select count({0}) > count(distinct {0}) from {1}"  # sorts bare numbers, which beats hashing them
+    else:
+        query = "select true from {1} group by {0} having count(*) > 1 limit 1"
+    return bool(session.value(compose(query, each("{0}", key), table)))
+
+
 def folded(rows: Rows) -> Rows:
     """In a file the later line decides the other columns. A table has no order, so there they must not differ."""
     others = [comparable(field) for field in rows.others]

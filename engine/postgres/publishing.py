@@ -20,7 +20,7 @@ from engine.plan import LoadPlan
 from engine.postgres.catalog import Table, find_table, sequences, split_name
 from engine.postgres.clears import clear_first, refuse_empty_source, rows_in
 from engine.postgres.fence import Fence
-from engine.postgres.folding import Rows, folded
+from engine.postgres.folding import Rows, folded, repeats_keys
 from engine.postgres.guards import guarded
 from engine.postgres.modes import apply_mode
 from engine.postgres.new_tables import add_key, can_become_target, create_table, place_for
@@ -101,7 +101,8 @@ def export(staging: Staging, plan: LoadPlan, rows: Rows, target: Table | None) -
         rows.around_writing(),
     ):
         if target:
-            rows = folded(rows) if rows.key and rows.repeated_key() else rows
+            if rows.key and repeats_keys(rows.session, rows.table, rows.key, rows.fields):
+                rows = folded(rows)
             with refusals_explained(rows, target):
                 outcome = apply_mode(plan, rows, target, guard.region)
             advance_sequences(rows.session, target, rows.fields)

@@ -15,6 +15,7 @@ from psycopg.sql import Composable, Composed
 from engine.layout import LINE, MEMBER, PROBLEM, STATUS, Field
 from engine.partitioned.tables import column_type, text_collation
 from engine.postgres.copying import copy_in, one_behind
+from engine.postgres.folding import repeats_keys
 from engine.postgres.session import compose, each
 from engine.requests.extraction import Extract, Part, Scan
 from engine.requests.records import Request
@@ -78,8 +79,7 @@ class Staging:
     @cached_property
     def repeats_keys(self) -> bool:
         """Of a DataStore. Most loads do not, and then there is nothing to compare or to fold."""
-        query = self.sql("select true from {table} group by {key} having count(*) > 1 limit 1", table=_TABLE)
-        return bool(self.store.session.value(query))
+        return repeats_keys(self.store.session, _TABLE, self.store.structure.key, self.extract.fields)
 
     def drop(self) -> None:
         self.store.session.execute(compose("drop table {} cascade", _TABLE))

@@ -66,6 +66,14 @@ def test_a_large_load_makes_its_new_table_in_one_pass_unless_keys_repeat(
     assert dw.sql("select count(*) from pg_index where indrelid = 'fresh.cells'::regclass") == [(int(bool(key)),)]
 
 
+def test_a_key_that_is_one_number_is_folded_too(deck, erp, dw):
+    erp.sql("create table lines as select n / 2 as id, n as amount from generate_series(1, 3) n")
+    dw.sql("create table cells(id integer, amount integer)")
+    deck.define("lines", KEYED | {"key": ["id"]}, "merge")
+    deck.run()
+    assert dw.sql("table cells order by id") == [(0, 1), (1, 5)]
+
+
 @pytest.mark.parametrize(
     "mode, region, expected",
     [
