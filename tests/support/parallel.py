@@ -13,7 +13,7 @@ def names_files(config):
     return all(argument.partition("::")[0].endswith(".py") for argument in config.args)
 
 
-@pytest.hookimpl(optionalhook=True)
+@pytest.hookimpl(optionalhook=True, tryfirst=True)
 def pytest_xdist_auto_num_workers(config):
     """One more than there are cores, since some tests mostly wait. Named files start sooner without any."""
     if names_files(config):
