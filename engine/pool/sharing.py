@@ -44,6 +44,27 @@ _MAY_CHANGE = """
         union all select {s_columns} from {staged} s group by {s_columns} having count(*) > 1
         union all select s.* from {shares} h, {typed_key} where {live} offset 0
     )"""
+_UNSETTLED = sql.Identifier("pg_temp", "splitdeck_unsettled")
+# The shares of a sum note which rows made it, so that they need not be written again for the same ones.
+_NOT_AS_SHARED = """
+    create temp table {unsettled} on commit drop as
+    with given as materialized (
+        select * from (
+            select {s_columns}, count(distinct s.{file}) as "splitdeck files", hash_array_extended(
+                array_agg(hashtextextended(row({values})::text collate "C", 0) order by s.{line}), 0
+            )::text as "splitdeck given"
+            from {staged} s group by {s_columns}
+        ) t where not exists (
+            select from (
+                select s.*, h.files as "splitdeck files", h.given as "splitdeck given" from (
+                    select key, count(*) as files, min(others ->> 'splitdeck given') as given
+                    from {shares} h where {live} group by key having count(others ->> 'splitdeck given') = count(*)
+                ) h, {typed_key} offset 0
+            ) s where {same_key} and s."splitdeck files" = t."splitdeck files"
+                  and s."splitdeck given" = t."splitdeck given"
+        )
+    )
+    select s.*, t."splitdeck given" from {staged} s join given t on {same_key}"""
 # Most keys are one file's now as they were before, and need no record.
 _CHANGING_HANDS = f"""
     select {{s_key}} from {_BY_KEY} s left join {{target}} t on {{same_key}}
@@ -101,10 +122,11 @@ class Sharing:
         if plan.mode == "merge" and self._has_ids and not is_afresh and not self._leave_out_unchanged():
             yield
             return
+        written = self._is_met if self._rows.key else rows_of(self._sealed)
         if self._rows.key:
             self._record(has_rows=not is_afresh)
         if shares.target and not is_replace:
-            with shares.seals.following(self._is_met if self._rows.key else rows_of(self._sealed)):
+            with shares.seals.following(written):
                 yield
             return
         yield
@@ -125,9 +147,13 @@ class Sharing:
     def _leave_out_unchanged(self) -> int:
         """Most rows of a Merge are in the target already. Returns how many are left."""
         old, new = (COMMA.join(comparable(field, alias) for field in self._rows.fields) for alias in "ts")
-        count = self._shares.ledger.run(self._sql(_MAY_CHANGE, changing=_CHANGING, old=old, new=new)).rowcount
-        self._rows.session.execute(compose("analyze {} ({})", _CHANGING, each("{0}", self._rows.key)))
-        self._staged = _CHANGING
+        return self._narrow(_CHANGING, self._sql(_MAY_CHANGE, changing=_CHANGING, old=old, new=new))
+
+    def _narrow(self, table: sql.Identifier, creation: sql.Composed) -> int:
+        """Goes on with only some of the staged rows, and returns their number."""
+        count = self._shares.ledger.run(creation).rowcount
+        self._rows.session.execute(compose("analyze {} ({})", table, each("{0}", self._rows.key)))
+        self._staged = table
         return count
 
     def _drop_outdated(self) -> None:
@@ -162,6 +188,9 @@ class Sharing:
 
     def _overwrite(self) -> None:
         shares, key = self._shares, self._rows.key
+        values = each("s.{0}", self._rows.names)
+        if not self._narrow(_UNSETTLED, self._sql(_NOT_AS_SHARED, unsettled=_UNSETTLED, values=values)):
+            return
         has_hidden = sql.Literal(shares.exist("hidden is not null"))
         if not shares.pick(self._sql(_CHANGING_HANDS, has_hidden=has_hidden)):
             return

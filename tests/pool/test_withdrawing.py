@@ -11,7 +11,7 @@ from tests.support.ledgers import Ledger
 
 KEYED = {"key": ["entity"]}
 TABLE = "create table lines(entity text, amount numeric, period text, note text)"
-BOOKKEEPING = "select (select count(*) from splitdeck_dw.file_shares), (select count(*) from splitdeck_dw.sent_files)"
+BOOKKEEPING = "select count(*), max(turn), (select count(*) from splitdeck_dw.sent_files) from splitdeck_dw.file_shares"
 
 
 @contextmanager
@@ -41,7 +41,7 @@ def test_an_unchanged_merge_rewrites_no_row_and_adds_no_record(pool, define, is_
         pool.run(**JAN if is_standard else {})
         states.append((pool.dw.sql("select xmin::text, * from lines order by entity"), pool.dw.sql(BOOKKEEPING)))
     assert states[0] == states[1]
-    assert states[0][1] == [(3, 2)]  # what A was, and two shares of B
+    assert states[0][1] == [(3, 3, 2)]  # what A was and two shares of B, none of them written twice
 
 
 def test_a_merged_file_is_not_withdrawn_once_its_own_columns_were_changed_by_hand(pool, files):
