@@ -4,8 +4,9 @@ const card = document.getElementById("member");
 const unselected = card.innerHTML;
 const box = document.querySelector("#try-function input");
 
+// A request that the next one replaces is rejected. One that fails is reported by failures.js.
 function showMember(id) {
-  return htmx.ajax("GET", `${card.dataset.url}${id}/`, { source: card, target: card });
+  return htmx.ajax("GET", `${card.dataset.url}${id}/`, { source: card, target: card }).catch(() => {});
 }
 
 tree.addEventListener("member-selected", ({ target }) => showMember(target.dataset.id));
