@@ -91,6 +91,8 @@ def fill():
         "workbench-unmapped": f"{_page('integration', 'Lyon ledger')}workbench/?load={unmapped.pk}",
         "workbench-standard": f"{_page('integration', 'Demo subsidiaries')}workbench/",
         "object-requests": f"{_page('object', 'Freight')}requests/",
+        "object-held-request": f"{_page('object', 'Freight')}requests/1/",
+        "object-new-source": f"{_page('object', 'Freight')}sources/new/",
         "object-errors": f"{_page('object', 'Freight')}errors/",
         "object-archive": f"{_page('object', 'Demo balances')}archive/",
         "template-of-your-own": Definition.objects.get(name="Demo tolerant").get_absolute_url(),
