@@ -45,7 +45,9 @@ partitioned_objects:
     partitions:
       - {name: North, filters: [{column: site, op: in, value: [OSL, BGO]}]}
       - {name: South, filters: [{column: site, op: in, value: [ROM, LIS]}]}
-    dtps: [{source: {connection: warehouse, table: shipments}, settings: {error_handling: valid_no_reporting}}]
+    dtps:
+      - source: {connection: warehouse, table: shipments}
+        settings: {error_handling: valid_no_reporting, overall_status: manual}
 replication_groups: [{name: Logistics}]
 replications:
   - name: Shipments
