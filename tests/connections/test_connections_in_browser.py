@@ -71,6 +71,7 @@ def test_files_are_chosen_dropped_replaced_and_deleted(page, console, screenshot
         (tmp_path / "night" / f"{number}.csv").write_text("a\n" * (60_000 if number == 110 else 1))
     page.get_by_label("Folder to upload").set_input_files(tmp_path / "night")
     expect(page.locator("#patterns")).to_contain_text("120 files")
+    (tmp_path / "night" / "110.csv").write_text("a\n")  # the browser logs the refusal of a large one
     page.get_by_label("Folder to upload").set_input_files(tmp_path / "night")
     expect(page.get_by_text("already has 120 of the names")).to_be_visible()
     page.get_by_role("button", name="Replace them all").click()

@@ -53,11 +53,11 @@ def test_a_crash_loses_no_file_and_loads_none_twice(drop, monkeypatch, owner, na
 
 
 def test_a_second_run_of_the_folder_waits_without_a_worker_and_takes_only_what_is_new(drop):
-    put_three(drop)
+    put_three(drop, "RA")
     first = drop.start()
     drop.deck.work()
     held = drop.deck.next_task()
-    drop.put("0~Oslo~Actual~Jan-27~AR.csv", 1)
+    drop.put("0~Oslo~Actual~Jan-27~AA.csv", 1)
     second = drop.start()
     for _ in range(outcomes.MAX_ATTEMPTS + 1):
         drop.deck.work()

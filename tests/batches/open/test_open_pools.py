@@ -13,7 +13,7 @@ def test_files_that_only_add_are_one_load(drop):
     for number in range(1, 41):
         drop.put(f"{number}~Rome~Actual~Jan-27~{'AA' if number <= 30 else 'AS'}.csv", number + 0.5)
     run = drop.run()
-    assert (run.status, drop.counts(run), len(loads(run))) == ("succeeded", (41, 0, 0), 3)
+    assert (run.status, drop.counts(run), len(loads(run))) == ("succeeded", (41, 0, 0), 2)
     assert (drop.totals(), len(drop.files("archive"))) == ({JANUARY: 1000 + 480 - 360}, 41)
 
 

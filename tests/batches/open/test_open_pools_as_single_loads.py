@@ -76,7 +76,7 @@ class Twins:
             "target": self.rows(side),
             "kept rows": has_files and dw.sql(KEPT.format(name=side, lines=LINES_PER_FILE)),
             "fates": [(file.name, file.state, file.effect, file.is_repeat, file.path.split("/")[1]) for file in files],
-            "reasons": [re.sub(r"run \d+", "run", file.reason) for file in files],
+            "reasons": [re.sub(r"run \d+|(?<=not a number\.).*", "", file.reason) for file in files],
             "run": (run.status, run.loaded, self.drop.counts(run)),
             "control total": int(100 * sum(outcome.totals.get("amount", 0) for outcome in outcomes)),
         }

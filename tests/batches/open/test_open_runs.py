@@ -88,7 +88,7 @@ def test_a_new_full_delivery_takes_the_place_of_a_rejected_file_that_nothing_wai
 def test_files_of_one_point_of_view_never_run_together(drop):
     drop.define(execution="parallel")
     for number, period in enumerate(["Jan-27", "Jan-27", "Feb-27", "Feb-27"]):
-        drop.put(f"{number}~Oslo~Actual~{period}~AR.csv", number)
+        drop.put(f"{number}~Oslo~Actual~{period}~RR.csv", number)
     drop.start()
     drop.deck.work()
     queued = Load.objects.filter(tasks__status="waiting").values_list("step__title", flat=True)
