@@ -67,7 +67,7 @@ def held_file(fence: Fence, plan: LoadPlan, path: str, id_: int) -> HeldFile:
     ledgers = {key for (key,) in session.execute(fence.sql(query, file=is_file(path, id_)))}
     holdings = {name: it for name, it in versions.held(session, fence.schema, plan).items() if ledger_of(it) in ledgers}
     key = ledger_of(next(iter(holdings.values()), ()))
-    file = find_file(key and Ledger(session, key), path, id_)
+    file = find_file(Ledger(session, key) if key else None, path, id_)
     periods = tuple(period for period in pov.periods if period.name in holdings)
     return HeldFile(file, structs.replace(plan, pov=structs.replace(pov, periods=periods)), holdings)
 
