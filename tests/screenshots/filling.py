@@ -96,6 +96,7 @@ def fill():
         "object-errors": f"{_page('object', 'Freight')}errors/",
         "object-archive": f"{_page('object', 'Demo balances')}archive/",
         "template-of-your-own": Definition.objects.get(name="Demo tolerant").get_absolute_url(),
+        "pipeline-that-splits": f"/pipelines/add/splitting/{Definition.objects.get(name='Demo ledger').pk}/",
         "mail-server": Definition.objects.get(name="Mail").get_absolute_url(),
         "periods-of-a-year": "/periods/?year=FY05",
         "search": "/search/?q=ledger",
