@@ -7,7 +7,7 @@ from functools import reduce
 from msgspec import Struct, field, structs
 
 MAX_UNMAPPED = 10  # members that a problem lists
-_EXACT = Context(prec=MAX_PREC)  # the default context rounds at 28 digits
+EXACT = Context(prec=MAX_PREC)  # the default context rounds at 28 digits
 
 
 class Tally(Struct, frozen=True, omit_defaults=True):
@@ -25,7 +25,7 @@ class Tally(Struct, frozen=True, omit_defaults=True):
     def __add__(self, other: "Tally") -> "Tally":
         totals = dict(self.totals)
         for name, amount in other.totals.items():
-            totals[name] = _EXACT.add(totals.get(name, Decimal(0)), amount)
+            totals[name] = EXACT.add(totals.get(name, Decimal(0)), amount)
         first = self if self.problem else other
         return Tally(
             self.read + other.read,
@@ -48,7 +48,7 @@ def _listing(unmapped: Sequence[str]) -> str:
 
 
 def exact_sum(amounts: Iterable[Decimal]) -> Decimal:
-    return reduce(_EXACT.add, amounts, Decimal(0))
+    return reduce(EXACT.add, amounts, Decimal(0))
 
 
 def total(tallies: Iterable[Tally]) -> Tally:

@@ -131,7 +131,8 @@ class ExcelReader(GridReader):
         return header
 
     def tables(self, positions: Sequence[int]) -> Iterator[tuple[pl.DataFrame, float]]:
-        for table in self._cells.slice(self.header.line).iter_slices(MAX_PACKAGE_CELLS // 4 // len(self.header.cells)):
+        below = self._cells.slice(self.header.last_line)
+        for table in below.iter_slices(MAX_PACKAGE_CELLS // 4 // len(self.header.cells)):
             yield self.without_blank_rows_and_headers(table), table[LINE][-1] / self._cells.height
 
     def _chosen(self, sheets: dict[str, bool]) -> str:

@@ -9,11 +9,11 @@ from engine.errors import LoadError
 from engine.files.content import Content
 from engine.files.grid import MAX_PACKAGE_CELLS, GridReader, tidied
 from engine.files.header import HEAD_ROWS, Header, header_of, name_key
-from engine.files.text import MAX_ROW_BYTES, TOO_LONG, BadTextError, TextFile
+from engine.files.text import FENCE, MAX_ROW_BYTES, TOO_LONG, BadTextError, TextFile
 from engine.layout import LINE
 from engine.sources import FileSource, FixedField
 
-_RULE = r"^[-=_+|\s]*$"  # a blank line, or one that underlines a header or a total
+_RULE = rf"^(?:[-=_+|\s]*|{FENCE}[a-z]*\s*)$"  # a blank line, or one that underlines a header or a total
 
 
 class FixedWidthReader(GridReader):

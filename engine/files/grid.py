@@ -28,6 +28,8 @@ class GridReader(ABC):
         self.stated_types: dict[str, str] = {}
         self.header = self.open(content, wanted)
         self.columns = list(self.header.positions)
+        if line := self.header.underline:
+            self.notes.append(f"{self.unit.title()} {line} has only dashes or unit signs, and is left out.")
 
     @classmethod
     @abstractmethod

@@ -18,6 +18,8 @@ HEAD_CHARACTERS = 4 << 20
 MAX_LISTED_COLUMNS = 100
 
 Row: TypeAlias = tuple[int, list[str | None]]  # a line and its trimmed cells; not all of them are blank
+_RULED = re.compile(r":?[-=_]{3,}:?")
+_UNIT = re.compile(r"[-\u2013\u2014=_:]+|[$€£¥%]")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,11 @@ class Header:
     line: int
     cells: list[str | None]  # as written, up to the last column
     positions: dict[str, int]  # by name, in the file's order; a column that is wanted in two spellings has both
+    underline: int = 0  # the line of a row of dashes or unit signs right below it
+
+    @property
+    def last_line(self) -> int:
+        return self.underline or self.line
 
 
 def head_of(rows: Iterable[Row]) -> list[Row]:
@@ -47,7 +54,14 @@ def find_header(label: str, head: Sequence[Row], wanted: Sequence[str], unit: st
     width = max(_extent(row) for _, row in head[chosen:] if len(row) <= len(cells))
     if any("\0" in cell for cell in cells if cell):
         raise LoadError(f"{label} is not a delimited text file, or the source's encoding must be set.")
-    return replace(header_of(label, f"Its header, on {unit} {line}, has", cells[:width], wanted), line=line)
+    header = header_of(label, f"Its header, on {unit} {line}, has", cells[:width], wanted)
+    underline = next((below for below, row in head[chosen + 1 : chosen + 2] if is_underline(row)), 0)
+    return replace(header, line=line, underline=underline)
+
+
+def is_underline(cells: Sequence[str | None]) -> bool:
+    """Such as `---,---` or `,,$`. A lone dash or sign in the first cell may be a member's name."""
+    return bool((not cells[0] or _RULED.fullmatch(cells[0])) and all(map(_UNIT.fullmatch, filter(None, cells))))
 
 
 def header_of(label: str, listing: str, cells: list[str | None], wanted: Sequence[str]) -> Header:

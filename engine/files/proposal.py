@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from engine.rows.reader import FileReader
-from engine.rows.total_rows import mention_total
+from engine.rows.total_looks import mention_total
 from engine.rows.values import Format, read_values
 from engine.types import ColumnType
 

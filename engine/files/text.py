@@ -15,6 +15,7 @@ from engine.files.content import Content
 MAX_ROW_BYTES = 1 << 20
 BLOCK_BYTES = 3 << 20
 START_BYTES = 128 << 10
+FENCE = "```"  # comes along with a table that is copied from Markdown
 TOO_LONG = f"the row is longer than {MAX_ROW_BYTES >> 20} MB, the most that a load reads"
 # In order of preference: text that is valid UTF-8 is hardly ever meant as anything else.
 ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}

@@ -18,9 +18,9 @@ from msgspec import structs
 from engine.errors import LoadError
 from engine.files.content import GZIP, ZIP, HeldContent
 from engine.files.grid import tidied
-from engine.files.header import HEAD_ROWS, Row, find_header, name_key
+from engine.files.header import HEAD_ROWS, Row, find_header, is_underline, name_key
 from engine.files.separator import find_separator
-from engine.files.text import BadTextError, TextFile
+from engine.files.text import FENCE, BadTextError, TextFile
 from engine.layout import LINE, LINES_PER_FILE
 from engine.pool.gathered import Gathering
 from engine.sources import FileSource
@@ -63,7 +63,8 @@ class TextGatherer:
         try:
             blocks = TextFile(HeldContent(content, path), self._source.encoding, []).blocks()
             text = b"".join(block for block, _ in blocks).decode()
-            found = "\0" not in text and (self._known_header(text) or self._new_header(text, path))
+            is_plain = "\0" not in text and not (FENCE[0] in text and FENCE in text)  # one character is found quicker
+            found = is_plain and (self._known_header(text) or self._new_header(text, path))
             if not found or not (read := _rows(found[0], text[found[2] :])):
                 return False
         except (LoadError, BadTextError, csv.Error):
@@ -131,6 +132,9 @@ def _rows(shape: _Shape, body: str) -> tuple[Sequence[int], Sequence[Sequence[st
     if [] in rows:
         lines, rows = [line for line, row in zip(lines, rows, strict=True) if row], [row for row in rows if row]
     if set(map(len, rows)) - {len(shape.cells)}:
+        return None
+    trimmed = ([cell.strip() for cell in row] for row in rows)
+    if (first := next(filter(any, trimmed), None)) and is_underline(first):
         return None
     columns: Sequence[Sequence[str]] = list(zip(*rows, strict=True)) or [()] * len(shape.cells)
     unnamed = columns[max(shape.positions.values()) + 1 :]

@@ -7,7 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from engine.rows.sums import EXACT, digits
+from engine.rows.sums import digits
+from engine.tally import EXACT
 
 _DIGITS = 38  # all that a Polars decimal has; longer numbers go through Python's
 

@@ -21,6 +21,7 @@ from engine.rows.labelling import Labelling
 from engine.rows.membership import LeftOut
 from engine.rows.reader import FileReader, Reader, quoted
 from engine.rows.reworded import RewordedFile, is_reworded, readings, with_reworded
+from engine.rows.total_looks import TotalLooks
 from engine.rows.total_rows import TotalRows
 from engine.rows.unpivot import UnpivotedFile
 from engine.rows.values import NUMBER_KINDS
@@ -141,7 +142,8 @@ class _Rows:
 
     def total_rows(self, bound: Sequence[str]) -> TotalRows | None:
         if isinstance(self._reader, FileReader) and self._reader.source.total_rows:
-            return TotalRows(self._reader, self.readings, self._amounts, self.formats, bound)
+            looks = TotalLooks(self._reader.columns, self.readings, self._amounts, bound)
+            return TotalRows(self._reader, looks, self.formats)
         return None
 
     def possible_totals(self, columns: Sequence[str], bound: Sequence[str]) -> PossibleTotals | None:
@@ -149,9 +151,8 @@ class _Rows:
         if not ((totals := summed.total_rows(bound)) and totals.needs):
             return None
         packages = self._reader.packages(list(dict.fromkeys([*columns, *totals.needs])))
-        lines = [
-            line for it in packages for line in it[LINE].filter(totals.may_be_totals(with_reworded(it, self._fields)))
-        ]
+        reworded = (with_reworded(package, self._fields) for package in packages)
+        lines = [line for it in reworded for line in it[LINE].filter(totals.looks.may_be_totals(it))]
         return PossibleTotals(lines, list(totals.closing_totals()), summed.formats) if lines else None
 
     def accounts(

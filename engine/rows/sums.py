@@ -1,13 +1,13 @@
 """Exact sums of plain numbers."""
 
 from collections.abc import Iterator, Sequence
-from decimal import MAX_PREC, Context, Decimal
-from functools import reduce
+from decimal import Decimal
 from typing import Any, cast
 
 import polars as pl
 
-EXACT = Context(prec=MAX_PREC)
+from engine.tally import exact_sum
+
 _SAFE_DIGITS = 30  # of the 38 that Polars has, which leaves room for adding up a package
 
 
@@ -41,4 +41,4 @@ def _addends(numbers: pl.Series) -> pl.Series:
 
 
 def _long_sum(texts: list[str | None]) -> Decimal:
-    return reduce(EXACT.add, (Decimal(text) for text in texts if text), Decimal(0))
+    return exact_sum(Decimal(text) for text in texts if text)

@@ -75,6 +75,14 @@ def test_each_files_total_rows_are_checked_and_packed_files_are_read(pool, read_
     assert pool.rows() == ["A,1", "A,2", "C,3", "D,4", "E,1.500", "E,1.500", "F,1500"]
 
 
+def test_units_fences_and_totals_beside_remarks_are_no_rows_of_a_pooled_file(pool):
+    pool.define(columns=[{"name": "entity"}, {"name": "amount", "type": "decimal"}])
+    pool.write(a=["A,1"], b=[",", ",-", "B,2"], c="```csv,\nentity,amount\nC,3\n```,\n")
+    pool.write(d="entity,amount,remarks\nD,4,ok\nD,5,late\n,9,agreed\n")
+    assert pool.fates() == (4, 0, 0)
+    assert pool.rows() == ["A,1", "B,2", "C,3", "D,4", "D,5"]
+
+
 CELLS = st.sampled_from(
     ["A", " B ", "", '"C,;"', '"D\r\nE"', 'F"', "Total", "entity", "é", "1", "2", "3", "1.5", '"2,5"', "1.500", "x"]
 )

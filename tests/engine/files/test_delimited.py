@@ -37,6 +37,9 @@ SAVED_FORMS = {
     "no-break spaces": CLEAN.replace(",1.50", ",\xa01.50").replace("ller", "ller\u2003"),
     "tabs as padding": CLEAN.replace("ller", "ller\t"),
     "padded quotes": 'id, "name" ,amount\n1, " Müller " ,1.50\n"2","Café €","-2"\n',
+    "underlined header": CLEAN.replace("amount\n", "amount\n---,----,---\n"),
+    "row of units": CLEAN.replace("amount\n", "amount\n\n,-,€\n"),
+    "Markdown fence": f"```csv\n{CLEAN}```\n\n",
     "repeated header": CLEAN.replace("2,Café", "id,name,amount\n2,Café"),
 }
 
@@ -51,6 +54,17 @@ def test_a_file_as_people_save_it_gives_the_rows_of_a_clean_one(inbox, form, blo
 def test_the_header_is_found_with_nothing_wanted(inbox, form):
     with inbox.open(SAVED_FORMS[form]) as reader:
         assert reader.columns == ["id", "name", "amount"]
+
+
+def test_a_markdown_fence_is_no_row_of_a_single_column_and_nothing_may_follow_it(inbox):
+    assert inbox.load("```\nmember\nCash\n```\n").rows == [("Cash",)]
+    assert inbox.load("member\nCash\n```\n").rows == [("Cash",), ("```",)]
+    with pytest.raises(LoadError, match="line 5: there is text below the closing"):
+        inbox.load("```\nmember\nCash\n```\nRegards\n", block=7)
+
+
+def test_dashes_are_values_in_the_first_column_and_below_the_first_row(inbox):
+    assert inbox.load("member,alias\n-,-\n,-\n").rows == [("-", "-"), (None, "-")]
 
 
 def test_wanted_names_keep_their_spelling_and_the_others_the_files(inbox):

@@ -12,8 +12,8 @@ from engine.mappings import IGNORE, Rule
 from engine.plan import Column
 from engine.pov import Period, PointOfView
 from engine.rows import arithmetic, expressions
-from engine.rows.sums import EXACT
 from engine.slices import Members
+from engine.tally import EXACT
 from engine.types import ColumnType
 from tests.engine.rows.transforming import transformed
 

@@ -101,3 +101,25 @@ def test_any_other_row_that_says_total_is_loaded_with_a_notice(load, cells):
     loaded = load(f"{ROWS}{cells},9\n")
     assert loaded.values == ["1.50", "2", "9"]
     assert "is read as data" in (notice := loaded.packages[-1].notices[0]) and "line 4" in notice
+
+
+REMARKED = "company,account,amount,remarks\n10,Bank,5,ok\n10,Sales,{},ok\n"
+
+
+@pytest.mark.parametrize("label", ["Total 10", "Total", ""])
+@pytest.mark.parametrize("remark", ["ok", "agreed"])
+@pytest.mark.parametrize("sales", [-5, 2])
+def test_a_total_beside_a_remark_is_left_out_if_it_agrees(load, label, remark, sales):
+    group = f"{REMARKED.format(sales)}{label},,{5 + sales},{remark}\n"
+    loaded = load(group + group.partition("\n")[2], "company", "account", AMOUNT)
+    assert loaded.values == ["5", str(sales)] * 2 and not loaded.packages[-1].notices
+
+
+@pytest.mark.parametrize("label", ["Total 10", ""])
+def test_a_row_beside_a_remark_that_is_no_sum_is_loaded_with_a_notice(load, label):
+    loaded = load(f"{REMARKED.format(2)}{label},,8,agreed\n", "company", "account", AMOUNT)
+    assert loaded.values == ["5", "2", "8"] and "line 4" in loaded.packages[-1].notices[0]
+
+
+def test_rows_that_leave_their_groups_name_blank_are_data_whatever_they_add_up_to(load):
+    assert load("entity,memo,amount\nUS,a,1\n,b,2\n,c,3\n").values == ["1", "2", "3"]
