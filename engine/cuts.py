@@ -48,12 +48,8 @@ def range_cuts(column: str, bounds: Sequence[str], prefix: str = "") -> Cuts:
     for low, high in pairwise([None, *bounds, None]):
         above, below = "" if low is None else f"{low} < ", "" if high is None else f" ≤ {high}"
         rows = Range(column, low, high, includes_low=False)
-        if low is None:
-            pieces[f"{PIECE}{prefix}{column}{below}" if bounds else f"{PIECE}{prefix}any {column}"] = Or(
-                (missing, rows)
-            )
-        else:
-            pieces[f"{PIECE}{prefix}{above}{column}{below}"] = rows
+        name = f"{above}{column}{below}" if bounds else f"any {column}"
+        pieces[PIECE + prefix + name] = Or((missing, rows)) if low is None else rows
     names = list(pieces)
 
     def halved(first: int, last: int) -> Choice | str:

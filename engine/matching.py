@@ -9,12 +9,12 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
 
-_NUMBER = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?")
+NUMBER = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?")
 _PIECE = re.compile(r"\\([\\*?,>\]])|([*?])|([^\\*?]+|\\)")
 
 
 def number(text: str) -> Decimal | None:
-    return Decimal(text) if _NUMBER.fullmatch(text) else None
+    return Decimal(text) if NUMBER.fullmatch(text) else None
 
 
 def pieces(pattern: str) -> list[tuple[str, bool]]:

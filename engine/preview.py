@@ -1,6 +1,6 @@
 """Read-only looks at sources and targets, for editors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -121,9 +121,9 @@ def source_sample(source: Source, inbox: Path, filter: Slice = EVERYTHING, colum
     wanted = list(dict.fromkeys([column.source for column in columns] + columns_of(filter)))
     if isinstance(source, StreamedSource):
         with _first_rows(source, inbox, wanted, filter) as stream:
-            return _sample(stream.reader, checked(_fields(columns, {**stream.types})), stream.unfiltered)
+            return _sample(stream.reader, checked(_fields(columns, stream.types)), stream.unfiltered)
     with _glance(source) as table:
-        fields = _fields(columns, {**table.types(wanted)})
+        fields = _fields(columns, table.types(wanted))
         with reading(table, fields, filter, within_limit(source, SAMPLE_ROWS)) as text:
             return _sample(text, fields, EVERYTHING)
 
@@ -137,9 +137,10 @@ def loaded_sample(plan: LoadPlan, inbox: Path) -> Sample:
             return transformed_sample(plan, stream.reader, fields, stream.unfiltered, SAMPLE_ROWS)
     with _glance(source) as table:
         types = table.types(plan.source_columns)
-        needed = _fields([Column(name, name) for name in columns_read(plan, lay_out(plan, types, None))], {**types})
+        fields = lay_out(plan, types, None)
+        needed = _fields([Column(name, name) for name in columns_read(plan, fields)], types)
         with reading(table, needed, plan.filter, within_limit(source, SAMPLE_ROWS)) as text:
-            return transformed_sample(plan, text, lay_out(plan, types, None), EVERYTHING, SAMPLE_ROWS)
+            return transformed_sample(plan, text, fields, EVERYTHING, SAMPLE_ROWS)
 
 
 @contextmanager
@@ -177,7 +178,7 @@ def _glance(source: TableSource) -> Iterator[Snapshot]:
         yield table
 
 
-def _fields(columns: Sequence[Column], types: dict[str, ColumnType | None]) -> list[Field]:
+def _fields(columns: Sequence[Column], types: Mapping[str, ColumnType | None]) -> list[Field]:
     fields = []
     for column in columns or [Column(name, name) for name in types]:
         type_ = column.type or types[column.source] or TEXT

@@ -1,7 +1,7 @@
 """As much of a filter as another database can apply. Its idea of equal text is looser than a load's, so it is asked
 only to leave out rows that surely fail, and the whole filter is applied again to those that it sends."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any
@@ -17,6 +17,8 @@ from engine.types import DECIMAL, ColumnType
 MAX_LISTED = 1000  # Oracle's limit for IN
 
 Test = sa.ColumnElement[bool]
+Value = int | Decimal | date
+_PARSERS: dict[str, Callable[[str], Value]] = {"integer": int, "decimal": Decimal, "date": date.fromisoformat}
 
 
 class Pushdown:
@@ -60,20 +62,12 @@ class Pushdown:
                 return sa.and_(column >= first, column < last + timedelta(days=1))
         return None
 
-    def _value(self, text: str, type_: ColumnType) -> int | Decimal | date | None:
+    def _value(self, text: str, type_: ColumnType) -> Value | None:
         """None where the database might compare it differently."""
-        if not (type_.kind == "integer" or (self._system.is_typed and type_.kind in ("decimal", "date"))):
+        if type_.kind not in (_PARSERS if self._system.is_typed else ["integer"]):
             return None
         read = read_values(pl.Series([text]), DECIMAL if type_.kind == "decimal" else type_).sound[0]
-        if read is None:
-            return None
-        return (
-            int(read)
-            if type_.kind == "integer"
-            else Decimal(read)
-            if type_.kind == "decimal"
-            else date.fromisoformat(read)
-        )
+        return None if read is None else _PARSERS[type_.kind](read)
 
     def _by_spelling(self, predicate: Slice, column: sa.ColumnClause[Any]) -> Test:
         """Only plain letters are sent, since a column's character set may lack the others."""

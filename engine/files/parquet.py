@@ -17,6 +17,7 @@ from engine.layout import LINE
 from engine.rows.floats import float_texts
 from engine.rows.reader import NATURE
 from engine.sources import FileSource
+from engine.tally import counted
 
 _MAX_BATCH_ROWS = 1 << 16
 
@@ -48,7 +49,7 @@ class ParquetReader(GridReader):
             raise LoadError(f"{self.label} has two columns of the same name.")
         header = header_of(self.label, "Its columns are", self._schema.names, wanted)
         self.stated_types = {name: _declared(self._schema[at].type) for name, at in header.positions.items()}
-        self.notes.append(f"This is a Parquet file of {self._height:,} row{'s' * (self._height != 1)}.")
+        self.notes.append(f"This is a Parquet file of {counted(self._height)}.")
         return header
 
     def tables(self, positions: Sequence[int]) -> Iterator[tuple[pl.DataFrame, float]]:

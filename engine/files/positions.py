@@ -111,9 +111,8 @@ def _first_below_titles(lines: Sequence[str]) -> int:
     for index, line in enumerate(lines[:half]):
         crosses = any(" " not in line[end:start].ljust(start - end) for end, start in gaps)
         is_above_names = re.search("[0-9]", line) and not re.search("[0-9]", lines[index + 1])
-        if not (crosses or is_above_names) and 2 * sum(bool(line[start:end].strip()) for start, end in columns) > len(
-            columns
-        ):
+        filled = sum(bool(line[start:end].strip()) for start, end in columns)
+        if not (crosses or is_above_names) and 2 * filled > len(columns):
             return index
     return half if half > 1 else 0
 

@@ -6,15 +6,11 @@ from collections.abc import Sequence
 from itertools import islice
 
 from engine.errors import LoadError
-from engine.files.header import HEAD_ROWS
+from engine.files.header import HEAD_ROWS, name_key
 from engine.rows.reader import quoted
 
-SEPARATORS = {
-    "\t": "tabs",
-    ";": "semicolons",
-    "|": "bars",
-    ",": "commas",
-}  # the least likely to be part of a name first
+# The least likely to be part of a name comes first.
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 _ANY = "".join(SEPARATORS)
 _SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[\t;|, ]*(?:[\r\n]|$)', re.IGNORECASE)
 
@@ -40,10 +36,10 @@ def _sniffed(start: str, wanted: Sequence[str]) -> str:
 def _header_lines(start: str, wanted: Sequence[str]) -> str:
     """The separators of the likely header and of a like row below it. Titles and decimal commas mislead the sniffer."""
     rows = (found[0] for found in islice(re.finditer(r'(?:"[^"]*+"|[^\r\n])++', start), HEAD_ROWS))
-    names = {" ".join(name.casefold().split()) for name in wanted}
+    names = set(map(name_key, wanted))
     hits, shapes = [], []
     for row in rows:
-        hits.append(len(names & {" ".join(cell.split()) for cell in re.split(f'["{_ANY}]', row.casefold())}))
+        hits.append(len(names.intersection(map(name_key, re.split(f'["{_ANY}]', row)))))
         shapes.append(re.sub(f'"[^"]*+"|[^"{_ANY}]+|"', "", row))
     if not shapes:
         return ""

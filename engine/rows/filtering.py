@@ -1,7 +1,6 @@
 """Applies a slice to a package of text."""
 
 import operator
-import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import reduce
@@ -11,6 +10,7 @@ import polars as pl
 
 from engine.errors import LoadError
 from engine.layout import Field
+from engine.matching import NUMBER
 from engine.rows.formats import Formats
 from engine.rows.periods import passing
 from engine.rows.reader import quoted
@@ -96,7 +96,7 @@ class _Condition:
         passes = texts.is_not_null()
         for compare, bound in self._bounds:
             passes &= compare(self._comparable(texts), self._comparable(pl.Series([bound])))
-        is_numeric = [re.fullmatch(r"[-+]?[0-9]+(\.[0-9]+)?", bound) for _, bound in self._bounds]
+        is_numeric = [NUMBER.fullmatch(bound) for _, bound in self._bounds]
         is_spelling = isinstance(self._predicate, Range) and self._predicate.as_text
         if self._type == TEXT and is_numeric and all(is_numeric) and not is_spelling:
             numbers = self._formats.read(package, self._predicate.column, DECIMAL).sound

@@ -11,6 +11,7 @@ from engine.rows.filtering import compiled
 from engine.rows.formats import Formats
 from engine.rows.reader import FileReader, Reader, quoted
 from engine.slices import Not, Slice, columns_of
+from engine.tally import counted
 from engine.types import ColumnType
 
 
@@ -64,7 +65,7 @@ class SkippingFile(Sifted):
 
     def packages(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         yield from super().packages(columns)
-        self.notes.append(f"The rules for rows to skip left out {self.left_out:,} row{'s' * (self.left_out != 1)}.")
+        self.notes.append(f"The rules for rows to skip left out {counted(self.left_out)}.")
 
     def look_ahead(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         return (

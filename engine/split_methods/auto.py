@@ -58,9 +58,4 @@ def _deal(split: Split, rows: dict[Member, int]) -> Labelled:
     return [(f"Part{number}", members) for number, members in enumerate(groups, 1)]
 
 
-AUTO = Method(
-    "Auto",
-    _deal,
-    ("cut_by",),
-    prepare=_prepare,
-)
+AUTO = Method("Auto", _deal, ("cut_by",), prepare=_prepare)

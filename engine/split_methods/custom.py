@@ -4,12 +4,11 @@ import csv
 import re
 from collections.abc import Callable
 
-from engine.matching import Between, Finder, Like, number
+from engine.matching import NUMBER, Between, Finder, Like, number
 from engine.plan import Split
 from engine.split_methods.method import Labelled, Member, Method, natural_order
 
 REST = "Rest"
-_NUMBER = r"[-+]?[0-9]+(?:\.[0-9]+)?"
 
 
 def in_label_order(values: dict[str, str]) -> list[str]:
@@ -35,7 +34,7 @@ def parse_pattern(text: str) -> Like | Between | list[str]:
 
 
 def _bounds(text: str) -> tuple[str, str]:
-    if numbers := re.fullmatch(rf"({_NUMBER})\s*-\s*({_NUMBER})", text):
+    if numbers := re.fullmatch(rf"({NUMBER.pattern})\s*-\s*({NUMBER.pattern})", text):
         return numbers[1], numbers[2]
     for separator in (r"(?<!\s)\s++(?:to|and|-)\s+", r"(?:(?<!\s)\s++)?[>,]\s*", "-"):
         bounds = re.split(separator, text, flags=re.IGNORECASE)
@@ -84,15 +83,5 @@ def _leaves_out(split: Split) -> Callable[[Member], bool] | None:
     return lambda member: label_of(member) is None
 
 
-PATTERN = Method(
-    "Custom (Pattern)",
-    _deal,
-    ("values", "leave_out_rest"),
-    leaves_out=_leaves_out,
-)
-FUNCTION = Method(
-    "Custom-Functions",
-    _deal,
-    ("values",),
-    leaves_out=_leaves_out,
-)
+PATTERN = Method("Custom (Pattern)", _deal, ("values", "leave_out_rest"), leaves_out=_leaves_out)
+FUNCTION = Method("Custom-Functions", _deal, ("values",), leaves_out=_leaves_out)

@@ -42,9 +42,4 @@ def _deal(split: Split, _: dict[Member, int]) -> Labelled:
     return [(f"Range{place}", [piece]) for place, piece in enumerate(split.cuts.pieces, 1)]
 
 
-RANGE = Method(
-    "Range",
-    _deal,
-    ("bounds", "groups"),
-    prepare=_prepare,
-)
+RANGE = Method("Range", _deal, ("bounds", "groups"), prepare=_prepare)
