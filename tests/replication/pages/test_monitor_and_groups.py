@@ -27,7 +27,8 @@ def test_the_sql_is_shown_before_anything_is_installed(headers, replicate, erp, 
     url = f"/replications/{definition.pk}/start/"
 
     asked = admin_client.get(url)
-    assert "create trigger" in asked.text and "&lt;b&gt;" in asked.text
+    words, folded = asked.text.split("<details>")
+    assert "gets two triggers" in words and "create trigger" in folded and "&lt;b&gt;" in folded
     dialog = text(admin_client.get(f"/runs/start/{definition.pk}/loads/"))
     [forecast] = re.findall('data-preview="(.*?)"', dialog)
     assert "create trigger" in admin_client.get(forecast).text

@@ -95,7 +95,8 @@ def test_a_group_is_ticked_from_the_tables_of_a_source(page, console, headers, e
     page.get_by_role("button", name="Save").click()
 
     page.get_by_role("button", name="Start all").click()
-    page.locator("summary", has_text="items").click()
+    for table in "headers", "items":
+        page.locator("summary", has_text=table).click()
     expect(page.get_by_role("dialog").locator("pre")).to_contain_text(
         ['on "public"."headers"', 'on "public"."items"'], **PATIENTLY
     )
