@@ -3,7 +3,7 @@
 import django_filters
 import django_tables2 as tables
 from django.contrib import messages
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -72,8 +72,9 @@ class ObjectDelete(View):
         plan, url, drops = object_plan(definition), definition.get_absolute_url(), "drop" in request.POST
         try:
             with definitions.editing():  # so that a refusal to drop keeps the definition too
-                if run := Run.objects.filter(definition=definition, status__in=ACTIVE).first():
-                    raise RefusedError(f"Run {run.pk} is still loading it. Wait for that, or cancel it.")
+                at_work = Q(definition=definition) | Q(steps__load__sealed_plan__target__id=str(plan.id))
+                if run := Run.objects.filter(at_work, status__in=ACTIVE).first():
+                    raise RefusedError(f"Run {run.pk} is still at work on it. Wait for that, or cancel it.")
                 definitions.delete(definition)
                 if drops:
                     with changing(plan) as session:

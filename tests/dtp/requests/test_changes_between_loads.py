@@ -3,12 +3,14 @@
 import os
 
 import pytest
+from django.urls import reverse
 
+from dtp.objects.moving import ChangeStorage
 from dtp.requests.stores import plan_of, reading
 from engine.partitioned.archiving import restore
 from engine.partitioned.building import drop
 from engine.postgres.session import connect
-from tests.support.dtps import sites
+from tests.support.dtps import object_id, sites
 from tests.support.requests import KEYED, counts, dtp
 
 ALL = {"OSL1": 1, "BGO2": 2, "ROM1": 4, "LIM2": 8}
@@ -101,3 +103,10 @@ def test_a_held_request_and_a_stacked_row_find_their_partitions_after_a_merge(di
     assert (dirty.post_errors().status, dirty.rows()) == ("succeeded", ALL | {"ROM1": 5})
     dirty.undo(held)
     assert dirty.rows()["ROM1"] == 4
+
+
+def test_an_object_is_not_dropped_while_a_run_that_would_build_it_again_waits(house, admin_client):
+    house.load(dtp())
+    run = ChangeStorage(target=plan_of("Costs")).start("a test")
+    answer = admin_client.post(reverse("partitioned_objects:delete", args=[object_id()]), {"drop": "on"}, follow=True)
+    assert f"Run {run.pk} is still at work on it" in answer.text and house.rows() == ALL
