@@ -13,10 +13,11 @@ from replication.measuring import measure_now
 from replication.removal import remove_abandoned
 from replication.running import Replicate
 from replication.spec import REPLICATION
+from replication.staleness import staleness
 from replication.state import state_of
 from replication.watching import watch_sources
 from runs.errands import DUTIES
-from runs.runnables import Runnable, StepPlan, Variable, register
+from runs.runnables import STALENESS, Runnable, StepPlan, Variable, register
 
 REMEDY = Variable(
     "REMEDY", "Remedy", "Each also brings the target in line.", REMEDIES, when_empty="None", operators_give="nothing"
@@ -39,4 +40,5 @@ def _state(name: str) -> Mapping[str, object]:
 
 
 DUTIES.extend((watch_sources, remove_abandoned, LockWatch().look))
+STALENESS.append(staleness)
 register(Runnable(REPLICATION, _steps, variables=lambda *_: [REMEDY], state=_state))

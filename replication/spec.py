@@ -103,17 +103,17 @@ def _check_references(replication: Replication) -> None:
     source, target = replication.source, replication.target
     check_postgresql(source.connection, "A replication's source", "source.connection")
     check_postgresql(target.connection, "A target", "target.connection")
-    if _is_same_table(source, target):
+    if place_of(source) == place_of(target):
         raise RefusedError("The target is the source itself. Choose another table or connection.", "target.table")
-    if other := _writer_of(target, besides=[replication.name]):
+    if other := writer_of(place_of(target), besides=[replication.name]):
         reason = (
             f'The replication "{other.name}" already writes to {target.table}, and each would delete the other\'s rows.'
         )
         raise RefusedError(reason, "target.table")
     chain = [replication.name]
-    while feeder := _writer_of(source, besides=chain):
+    while feeder := writer_of(place_of(source), besides=chain):
         chain.append(feeder.name)
-        if _is_same_table(source := feeder.source, target):
+        if place_of(source := feeder.source) == place_of(target):
             raise RefusedError(
                 f'The rows would come back to {target.table}, which the replication "{feeder.name}" reads, and '
                 "overwrite newer ones there. Choose another table.",
@@ -121,18 +121,16 @@ def _check_references(replication: Replication) -> None:
             )
 
 
-def _writer_of(table: Source | Target, besides: list[str]) -> Replication | None:
-    bare = table.table.removeprefix("public.")
-    alike = Definition.objects.filter(kind=REPLICATION.name, body__target__table__in=(bare, f"public.{bare}"))
+def place_of(side: Source | Target) -> tuple[str, str]:
+    """Tells tables apart, whichever connection reaches them."""
+    return database(side.connection).place, side.table.removeprefix("public.")
+
+
+def writer_of(place: tuple[str, str], besides: list[str]) -> Replication | None:
+    _, table = place
+    alike = Definition.objects.filter(kind=REPLICATION.name, body__target__table__in=(table, f"public.{table}"))
     others = (definitions.read(REPLICATION, other) for other in alike.exclude(name__in=besides))
-    return next((other for other in others if _is_same_table(table, other.target)), None)
-
-
-def _is_same_table(one: Source | Target, other: Target) -> bool:
-    return (
-        one.table.removeprefix("public.") == other.table.removeprefix("public.")
-        and database(one.connection).place == database(other.connection).place
-    )
+    return next((other for other in others if place_of(other.target) == place), None)
 
 
 GROUP = register(Kind("replication group", "replication_groups", Group, prepare=_prepared_group))

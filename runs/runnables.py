@@ -12,6 +12,7 @@ from console.errors import RefusedError
 from console.kinds import Kind
 from console.references import Rename
 from engine.plan import LoadPlan
+from engine.sources import TableSource
 from runs.actions import Action
 
 CONTINUE, STOP = "continue", "stop"
@@ -119,6 +120,8 @@ BEFORE_STARTING: list[Callable[[LoadPlan], None]] = []
 AT_TURN: list[Callable[[LoadPlan], LoadPlan]] = []
 # Each adds what must be as fresh as can be, such as locks.
 BEFORE_PUBLISHING: list[Callable[[LoadPlan], LoadPlan]] = []
+# Each gets a table and the run that is about to read it, if any, and says why its rows may be out of date.
+STALENESS: list[Callable[[TableSource, int | None], Iterable[str]]] = []
 
 
 def circumstances(user: int | None, day: date | None = None) -> dict[str, str]:

@@ -82,6 +82,12 @@ def _check_fit(settings: Settings, feed: Feed) -> None:
         raise RefusedError(
             f"It reads from “{in_words('read_from', settings.read_from)}”, but its source is {what}.", "read_from"
         )
+    if settings.read_from == "archive" and feed.deletes_missing_rows:
+        raise RefusedError(
+            "It reads only the archive, so it would delete all rows that are not archived. "
+            "Have its source keep missing rows.",
+            "read_from",
+        )
     if settings.extraction == "delta" and not (read or feed.is_pooled):
         raise RefusedError("A delta needs a partitioned object or pooled files as its source.", "extraction")
     if settings.currency_conversion and not feed.integration.currency:
@@ -93,12 +99,15 @@ def _check_apart(partition: str, *dtps: tuple[Feed, Settings, Slice]) -> None:
     """Two DTPs from one source, or from two that have the same query, into one partition."""
     (feed, settings, selection), (other, other_settings, other_selection) = dtps
     modes = {settings.extraction, other_settings.extraction}
-    replace, are_one_source = modes == {"full"} and feed.target.kind == "cube", feed.identity == other.identity
+    is_cube, are_one_source = feed.target.kind == "cube", feed.identity == other.identity
+    replace = modes == {"full"} and (is_cube or feed.deletes_missing_rows or other.deletes_missing_rows)
     if modes == {"delta"}:
         harm = "so each change would be loaded twice"
     elif replace and are_one_source and _transform(feed) != _transform(other):
         harm = "but have other columns or mappings, so each would replace the other's rows"
-    elif replace and not are_one_source and _transform(feed) == _transform(other):
+    elif replace and are_one_source and (settings.read_from == "archive") != (other_settings.read_from == "archive"):
+        harm = "but only one reads the archive alone, so each would replace the other's rows"
+    elif replace and is_cube and not are_one_source and _transform(feed) == _transform(other):
         harm = "and their query is listed as two sources, so its rows would be loaded twice"
     else:
         return

@@ -20,6 +20,7 @@ from engine.types import ColumnType
 from integrations.column_spec import Column
 from integrations.locations import store
 from integrations.locations.spec import LOCATION
+from integrations.pov.variables import uses_period
 from integrations.source_spec import Source
 from integrations.spec import INTEGRATION, Integration
 from integrations.target_spec import Target
@@ -91,6 +92,17 @@ class Feed:
     @property
     def is_pooled(self) -> bool:
         return is_pattern(self.integration.source.files or "")
+
+    @property
+    def holds_all_rows(self) -> bool:
+        """As a rule. A cube is read without its archive, and a load by period may be one snapshot of many."""
+        if uses_period(structs.replace(self.integration, location=None)):
+            return False
+        return self.source_object.kind == "datastore" if self.source_object else bool(self.integration.source.table)
+
+    @property
+    def deletes_missing_rows(self) -> bool:
+        return self.entry.delete_missing_rows and self.target.kind == "datastore"
 
     @property
     def source_types(self) -> dict[str, ColumnType]:

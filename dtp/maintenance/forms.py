@@ -82,7 +82,19 @@ class DtpFilterForm(FilterForm):
     operators = {op: words for op, words in OPERATORS.items() if op != "members"}
 
 
+def new_source_missing_rows_field() -> forms.Field:
+    """Left as it is, it gives None: the source that is chosen with it decides."""
+    choices = {"": "Delete them, if it is a table or a DataStore", "true": "Delete them", "false": "Keep them"}
+    return forms.NullBooleanField(
+        label="Rows that the source no longer has",
+        widget=forms.Select(choices=choices.items()),
+        help_text="Keep them if the source holds only the new and changed rows.",
+    )
+
+
 class NamedSourceForm(forms.Form):
+    delete_missing_rows = new_source_missing_rows_field()
+
     def __init__(self, data: Any, target: str) -> None:
         super().__init__(data)
         choices = {

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
@@ -18,9 +19,9 @@ from console.views import definition_or_404
 from dtp.generation.checks import check_feed
 from dtp.generation.entries import DtpEntry, DtpSource
 from dtp.generation.entries_in_files import MAX_SOURCES, new_id
-from dtp.generation.feeds import WITH_AN_OBJECT, Feed, feeds_of
+from dtp.generation.feeds import WITH_AN_OBJECT, Feed, feeds_of, label_of
 from dtp.maintenance.editing import changed
-from dtp.maintenance.forms import NamedSourceForm
+from dtp.maintenance.forms import NamedSourceForm, new_source_missing_rows_field
 from dtp.models import Dtp
 from dtp.objects.first_dtps import missing_rows_field
 from dtp.objects.spec import OBJECT, PartitionedObject
@@ -38,7 +39,9 @@ class SourceEditor(IntegrationForm):
             stored = structs.replace(stored, name=feed.entry.name or "", columns=tuple(columns))
         super().__init__(data, stored=stored)
         self.fields["name"].required = False
-        self.fields["delete_missing_rows"] = missing_rows_field(bool(feed and feed.entry.delete_missing_rows))
+        self.fields["delete_missing_rows"] = (
+            missing_rows_field(feed.entry.delete_missing_rows) if feed else new_source_missing_rows_field()
+        )
 
     def entry(self, source_object: str | None) -> DtpEntry:
         data: dict[str, Any] = self.definition_data(self.stored)
@@ -48,22 +51,24 @@ class SourceEditor(IntegrationForm):
         kept = {key: data.get(key) for key in ("location", "currency")}
         columns = [column | {"type": None} for column in data["columns"]]
         given = {"name": data["name"] or None, "source": source, "columns": columns}
-        given["delete_missing_rows"] = self.cleaned_data["delete_missing_rows"]
         return definitions.parse(_ENTRY, kept | given | {"dimensions": data["target"]["dimensions"]})
 
 
 def add(request: HttpRequest, pk: int) -> HttpResponse:
     """An object or an integration needs only its name."""
     definition = definition_or_404(OBJECT, pk)
+    target = definitions.read(OBJECT, definition)
     form = NamedSourceForm(request.POST if request.method == "POST" else None, definition.name)
     if form.is_valid():
         kind, _, name = form.cleaned_data["source"].partition(" ")
         try:
-            _store(definition, DtpEntry(source=DtpSource(**{kind: name})), None)
-            return changed(request, f'Added the source "{name}". Drag a template onto its partitions next.')
+            entry = _as_answered(form, Feed(target, DtpEntry(source=DtpSource(**{kind: name})), ""))
+            _store(definition, entry, None)
+            return changed(request, _added(target, entry))
         except RefusedError as refusal:
             form.add_error("source", str(refusal))
-    return render(request, "dtp/maintenance/_add_source.html", {"form": form, "definition": definition})
+    context = {"form": form, "definition": definition, "target": target}
+    return render(request, "dtp/maintenance/_add_source.html", context)
 
 
 def edit(request: HttpRequest, pk: int, source_id: str | None = None) -> HttpResponse:
@@ -81,6 +86,7 @@ def edit(request: HttpRequest, pk: int, source_id: str | None = None) -> HttpRes
                 refuse_if_changed(form, feed.entry, definition)
             entry = form.entry(feed.entry.source.object if feed else None)
             check_feed(edited := Feed(target, structs.replace(entry, id=source_id or ""), ""))
+            entry = _as_answered(form, Feed(target, entry, ""))
             if feed and feed.identity == edited.identity:  # of another table or file, the DTPs tab asks anew
                 entry = structs.replace(entry, continues=feed.entry.continues, new_source=feed.entry.new_source)
             needed = tuple(each for each in entry.columns if each != Column(name=each.name))
@@ -88,7 +94,7 @@ def edit(request: HttpRequest, pk: int, source_id: str | None = None) -> HttpRes
         except RefusedError as refusal:
             _refuse(form, refusal)
         else:
-            messages.success(request, "Saved the source." + " Drag a template onto its partitions next." * (not feed))
+            messages.success(request, "Saved the source." if feed else _added(target, entry))
             return go_to(request, reverse("dtps:screen", args=[pk]))
     context = {"form": form, "definition": definition, "target": target, "feed": feed}
     return render(request, "dtp/maintenance/source.html", context)
@@ -111,10 +117,23 @@ def remove(request: HttpRequest, pk: int, source_id: str) -> HttpResponse:
     return changed(request, f'Removed the source "{feed.label}".')
 
 
+def _as_answered(form: forms.Form, feed: Feed) -> DtpEntry:
+    answer = form.cleaned_data["delete_missing_rows"]
+    deletes = feed.target.kind == "datastore" and (feed.holds_all_rows if answer is None else answer)
+    return structs.replace(feed.entry, delete_missing_rows=deletes)
+
+
+def _added(target: PartitionedObject, entry: DtpEntry) -> str:
+    fate = f" Full loads {'delete' if entry.delete_missing_rows else 'keep'} the rows that it no longer has."
+    said = f'Added the source "{entry.name or label_of(entry.source)}".' + fate * (target.kind == "datastore")
+    return f"{said} Drag a template onto its partitions next."
+
+
 def _store(definition: Definition, entry: DtpEntry, source_id: str | None) -> None:
     def with_entry(target: PartitionedObject) -> PartitionedObject:
         entries = {each.id: each for each in target.dtps}
-        if any(each.without_dtps == entry for id_, each in entries.items() if id_ != source_id):
+        others = (each.without_dtps for id_, each in entries.items() if id_ != source_id)
+        if any(structs.replace(each, delete_missing_rows=entry.delete_missing_rows) == entry for each in others):
             raise RefusedError("The object has this source already.")
         id_ = source_id or new_id(entry, list(entries))
         entries[id_] = structs.replace(entry, id=id_)

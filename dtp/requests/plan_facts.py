@@ -15,15 +15,22 @@ def facts_of(transfer: Transfer) -> list[tuple[str, str]]:
         ("Target", f"{target.table} in {target.database.name} ({target.database.place})"),
         ("Key", ", ".join(target.structure.key)),
         ("Amounts", ", ".join(target.structure.amounts)),
+        ("Rows that the source lacks", fate_of_missing_rows(transfer).capitalize()),
     ]
-    if target.structure.kind == "datastore" and not transfer.posts_errors:
-        facts.append(("Rows that the source lacks", "Deleted" if transfer.dtps[0].deletes_missing_rows else "Kept"))
     alike = defaultdict(list)
     for dtp in transfer.dtps:
         alike[_settings(dtp, transfer.sources[dtp.source])].append(dtp.name)
     for settings, names in alike.items():
         facts += [("DTPs", ", ".join(names)), *settings]
     return [(label, text) for label, text in facts if text]
+
+
+def fate_of_missing_rows(transfer: Transfer) -> str:
+    """Under its full loads into a DataStore, if it has any."""
+    deleting = {dtp.deletes_missing_rows for dtp in transfer.dtps if dtp.extraction == "full"}
+    if transfer.posts_errors or transfer.target.structure.kind == "cube" or not deleting:
+        return ""
+    return "deleted" if all(deleting) else "deleted by some DTPs" if any(deleting) else "kept"
 
 
 def _place(source: DtpSource) -> str:

@@ -16,7 +16,7 @@ from dtp.objects.header import links_to
 from dtp.objects.moving import wait_for_turn
 from dtp.objects.spec import OBJECT
 from dtp.requests.children import child_of, outcome_of
-from dtp.requests.plan_facts import facts_of
+from dtp.requests.plan_facts import facts_of, fate_of_missing_rows
 from dtp.requests.stores import locked_store, plan_of, prepare
 from engine.outcome import Outcome
 from engine.partitioned.plan import ObjectPlan
@@ -29,7 +29,7 @@ from engine.tally import counted
 from runs import actions
 from runs.actions import Action, Doing
 from runs.notifications.variables import own_variables
-from runs.runnables import AT_TURN, CONTINUE, HIDDEN, ONLY, Runnable, StepPlan, Variable, completed, register
+from runs.runnables import AT_TURN, CONTINUE, HIDDEN, ONLY, STALENESS, Runnable, StepPlan, Variable, completed, register
 
 YES = "Yes"
 DTPS = Variable("DTPS", "DTPs", "A DTP, or all those of a partition.", when_empty="All")
@@ -68,9 +68,8 @@ class RunDtps(Action, frozen=True, kw_only=True):
         more = f" and {len(transfer.dtps) - 8:,} more" if transfer.dtps[8:] else ""
         replaces = transfer.target.structure.kind == "cube" and any(dtp.extraction == "full" for dtp in transfer.dtps)
         effect = " A full load replaces this source's rows within its selection." * replaces
-        if transfer.target.structure.kind == "datastore" and any(dtp.extraction == "full" for dtp in transfer.dtps):
-            done = "deleted" if transfer.dtps[0].deletes_missing_rows else "kept"
-            effect = f" Rows that the source no longer has are {done}."
+        if fate := fate_of_missing_rows(transfer):
+            effect = f" Rows that the source no longer has are {fate}."
         return f"{counted(len(transfer.dtps), 'request')}: {names}{more}.{effect}"
 
     @property
@@ -85,21 +84,28 @@ class RunDtps(Action, frozen=True, kw_only=True):
         read = {each.object.id: each.object for each in self.transfer.sources.values() if each.object}
         for plan in (self.transfer.target, *(() if self.transfer.posts_errors else read.values())):
             prepare(plan, doing.label, for_delta=any(dtp.extraction == "delta" for dtp in self.transfer.dtps))
-        transfer = self._at_turn()
+        transfer = self._at_turn(doing.run_id)
         doing.expect([dtp.name for dtp in self.transfer.dtps])
         return doing.once(lambda session: _run(session, transfer, doing))
 
     def preview(self) -> str:
         from engine.requests.forecasting import rows_to_read  # brings Polars
 
-        if not (rows := rows_to_read(self._at_turn())):
+        if not (rows := rows_to_read(transfer := self._at_turn(None))):
             return "Its rows are counted as they are read."
         counts = ", ".join(f"{count:,} for {name}" for name, count in rows.items())
-        return f"It would read {counted(sum(rows.values()))}: {counts}."
+        warnings = next(iter(transfer.sources.values())).warnings
+        return " ".join([f"It would read {counted(sum(rows.values()))}: {counts}.", *warnings])
 
-    def _at_turn(self) -> Transfer:
-        sources = self.transfer.sources.items()
-        at_turn = {key: structs.replace(each, plan=completed(each.plan, AT_TURN)) for key, each in sources}
+    def _at_turn(self, run: int | None) -> Transfer:
+        read = next(iter(self.transfer.sources.values())).plan.source
+        warnings: tuple[str, ...] = ()
+        if isinstance(read, TableSource) and not self.transfer.posts_errors:
+            warnings = tuple(reason for staleness in STALENESS for reason in staleness(read, run))
+        at_turn = {
+            key: structs.replace(each, plan=completed(each.plan, AT_TURN), warnings=warnings)
+            for key, each in self.transfer.sources.items()
+        }
         return structs.replace(self.transfer, sources=at_turn)
 
 

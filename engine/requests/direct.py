@@ -30,6 +30,7 @@ def can_write_directly(scan: Scan, extract: Extract, requests: Sequence[Request]
     return (
         scan.structure.kind == "cube"
         and extract.relation is not None
+        and not extract.warnings
         and passes_through(scan.plan, extract.fields)
         and len(scan.filters) == 1
         and all(dtp.is_automatic and not dtp.is_manual for dtp in scan.dtps)

@@ -20,6 +20,7 @@ from engine.requests.row_checks import check_rows
 from engine.requests.staging import Staging
 from engine.requests.store import Store
 from engine.sources import FileSource
+from engine.tally import counted
 
 _KEYS = "select {key}, _problem is null as _is_posted from {staged} where not _is_left_out"
 
@@ -51,6 +52,7 @@ class Loader:
         rereading = self._close_stacked(requests)
         check_rows(staging)
         judge(staging)
+        _warn_of_emptying(staging)
         if self.earlier or not is_alone or any(request.problem for request in requests):
             add_checksums(staging)
         requests = [request for request in requests if not self._repeats(request)]
@@ -126,12 +128,24 @@ class Loader:
         self.progress(self.rows)
 
 
+def _warn_of_emptying(staging: Staging) -> None:
+    """More often than not, a source without rows has lost them by mistake."""
+    if staging.store.structure.kind == "cube" or staging.extract.passes_on_deletions:
+        return
+    dtps = {dtp.id: dtp for dtp in staging.scan.dtps}
+    empty = [it for it in staging.requests if it.replaces and it.tally.read == it.tally.ignored]
+    for request, count in MissingRows(staging.store, staging.sql(_KEYS)).count(empty):
+        if count:
+            request.warnings.append(f"It found no rows at all, so this deletes the {counted(count)} loaded before.")
+            set_statuses(dtps[request.dtp_id], request)
+
+
 def _see_to_missing_rows(staging: Staging, ready: Sequence[Request]) -> None:
     """Where they stay, a table's are counted. A file seldom holds all rows, so its missing ones are no news."""
     if staging.store.structure.kind == "cube" or not ready:
         return
     missing = MissingRows(staging.store, staging.sql(_KEYS))
-    if ready[0].replaces:
-        missing.delete(ready)
-    elif ready[0].kind == "full" and not isinstance(staging.scan.plan.source, FileSource):
-        missing.count(ready)
+    if not ready[0].replaces and ready[0].kind == "full" and not isinstance(staging.scan.plan.source, FileSource):
+        for request, count in missing.count(ready):
+            request.kept = count
+    missing.make_way(ready)

@@ -1,7 +1,7 @@
 """The rows that a source once loaded into a DataStore, and that its full load no longer brings."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 from psycopg import sql
@@ -25,8 +25,8 @@ _DELETE = """
 # A request that is released later must not bring back what a newer one has deleted.
 _OVERTAKE = "update {inbound} d set _image = {id}::text where _image is null and {criteria} and {rows}"
 _OF_OTHERS = """
-    select id from {standing} and record->>'replaces' is not null
-    and (source_id, filter) <> ({source}, md5({filter}::jsonb::text))
+    select id from {standing} and place < {place} and (source_id, filter) <> ({source}, md5({filter}::jsonb::text))
+    and ({deletes} or source_id in (select source_id from {standing} and record->>'replaces' is not null))
 """
 _HELD_KEYS = """
     select {key}, _image is null as _is_posted from {inbound} where _request = {id}
@@ -49,29 +49,35 @@ class MissingRows:
     def __init__(self, store: Store, keys: sql.Composable) -> None:
         self._store, self._keys, self._replacing = store, keys, Replacing(store)
 
-    def count(self, requests: Sequence[Request]) -> None:
+    def count(self, requests: Sequence[Request]) -> Iterator[tuple[Request, int]]:
         for alike in _by_filter(requests):
-            if rows := self._missing(alike[0]):
-                for request, count in self._counts(_COUNT, alike, rows):
-                    request.kept = count
+            if rows := self._missing(alike[-1]):
+                yield from self._counts(_COUNT, alike, rows)
 
-    def delete(self, requests: Sequence[Request]) -> None:
+    def make_way(self, requests: Sequence[Request]) -> None:
+        """Deletes them if the requests replace, and takes the rows that they bring away from other sources."""
+        for alike in _by_filter(requests):
+            last = alike[-1]
+            if last.replaces and (rows := self._missing(last)):
+                self._delete(alike, rows)
+            if not (last.adds or last.origin):
+                self._take_over(alike)
+
+    def _delete(self, alike: Sequence[Request], rows: sql.Composable) -> None:
         store = self._store
         has_held_rows = store.session.value(store.sql("select exists (select from {inbound})"))
-        for alike in _by_filter(requests):
-            if rows := self._missing(alike[0]):
-                for request, count in self._counts(_DELETE, alike, rows):
-                    request.deleted = count
-                for request in alike if has_held_rows else ():
-                    criteria = where(request.selection.criteria)
-                    store.session.execute(store.sql(_OVERTAKE, id=request.id, criteria=criteria, rows=rows))
-            self._take_over(alike)
+        for request, count in self._counts(_DELETE, alike, rows):
+            request.deleted = count
+            if has_held_rows:
+                criteria = where(request.selection.criteria)
+                store.session.execute(store.sql(_OVERTAKE, id=request.id, criteria=criteria, rows=rows))
 
     def _take_over(self, alike: Sequence[Request]) -> None:
-        """A row that has come unchanged from another source or filter is written anew, or that one would delete it."""
-        store, first = self._store, alike[0]
+        """A row that has come unchanged from another source or filter is written anew, or that one could delete it."""
+        store, last = self._store, alike[-1]
+        filter_ = msgspec.json.encode(last.selection.filter).decode()
         query = store.sql(
-            _OF_OTHERS, source=first.source_id, filter=msgspec.json.encode(first.selection.filter).decode()
+            _OF_OTHERS, source=last.source_id, filter=filter_, place=last.place, deletes=bool(last.replaces)
         )
         if others := [id_ for (id_,) in store.session.execute(query)]:
             rows = store.sql("_request = any({ids}) and {brought}", ids=others, brought=self._is_brought("_is_posted"))
@@ -87,9 +93,9 @@ class MissingRows:
             source=request.source_id,
             place=request.place,
         )
-        if not newer:
+        if not (meeting := [it.selection for it in newer if it.selection.filter_meets(request.selection)]):
             return rows
-        settled = any_of(all_of([it.selection.criteria, it.selection.region]) for it in newer)
+        settled = any_of(all_of([it.criteria, it.region]) for it in meeting)
         return compose("{} and ({}) is not true", rows, where(settled))
 
     def _is_brought(self, which: str) -> sql.Composed:
@@ -112,6 +118,7 @@ class MissingRows:
 
 
 def _by_filter(requests: Sequence[Request]) -> list[list[Request]]:
+    """The last of a group can stand for it: whatever is numbered between them is for other partitions."""
     groups = defaultdict(list)
     for request in sorted(requests, key=lambda it: it.place):
         groups[request.selection.filter].append(request)

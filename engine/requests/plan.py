@@ -21,6 +21,7 @@ class DtpSource(Struct, frozen=True):
     object: ObjectPlan | None = None
     continues: str = ""  # the name of a former source, whose rows it replaces
     is_new: bool = False  # it continues none
+    warnings: tuple[str, ...] = ()  # for each request that reads it; found at its turn
 
 
 class DtpPlan(Struct, frozen=True, kw_only=True):

@@ -69,8 +69,8 @@ def _release(store: Store, request: Request) -> None:
     rows = store.sql(_HELD, route=store.storage.route, id=request.id)
     if obstacle := Replacing(store).obstacle(request):
         raise LoadError(obstacle)
-    if request.replaces and store.structure.kind == "datastore":
-        MissingRows(store, held_keys(store, request)).delete([request])
+    if store.structure.kind == "datastore":
+        MissingRows(store, held_keys(store, request)).make_way([request])
         Replacing(store).close_stacked(request)
     post(store, [request], rows)
     store.session.execute(store.sql("delete from {inbound} where _request = {id}", id=request.id))

@@ -9,6 +9,11 @@ from engine.types import ColumnType
 
 _SOUND = "_problem is null and not _is_left_out"
 _ARCHIVED = "update {staged} set _problem = {problem} where {sound} and {slice}"
+# A delta that reads all rows to pass deletions on has no news about these.
+_AS_ARCHIVED = """
+    update {staged} s set _is_ignored = true from {archive} keys
+    where {sound} and {same_key} and row({now}) is not distinct from row({was})
+"""
 _REPEATED = """
     update {staged} s set _problem = keys._problem
     from (select {key}, _turn, case {faults} end as _problem from {staged} where {sound}
@@ -43,6 +48,8 @@ def check_rows(staging: Staging) -> None:
         same_key = each("s.{0} = keys.{0}", structure.key, " and ")
         return store.session.execute(staging.sql(template, sound=sql.SQL(_SOUND), same_key=same_key, **parts)).rowcount
 
+    if staging.extract.passes_on_deletions and store.storage.archived:
+        mark(_AS_ARCHIVED, now=each("s.{0}", structure.columns), was=each("keys.{0}", structure.columns))
     for archived in store.storage.archived:
         mark(_ARCHIVED, slice=where(archived.slice), problem=f"Its slice has been archived: {archived.words}.")
     if structure.kind == "cube":

@@ -115,7 +115,9 @@ class Transferring:
                             pending += within[::-1]
                             continue
                         drafts = [self._drafts[dtp.id] for dtp in scan.dtps]
-                        made += self.loader.load(scan, extractor.extract(scan), drafts, is_alone and scan is whole)
+                        extract = extractor.extract(scan)
+                        extract.warnings += self.transfer.sources[scan.dtps[0].source].warnings
+                        made += self.loader.load(scan, extract, drafts, is_alone and scan is whole)
                 except DataError:
                     if not (patience and (half := len(scan.dtps) // 2)):
                         raise

@@ -32,6 +32,7 @@ def reading(source, **settings):
         ([DELTA, DELTA | {"partitions": ["South"], "filters": month(1)}], 'delta DTPs from "Store" into South overlap'),
         ([DELTA, DELTA | {"source": {"object": "Store", "filters": month(1)}}], "overlap"),
         ([{"source": TABLE}, {"source": TABLE, "columns": [{"name": "amount", "from": "plan"}]}], "replace the other"),
+        ([reading({"object": "Cube"}), reading({"object": "Cube"}, read_from="archive")], "only one reads the archive"),
         ([{"source": QUERY}, {"source": QUERY | {"filters": month(1)}}], "listed as two sources"),
         ([{"source": {"object": "Costs"}}], 'cycle: "Costs" reads "Costs"'),
         ([{"source": {"object": "Nothing"}}], 'no object named "Nothing"'),
@@ -48,6 +49,21 @@ def reading(source, **settings):
 def test_what_cannot_work_is_refused_by_its_cause(dtps, words):
     with pytest.raises(RefusedError, match=words):
         apply(cube(*dtps), STORE, CUBE)
+
+
+@pytest.mark.parametrize(
+    ("first", "others", "words"),
+    [
+        ({"source": TABLE}, [{"source": TABLE, "columns": [{"name": "site", "from": "plant"}]}], "replace the other"),
+        (FROM_STORE, [reading({"object": "Store"}, read_from="archive")], "only one reads the archive"),
+        (reading({"object": "Store"}, read_from="archive"), [], "would delete all rows that are not archived"),
+    ],
+)
+def test_a_datastore_refuses_to_delete_rows_that_its_source_still_has(first, others, words):
+    keyed = {"kind": "datastore", "key": ["site", "month"]}
+    apply(cube(first, *others, **keyed), STORE)
+    with pytest.raises(RefusedError, match=words):
+        apply(cube(first | {"delete_missing_rows": True}, *others, **keyed))
 
 
 @pytest.mark.parametrize(

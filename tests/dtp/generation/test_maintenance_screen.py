@@ -16,6 +16,7 @@ from dtp.models import Dtp
 from runs.runnables import ONLY
 from tests.support.dtps import BOOKINGS, TABLE, apply, cube, generated, month, object_id, shown, sites
 from tests.support.forms import fields_of
+from tests.support.requests import KEYED
 
 pytestmark = pytest.mark.usefixtures("weekly")
 WEEKLY = {"template": "Weekly", "source": TABLE}
@@ -211,3 +212,31 @@ def test_restoring_an_earlier_version_takes_back_a_setting_that_was_changed_on_t
     screen.do("generate")
     restore(earlier)
     assert [each.settings.package_size for each in generated()] == [700] * 3
+
+
+@pytest.mark.parametrize(
+    ("source", "answer", "deletes"),
+    [
+        ("object Store", "", True),
+        ("object Store", "false", False),
+        ("object Cube", "", False),
+        ("object Cube", "true", True),
+    ],
+)
+def test_a_datastore_deletes_what_a_new_source_lacks_if_that_holds_all_rows(screen, source, answer, deletes):
+    apply(cube(**KEYED), cube(name="Store", **KEYED), cube(name="Cube"))
+    screen.submit(screen.url("add_source"), source=source, delete_missing_rows=answer)
+    assert definitions.get(KINDS["object"], "Costs").dtps[0].delete_missing_rows == deletes
+    assert f"Full loads {'delete' if deletes else 'keep'} the rows" in screen.text()
+
+
+def test_a_new_table_deletes_missing_rows_and_a_new_file_keeps_them(screen, erp):
+    erp.sql(BOOKINGS)
+    apply(cube(**KEYED))
+    table = {"source-kind": "table", "source-connection": "erp", "source-table": "bookings"}
+    for source in table, {"source-kind": "file", "source-files": "costs.csv"}:
+        assert screen.submit(screen.url("new_source"), **source).status_code == 302
+    added = definitions.get(KINDS["object"], "Costs").dtps
+    assert [each.delete_missing_rows for each in added] == [True, False]
+    screen.submit(screen.url("edit_source", added[0].id))
+    assert definitions.get(KINDS["object"], "Costs").dtps == added

@@ -76,3 +76,50 @@ def test_a_delta_passes_a_deletion_on(house, erp, keys):
     house.load(dtp("Base", extraction="delta"), name="Late", **keys)
     assert house.rows() == house.rows("Late") == {"BGO2": 2, "ROM1": 4, "LIM2": 8}
     assert house.run().loaded == 0
+
+
+def test_a_row_that_has_moved_unchanged_to_a_source_that_deletes_nothing_stays(house, erp):
+    erp.sql("create table closed as select * from bookings where false")
+    house.load(dtp(TABLE | {"table": "closed"}), deleting(), **KEYED)
+    erp.sql("insert into closed values ('OSL', 1, 1); delete from bookings where site = 'OSL'")
+    house.run()
+    assert house.rows() == ALL
+
+
+@pytest.mark.parametrize("overall_status", ["automatic", "manual"])
+def test_two_dtps_of_a_partition_that_filter_on_a_column_that_is_not_loaded_each_delete(house, erp, overall_status):
+    def entries(**settings):
+        closed, open_ = ([{"column": "state", "op": "=", "value": state}] for state in ("closed", "open"))
+        return dtp(filters=closed, entry=deletes), dtp(filters=open_, entry=deletes, **settings)
+
+    deletes = {}
+    erp.sql("alter table bookings add state text default 'open'; insert into bookings values ('ROM', 2, 16)")
+    house.load(*entries(), **KEYED)
+    erp.sql("delete from bookings where amount = 16; update bookings set state = 'closed' where site = 'OSL'")
+    deletes = {"delete_missing_rows": True}
+    if (run := house.load(*entries(overall_status=overall_status), **KEYED)).status == "held":
+        house.load(entries()[0], **KEYED)
+        house.release(run)
+    assert house.rows() == ALL
+
+
+@pytest.mark.parametrize(("on_warnings", "status", "left"), [("green", "warning", {}), ("red", "held", ALL)])
+def test_an_emptied_source_is_a_warning_which_can_hold_the_deletion(house, erp, on_warnings, status, left):
+    house.load(deleting(status_on_warnings=on_warnings), **KEYED)
+    erp.sql("truncate bookings")
+    run = house.run()
+    assert (run.status, house.rows()) == (status, left)
+    assert "no rows at all, so this deletes the 2 rows" in run.message and "kept" not in run.message.lower()
+
+
+def test_a_delta_passes_a_deletion_on_into_a_datastore_with_an_archived_slice(house, erp):
+    house.load(deleting(), name="Base", **KEYED)
+    house.load(dtp("Base", extraction="delta"), **KEYED)
+    house.archive(2)
+    erp.sql("delete from bookings where site = 'OSL'")
+    house.run("Base")
+    assert house.run().status == "succeeded"
+    assert "OSL1" not in house.rows()
+    erp.sql("delete from bookings where site = 'ROM'; update bookings set amount = 3 where site = 'BGO'")
+    house.run("Base")
+    assert "has been archived" in house.run().message

@@ -66,7 +66,10 @@ def test_loads_deltas_releases_and_undos_agree_with_the_model(house, erp, keys, 
             )
             entry = dtp(filters=month(only) if only else (), overall_status="manual" if is_manual else "automatic")
             entry["delete_missing_rows"] = replaces
-            assert house.load(entry, name=self.base, **keys).status == ("held" if is_manual else "succeeded")
+            run = house.load(entry, name=self.base, **keys)
+            assert run.status == (
+                "held" if is_manual else "warning" if "no rows at all" in run.message else "succeeded"
+            )
             for made in house.requests(self.base)[-3:]:
                 request = self.requests[made.id] = Modelled(made.partition, only, {}, not is_manual)
                 request.rows = {key: amount for key, amount in table.items() if request.selects(*key)}
