@@ -1,4 +1,4 @@
-"""Moves the children of a table or view into staging, or straight into the target."""
+"""Moves the children of a table or view into staging."""
 
 import secrets
 from collections import defaultdict
@@ -9,22 +9,15 @@ from functools import partial
 import polars as pl
 from psycopg import sql
 
-from engine.bundles import ROWS_WORTH_A_WORKER, row_limit
 from engine.errors import DataError, LoadError
 from engine.kept.imports import import_of
 from engine.kept.writing import keep, trace_for
 from engine.layout import BATCH, LINE, MEMBER, Field
 from engine.monitor import Monitor, report
-from engine.outcome import Outcome
 from engine.plan import LoadPlan
-from engine.postgres.catalog import Table, unique_keys
 from engine.postgres.copying import copy_in, copy_out, one_behind
 from engine.postgres.fence import Fence
-from engine.postgres.folding import Rows
-from engine.postgres.guards import guarded, needs_staging
-from engine.postgres.modes import clear, is_empty
-from engine.postgres.new_tables import add_key, create_table
-from engine.postgres.publishing import advance_sequences, find_target, locked_target
+from engine.postgres.publishing import find_target
 from engine.postgres.session import compose, each, translated
 from engine.postgres.source import Snapshot, cast_values
 from engine.postgres.staging import Staging
@@ -57,71 +50,6 @@ class TableLoad:
         if not found.left_out.notices:
             self.child_count = len(found.children)
         return found
-
-    def can_write_directly(self, found: Survey) -> bool:
-        """Whether publishing would be nothing but a copy of the staged rows, so that staging would only cost time."""
-        plan, rows = self.plan, total(child.tally for child in found.children)
-        return (
-            not (found.target and found.target.has_hooks)
-            and not plan.clears_first
-            and (plan.mode == "append" or plan.target.clear_region == "all" or bool(plan.target.key))
-            # If keys repeat, all is read twice. And a few rows gain nothing in a new table, which staging becomes.
-            and (rows.read >= ROWS_WORTH_A_WORKER or bool(found.target and not plan.target.key))
-            and passes_through(plan, found.fields)
-            and all(amount.is_finite() for amount in rows.totals.values())
-            and rows.read <= (row_limit(plan) or rows.read)
-            and self.source.table.kind in "rpm"  # a view may be slow enough to gain from several readers
-            and not self._needs_staging(found.target)
-        )
-
-    def _needs_staging(self, target: Table | None) -> bool:
-        return needs_staging(self.fence, self.plan, target) or bool(
-            self.plan.target.key and not self._checks_keys(target)
-        )
-
-    def _checks_keys(self, target: Table | None) -> bool:
-        """Whether the table is empty, and itself refuses a key that is missing or that repeats."""
-        plan, session = self.plan, self.fence.session
-        if plan.mode == "subtract" or plan.publishes_each or plan.part:
-            return False
-        if plan.mode == "replace" and plan.target.clear_region != "all":
-            return False
-        return not target or (
-            not target.may_ignore_writes
-            and all(target.columns[name].required for name in plan.target.key)
-            and any(set(unique) <= set(plan.target.key) for unique in unique_keys(session, target))
-            and target.is_readable
-            and is_empty(session, target)
-        )
-
-    def write_directly(self, found: Survey) -> Outcome | None:
-        """Publishes in one scan. Returns None, having changed nothing, if a row is at fault or a key repeats."""
-        session, plan = self.fence.session, self.plan
-        rows = sum(child.tally.read for child in found.children)
-        try:
-            with translated(session), session.transaction():
-                if outcome := self.fence.hold(exclusively=True):
-                    return outcome
-                target = locked_target(session, plan, found.fields, self.monitor.waiting)
-                if bool(target) != bool(found.target) or self._needs_staging(target):  # another load got there first
-                    return None
-                unstaged = Rows(session, Staging(self.fence).table, rows, found.fields, (), plan.target.amounts, None)
-                with guarded(self.fence, plan, unstaged, target) as guard:
-                    cleared = (
-                        clear(session, plan, target, guard.region, rows) if target and plan.mode == "replace" else 0
-                    )
-                    table = target or create_table(session, plan.target.table, found.fields)
-                    self._pipe(cast_values(found.fields), found.children, table.identifier, unstaged.names)
-                    add_key(session, table.identifier, () if target else plan.target.key)
-                advance_sequences(session, table, found.fields)
-                outcome = guard.noted(Outcome(rows, inserted=rows, cleared=cleared, created=not target))
-                if self.fence.claim.epoch > 1:  # an earlier plan may have staged rows
-                    Staging(self.fence).drop()
-                self.fence.mark_published(outcome)
-                return outcome
-        except DataError:
-            self.rows_read = 0
-            return None
 
     def open_staging(self, found: Survey) -> list[Child]:
         """Returns the children that an earlier plan staged and that are still right."""
@@ -160,6 +88,11 @@ class TableLoad:
                 batch, pending = batch[: [child.name for child in batch].index(settled[0].name)], []
             pending.append(self._unsettled(batch, settled))
 
+    def pipe(self, values: sql.Composed, children: Sequence[Child], table: sql.Identifier, columns: list[str]) -> None:
+        with copy_out(self.source.session, self._select(values, children), "binary", self._count) as blocks:
+            copied = copy_in(self.fence.session, table, columns, "binary", blocks)
+        self._check_count(copied, sum(child.tally.read for child in children))
+
     def _unsettled(self, children: Sequence[Child], settled: Sequence[Child]) -> list[Child]:
         report(self.monitor, settled)
         names = {child.name for child in settled}
@@ -174,7 +107,7 @@ class TableLoad:
                 values = compose("{}, {}::integer", cast_values(fields), sql.Literal(batch))
                 if self.plan.split and self.plan.publishes_each:
                     values = compose("{}, {}", values, self.source.member_text(self.plan.split))
-                self._pipe(values, children, staging.table, self._staged_columns(fields))
+                self.pipe(values, children, staging.table, self._staged_columns(fields))
             else:
                 children = self._convert(fields, children, batch)
             if at_fault := [child for child in children if child.tally.problem]:
@@ -185,11 +118,6 @@ class TableLoad:
 
     def _staged_columns(self, fields: Sequence[Field]) -> list[str]:
         return [*(field.name for field in fields), BATCH, *[MEMBER] * self.plan.publishes_each]
-
-    def _pipe(self, values: sql.Composed, children: Sequence[Child], table: sql.Identifier, columns: list[str]) -> None:
-        with copy_out(self.source.session, self._select(values, children), "binary", self._count) as blocks:
-            copied = copy_in(self.fence.session, table, columns, "binary", blocks)
-        self._check_count(copied, sum(child.tally.read for child in children))
 
     def _convert(self, fields: Sequence[Field], children: list[Child], batch: int) -> list[Child]:
         plan = self.plan

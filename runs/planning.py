@@ -8,6 +8,7 @@ from django.conf import settings
 
 from console.statuses import Status
 from engine.bundles import bundles
+from engine.direct_load import can_write_directly, write_directly
 from engine.file_load import stage_file
 from engine.kept.loading import reads_kept_rows, stage_kept
 from engine.layout import Field
@@ -91,7 +92,7 @@ def _load_table(lease: Lease, plan: LoadPlan, source: TableSource, fence: Fence)
     with snapshot(source, lease.claim.label) as table:
         mover = TableLoad(plan, table, fence, lease)
         found = mover.survey()
-        is_direct = not (found.unchanged or lease.task.load.left_out) and mover.can_write_directly(found)
+        is_direct = not (found.unchanged or lease.task.load.left_out) and can_write_directly(mover, found)
         with lease.held() as (run, task):
             ids = record_plan(lease, found.fields, found.children, found.notices, found.left_out.ignored)
             list_children(run, task.load, found.plan)
@@ -100,7 +101,7 @@ def _load_table(lease: Lease, plan: LoadPlan, source: TableSource, fence: Fence)
                 carry(lease, wanted, ids)
                 announce_publishing(task.load, plan)
         if is_direct:
-            if outcome := replace(mover, plan=completed(found.plan, BEFORE_PUBLISHING)).write_directly(found):
+            if outcome := write_directly(replace(mover, plan=completed(found.plan, BEFORE_PUBLISHING)), found):
                 record_published(lease, outcome)
                 return False
             lease.waiting("The target refused the rows as they are. Staging them, to add up keys or find the fault.")

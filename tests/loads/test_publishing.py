@@ -5,7 +5,7 @@ import psycopg
 import pytest
 from django.db import connection
 
-from engine import table_load
+from engine import direct_load, table_load
 from runs.execution import perform
 from tests.support.consoles import wait_for
 
@@ -38,7 +38,7 @@ def cells(erp, dw):
 def test_only_distinct_keys_go_straight_into_an_empty_table(
     deck, cells, erp, dw, monkeypatch, before, change, mode, bank
 ):
-    monkeypatch.setattr(table_load, "ROWS_WORTH_A_WORKER", 0)
+    monkeypatch.setattr(direct_load, "ROWS_WORTH_A_WORKER", 0)
     if bank == 100:
         monkeypatch.setattr(table_load.TableLoad, "stage", None)
     erp.sql(change)
@@ -54,7 +54,7 @@ def test_only_distinct_keys_go_straight_into_an_empty_table(
 def test_a_large_load_makes_its_new_table_in_one_pass_unless_keys_repeat(
     deck, cells, dw, monkeypatch, key, is_direct, rows
 ):
-    monkeypatch.setattr(table_load, "ROWS_WORTH_A_WORKER", 0)
+    monkeypatch.setattr(direct_load, "ROWS_WORTH_A_WORKER", 0)
     if is_direct:
         monkeypatch.setattr(table_load.TableLoad, "stage", None)
     columns = [*CELL_COLUMNS, *[{"name": "ledger"}] * is_direct]
