@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from django.db.models import Max, Q, QuerySet
+from django.db.models import BooleanField, Max, Q, QuerySet
+from django.db.models.expressions import RawSQL
 
 from console.access.rights import Rights
 from console.search.finders import Hit, excerpt, lacking
@@ -11,12 +12,17 @@ from runs.runnables import HIDDEN
 from runs.visibility import visible_runs
 
 RECENT = 10_000  # runs. Reading every message would make the search slower with each run.
+_IN_VARIABLES = """exists (
+    select from jsonb_each_text(variables)
+    where not starts_with(key, %s) and strpos(upper(key || ' ' || value), upper(%s)) > 0
+)"""
 
 
 def matching(runs: QuerySet[Run], words: Sequence[str]) -> QuerySet[Run]:
     is_recent = Q(pk__gt=(Run.objects.aggregate(last=Max("pk"))["last"] or 0) - RECENT)
     for word in words:
-        told = Q(message__icontains=word) | Q(variables__icontains=word) | Q(started_by__iexact=word)
+        in_variables = RawSQL(_IN_VARIABLES, [HIDDEN, word], BooleanField())
+        told = Q(message__icontains=word) | Q(in_variables) | Q(started_by__iexact=word)
         runs = runs.filter(Q(name__icontains=word) | _numbered(word) | (is_recent & told))
     return runs
 

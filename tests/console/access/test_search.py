@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 from console.access.rights import Role
 from console.models import Definition
+from runs.models import Run
 from runs.pages import search as run_search
 
 
@@ -49,6 +50,14 @@ def test_a_run_is_found_by_number_and_name_and_while_recent_by_its_error(deck, a
     monkeypatch.setattr(run_search, "RECENT", 1)
     assert [name for name, _ in hits(admin, "no_such_table", "Runs")] == [f"P #{second.pk}"]
     assert f"Load #{first.pk}" in dict(hits(admin, "load", "Runs"))
+
+
+def test_a_run_is_found_by_the_variables_that_its_page_shows_and_by_no_others(db, admin):
+    variables = {"SITE": 'The "Oslo" one', ".pov": '{"system": {"location": 7}}'}
+    run = Run.objects.create(kind="pipeline", name="P", variables=variables)
+    for text in ('"oslo"', "site"):
+        assert hits(admin, text, "Runs") == [(f"P #{run.pk}", 'SITE = The "Oslo" one')]
+    assert hits(admin, "location", "Runs") == []
 
 
 def test_a_code_is_found_among_rules_and_members(deck, admin):
