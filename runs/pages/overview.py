@@ -38,7 +38,7 @@ class StepRow:
         """Differs whenever the row would be drawn otherwise."""
         step, load = self.step, self.load and (self.load.key, self.load.undone_at, self.load.outcome)
         state = step.pk, step.title, step.parallel, step.status, step.message, step.seconds
-        return repr((state, load, self.depth, self.integration_id, self.counts, self.planned, self.tally))
+        return repr((state, load, self.depth, self.integration_id, self.links, self.counts, self.planned, self.tally))
 
     @property
     def child_count(self) -> int:

@@ -5,6 +5,7 @@ import pytest
 from django.urls import resolve
 
 from console import definitions
+from console.models import Definition
 from dtp.objects import storing
 from dtp.objects.spec import OBJECT
 from engine.partitioned.storage import lock
@@ -288,4 +289,6 @@ def test_a_runs_totals_and_plan_show_its_dtps_and_it_links_to_the_error_stack(re
     totals, plan = (admin_client.get(Run.objects.get().get_absolute_url(), {"tab": tab}) for tab in ("totals", "plan"))
     assert "Read 2 Loaded = 0 Rejected + 1 Ignored + 0 Held + 1" in words(totals) and "amount 0 1 0" in words(totals)
     assert "DTPs EU, Rest Extraction mode Full" in words(plan) and "no reporting until released" in words(plan)
-    assert requested.url("errors/") in totals.text
+    assert (stack := requested.url("errors/")) in totals.text
+    Definition.objects.filter(kind=OBJECT.name).update(name="Renamed")
+    assert stack not in admin_client.get(Run.objects.get().get_absolute_url()).text
