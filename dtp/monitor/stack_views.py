@@ -60,9 +60,7 @@ class Correct(View):
                 if "run" in request.POST:
                     return go_to(request, error_stack.start_error_dtp(name, by).get_absolute_url())
                 if changed:
-                    messages.success(
-                        request, "Saved the correction. Run the error DTP to load it, and correct the source too."
-                    )
+                    messages.success(request, "Saved. Run the error DTP to load it, and correct the source too.")
                 return HttpResponseClientRefresh()
         except EXPLAINED as error:
             context["problem"] = str(error)
