@@ -7,7 +7,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.http import require_POST
 
-from console.errors import EXPLAINED
+from console.errors import EXPLAINED, RefusedError
 
 
 class Labelled(dict[str, str]):
@@ -34,3 +34,10 @@ def lists_choices(
         return view
 
     return decorate
+
+
+def chosen_column(request: HttpRequest) -> str:
+    """Whose members a picker lists. The URL's `column` names the posted field that holds it."""
+    if not (column := request.POST.get(request.GET.get("column", ""))):
+        raise RefusedError("Choose the column first.")
+    return column

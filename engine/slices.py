@@ -84,6 +84,15 @@ Slice: TypeAlias = Members | Range | Pattern | Days | Codes | And | Or | Not
 EVERYTHING = And()
 
 
+def conditions(predicate: Slice) -> Iterator[Slice]:
+    """Those that are joined by AND."""
+    if isinstance(predicate, And):
+        for part in predicate.parts:
+            yield from conditions(part)
+    else:
+        yield predicate
+
+
 def with_columns(predicate: Slice, names: Mapping[str, str]) -> Slice:
     """The same, said of columns that have other names."""
     match predicate:

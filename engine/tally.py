@@ -57,3 +57,7 @@ def total(tallies: Iterable[Tally]) -> Tally:
 
 def counted(count: int, noun: str = "row") -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def abridged(items: Sequence[object], most: int) -> str:
+    return ", ".join(map(str, items[:most])) + (f" and {len(items) - most:,} more" if len(items) > most else "")

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from connections.spec import database
 from console import definitions
+from console.errors import RefusedError
 from console.models import Definition
 from engine.replication.plan import ReplicationPlan
 from replication.spec import REPLICATION, Replication
@@ -27,3 +28,9 @@ def plan_of(replication: Replication, key: UUID) -> ReplicationPlan:
 
 def stored_plan(definition: Definition) -> ReplicationPlan:
     return plan_of(definitions.read(REPLICATION, definition), definition.key)
+
+
+def still_defined(pk: int) -> Definition:
+    if not (definition := Definition.objects.filter(pk=pk).first()):
+        raise RefusedError("The replication has been deleted.")
+    return definition

@@ -12,8 +12,7 @@ from django.db.models.functions import Cast, Now
 from django.urls import reverse
 from django.utils import timezone
 
-from console.errors import EXPLAINED, RefusedError
-from console.models import Definition
+from console.errors import EXPLAINED
 from engine.errors import FencedError, LoadError, TransientError
 from engine.outcome import Outcome
 from engine.replication import following
@@ -23,7 +22,7 @@ from engine.replication.plan import ReplicationPlan
 from engine.tally import Tally
 from replication import alerts, statistics, turns
 from replication.models import Follower, Phase
-from replication.plans import stored_plan
+from replication.plans import still_defined, stored_plan
 from replication.turns import Turn
 from runs import actions
 from runs.actions import Action, Doing, NotYetError
@@ -145,19 +144,11 @@ class Replicate(Action, frozen=True, kw_only=True):
         return installation_sql(plan) if (plan := self._plan_to_install()) else ""
 
     def _plan_to_install(self) -> ReplicationPlan | None:
-        plan = stored_plan(Definition.objects.get(pk=self.pk))
+        plan = stored_plan(still_defined(self.pk))
         return plan if self.requested or not following.followed_shape(plan) else None
 
     def perform(self, doing: Doing) -> Outcome:
-        if not (definition := Definition.objects.filter(pk=self.pk).first()):
-            raise RefusedError("The replication has been deleted.")
-        deadline = time.monotonic() + RUN_PATIENCE
-
-        def give_way() -> None:
-            if time.monotonic() > deadline:
-                raise NotYetError("Waiting for other work on this replication, or for a free job of its group.")
-
-        with turns.waited_for(definition, meanwhile=give_way) as turn:
+        with turns.waited_for(still_defined(self.pk), turns.giving_way_after(RUN_PATIENCE)) as turn:
             turn.on_beat = doing.progress
             report = follow(turn, remedy=self.requested)
         doing.counted_each({name: Tally(report.rows[number]) for number, name in enumerate(report.ranges, 1)})

@@ -21,6 +21,7 @@ from engine.replication.plan import ReplicationPlan
 from replication import statistics
 from replication.models import Follower, Installation, Phase
 from replication.spec import GROUP, REPLICATION
+from runs.actions import NotYetError
 from runs.sealed_plans import freeze
 
 LEASE = timedelta(seconds=6)
@@ -170,3 +171,14 @@ def waited_for(definition: Definition, meanwhile: Callable[[], None] = lambda: N
         time.sleep(0.05)
     with turn.held():
         yield turn
+
+
+def giving_way_after(seconds: float) -> Callable[[], None]:
+    """A `meanwhile` with which a run's job frees its worker, to be tried again."""
+    deadline = time.monotonic() + seconds
+
+    def give_way() -> None:
+        if time.monotonic() > deadline:
+            raise NotYetError("Waiting for other work on this replication, or for a free job of its group.")
+
+    return give_way

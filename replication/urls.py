@@ -1,7 +1,9 @@
 from django.urls import include, path
 
 from console import navigation
+from integrations.editor.views import new_condition, new_filter
 from replication.pages import comparison, editor, groups, lists, monitor
+from replication.pages.forms import ReplicationFilterForm
 from runs.pages import dashboard
 
 _REPLICATIONS = [
@@ -20,8 +22,8 @@ _REPLICATIONS = [
     path("<int:pk>/compare/", comparison.Compare.as_view(), name="compare"),
     path("<int:pk>/repair/", comparison.Repair.as_view(), name="repair"),
     path("leftovers/<uuid:key>/", monitor.Forget.as_view(), name="forget"),
-    path("editor/filter/", editor.new_filter, name="new_filter"),
-    path("editor/condition/", editor.new_condition, name="new_condition"),
+    path("editor/filter/", new_filter, {"form": ReplicationFilterForm}, name="new_filter"),
+    path("editor/condition/", new_condition, {"form": ReplicationFilterForm}, name="new_condition"),
     path("editor/bounds/", editor.proposed_bounds, name="proposed_bounds"),
     path("editor/preview/", editor.ranges_preview, name="preview"),
     path("<int:pk>/edit/preview/", editor.ranges_preview, name="preview"),

@@ -146,7 +146,7 @@ class Feed:
 
     def _columns(self, given: tuple[Column, ...]) -> tuple[Column, ...]:
         by_name = {column.name: column for column in given}
-        types = _declared_types(self.target)
+        types = self.target.declared_types
         return tuple(structs.replace(by_name.get(name, Column(name=name)), type=it) for name, it in types.items())
 
 
@@ -175,7 +175,7 @@ def check_entry(target: PartitionedObject, entry: DtpEntry) -> None:
         raise RefusedError("This does not apply where the source is an object.", f"source.{others[0]}")
     if entry.continues and entry.new_source:
         raise RefusedError("A source either continues a former one or is new. Give only one of the two.", "continues")
-    types = _declared_types(target)
+    types = target.declared_types
     names = [column.name for column in entry.columns]
     for position, column in enumerate(entry.columns):
         if column.name not in types:
@@ -187,10 +187,6 @@ def check_entry(target: PartitionedObject, entry: DtpEntry) -> None:
         else:
             continue
         raise RefusedError(reason, f"columns[{position}]")
-
-
-def _declared_types(target: PartitionedObject) -> dict[str, str]:
-    return {each.name: each.type or ("decimal" if each.name in target.amounts else "text") for each in target.columns}
 
 
 def _kind(declared: str) -> str:

@@ -18,6 +18,7 @@ from dtp.objects.spec import OBJECT
 from engine.plan import LoadPlan
 from engine.requests.plan import ReadFrom
 from engine.slices import EVERYTHING, Slice
+from engine.tally import abridged
 from integrations.plans import planned
 from integrations.pov.calendar import Calendar
 from integrations.pov.defaults import POV_VARIABLE, Circumstances
@@ -67,7 +68,7 @@ def generated_dtps(name: str, variables: Mapping[str, str]) -> Planned:
             "On its DTPs tab, drag a template onto partitions and choose Generate."
         )
     notes = [
-        f"{sentence}: {_names(names)}."
+        f"{sentence}: {abridged(names, _NAMED)}."
         for status, sentence in (
             (Generation.NOT_GENERATED, "Left out, because they are not generated"),
             (Generation.CHANGED, "Changed since generation, and run as they were generated"),
@@ -130,7 +131,3 @@ def _plan(feed: Feed, settings: Settings, identity: str, variables: Mapping[str,
             ) from None
     plan = planned(integration, identity, given)
     return structs.replace(plan, key_date=key_date, dates_rules_by_period=has_periods and not settings.key_date)
-
-
-def _names(names: list[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if names[_NAMED:] else "")

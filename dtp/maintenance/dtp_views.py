@@ -22,10 +22,11 @@ from dtp.generation.drift import Drift
 from dtp.generation.dtp_templates import TEMPLATE, template_of
 from dtp.generation.entries_in_files import check_count
 from dtp.generation.listing import Listed, listed_dtps
-from dtp.maintenance.editing import changed, counted, editing_dtps, id_in, ticked_rows
+from dtp.maintenance.editing import changed, editing_dtps, id_in, ticked_rows
 from dtp.maintenance.forms import SettingsForm
 from dtp.models import Dtp, Generation
 from dtp.objects.spec import OBJECT, PartitionedObject
+from engine.tally import counted
 from runs.runnables import ONLY
 
 
@@ -67,7 +68,7 @@ def assign(request: HttpRequest, pk: int, target: PartitionedObject) -> str:
         raise RefusedError(f'{"Each has" if len(cells) > 1 else "It has"} a DTP from "{name}" already.')
     check_count(dtps.count() + len(added))
     changing.store(added)
-    return f'Added {counted(len(added))} from "{name}". Generate {"them" if added[1:] else "it"} next.'
+    return f'Added {counted(len(added), "DTP")} from "{name}". Generate {"them" if added[1:] else "it"} next.'
 
 
 @_at_once
@@ -78,7 +79,7 @@ def generate(request: HttpRequest, pk: int, target: PartitionedObject) -> str:
     for dtp in dtps:
         changing.generate(dtp)
     changing.store(dtps)
-    return f"Generated {counted(len(dtps))}."
+    return f"Generated {counted(len(dtps), 'DTP')}."
 
 
 @_at_once
@@ -88,7 +89,7 @@ def reset(request: HttpRequest, pk: int, target: PartitionedObject) -> str:
     for dtp in dtps:
         changing.reset(dtp)
     changing.store(dtps)
-    return f"Reset {counted(len(dtps))} to {'their templates' if dtps[1:] else 'its template'}."
+    return f"Reset {counted(len(dtps), 'DTP')} to {'their templates' if dtps[1:] else 'its template'}."
 
 
 @require_POST
@@ -103,7 +104,7 @@ def remove(request: HttpRequest, pk: int) -> HttpResponse:
     with definitions.editing():
         touch(pk)
         _ticked(request, pk).delete()
-    return changed(request, f"Removed {counted(len(going))}.")
+    return changed(request, f"Removed {counted(len(going), 'DTP')}.")
 
 
 @require_POST

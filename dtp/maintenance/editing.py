@@ -51,7 +51,3 @@ def changed(request: HttpRequest, message: str, level: int = messages.SUCCESS) -
     """Has the page read itself again."""
     messages.add_message(request, level, message)
     return trigger_client_event(dismissing(HttpResponse(status=204)), "dtps-changed", {"target": "body"})
-
-
-def counted(dtps: int) -> str:
-    return "1 DTP" if dtps == 1 else f"{dtps:,} DTPs"

@@ -7,25 +7,21 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from console import definitions
-from console.choices import lists_choices
+from console.choices import chosen_column, lists_choices
 from console.errors import RefusedError
-from console.kinds import Kind
 from console.overwriting import refuse_if_changed, watch
 from dtp.generation import changing
 from dtp.generation.checks import own_filter
 from dtp.maintenance.dtp_views import listed_or_404, saved_words
 from dtp.maintenance.editing import changed, editing_dtps, id_in
 from dtp.maintenance.forms import DtpFilterForm
+from dtp.objects.criteria_forms import filters_in
 from engine import preview
 from engine.postgres.predicates import where
 from engine.slices import EVERYTHING
 from engine.sources import Source
-from integrations.filters import Filter
 from integrations.members import LABELS, option_of
 from integrations.source_spec import source_plan
-
-_FILTER = Kind("filter", "", Filter)
 
 
 def dtp_filter(request: HttpRequest, pk: int, dtp_id: int) -> HttpResponse:
@@ -38,7 +34,7 @@ def dtp_filter(request: HttpRequest, pk: int, dtp_id: int) -> HttpResponse:
             with editing_dtps(request, pk):
                 dtp = listed_or_404(pk, dtp_id).dtp
                 refuse_if_changed(form, dtp.filters, dtp.target)
-                changing.change_filters(dtp, [definitions.parse(_FILTER, row.definition_data()) for row in rows])
+                changing.change_filters(dtp, filters_in(rows))
                 dtp.save()
             return changed(request, saved_words(listed.name, dtp))
         except RefusedError as refusal:
@@ -60,15 +56,6 @@ def dtp_filter(request: HttpRequest, pk: int, dtp_id: int) -> HttpResponse:
     return render(request, "dtp/maintenance/_filter.html", context)
 
 
-def new_filter(request: HttpRequest) -> HttpResponse:
-    return render(request, "integrations/editor/_filter.html", {"filter": DtpFilterForm.new_row("filter")})
-
-
-def new_condition(request: HttpRequest) -> HttpResponse:
-    condition = DtpFilterForm.new_condition(request.GET.get("filter", ""))
-    return render(request, "integrations/editor/_condition.html", {"condition": condition})
-
-
 @lists_choices()
 def source_columns(request: HttpRequest) -> list[str]:
     return list(preview.source_columns(_source(request), settings.INBOX))
@@ -76,9 +63,7 @@ def source_columns(request: HttpRequest) -> list[str]:
 
 @lists_choices(LABELS)
 def members(request: HttpRequest) -> list[str]:
-    """The URL's `column` names the field that holds the column."""
-    if not (column := request.POST.get(request.GET.get("column", ""))):
-        raise RefusedError("Choose the column first.")
+    column = chosen_column(request)
     found = preview.members(_source(request), settings.INBOX, column, request.POST.get("search", ""))
     return [option_of(member) for member in found]
 

@@ -25,10 +25,11 @@ from dtp.generation.drift import Compared, Drift, drifted_by
 from dtp.generation.dtp_templates import TEMPLATE, Template, template_of
 from dtp.generation.listing import Listed, listed_dtps
 from dtp.generation.settings import KEYS, LABELS, in_words, values_of
-from dtp.maintenance.editing import changed, counted, id_in
+from dtp.maintenance.editing import changed, id_in
 from dtp.maintenance.forms import FolderForm, TemplateForm
 from dtp.models import Dtp
 from dtp.objects.spec import OBJECT
+from engine.tally import counted
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ class TemplateEdit(DefinitionEdit[Template]):
 
     def url_after(self, saved: Definition) -> str:
         if count := sum(user["drifted"] for user in template_facts(saved)["users"]):
-            messages.warning(self.request, f"Runs still use other settings for {counted(count)}. Choose Push to DTPs.")
+            messages.warning(
+                self.request, f"Runs still use other settings for {counted(count, 'DTP')}. Choose Push to DTPs."
+            )
         return _page_behind(self.request) or saved.get_absolute_url()
 
 
@@ -103,7 +106,7 @@ def push(request: HttpRequest, pk: int) -> HttpResponse:
         try:
             with definitions.editing():
                 count = _push(_template_or_404(pk), request)
-            messages.success(request, f'Pushed "{template_of(template).name}" to {counted(count)}.')
+            messages.success(request, f'Pushed "{template_of(template).name}" to {counted(count, "DTP")}.')
             return go_to(request, _page_behind(request) or reverse("dtp_templates:detail", args=[pk]))
         except RefusedError as refusal:
             problem = str(refusal)
@@ -164,17 +167,13 @@ def _to_push(template: Definition | None) -> list[Pushed]:
     for target in Definition.objects.filter(pk__in=users.values("target")):
         for each in listed_dtps(target.pk, definitions.read(OBJECT, target)):
             if each.dtp.template == template and (differences := drift.differences(each.dtp)):
-                alike = (
-                    target.pk,
-                    repr(
-                        [
-                            (it.key, it.dtp, [(side, by and by.by) for side, by in it.changes.items()])
-                            for it in differences
-                        ]
-                    ),
-                )
-                groups.setdefault(alike, Pushed(target, differences, [])).dtps.append(each)
+                groups.setdefault((target.pk, _outline(differences)), Pushed(target, differences, [])).dtps.append(each)
     return list(groups.values())
+
+
+def _outline(differences: list[Compared]) -> str:
+    """The values and who changed them, but not when."""
+    return repr([(it.key, it.dtp, [(side, by and by.by) for side, by in it.changes.items()]) for it in differences])
 
 
 def _version(template: Definition | None) -> str:

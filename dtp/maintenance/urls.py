@@ -1,6 +1,8 @@
 from django.urls import path
 
 from dtp.maintenance import dtp_views, filter_views, pipeline_building, screen, source_views, succession
+from dtp.maintenance.forms import DtpFilterForm
+from integrations.editor.views import new_condition, new_filter
 
 app_name = "dtps"
 urlpatterns = [
@@ -18,8 +20,8 @@ urlpatterns = [
     path("<int:pk>/sources/new/", source_views.edit, name="new_source"),
     path("<int:pk>/sources/<slug:source_id>/edit/", source_views.edit, name="edit_source"),
     path("<int:pk>/sources/<slug:source_id>/remove/", source_views.remove, name="remove_source"),
-    path("dtp-filter/new/", filter_views.new_filter, name="new_filter"),
-    path("dtp-filter/condition/", filter_views.new_condition, name="new_condition"),
+    path("dtp-filter/new/", new_filter, {"form": DtpFilterForm}, name="new_filter"),
+    path("dtp-filter/condition/", new_condition, {"form": DtpFilterForm}, name="new_condition"),
     path("dtp-filter/columns/", filter_views.source_columns, name="source_columns"),
     path("dtp-filter/members/", filter_views.members, name="members"),
 ]

@@ -14,6 +14,7 @@ from console.errors import EXPLAINED
 from console.responses import go_to
 from console.tables import PAGE_SIZE
 from console.views import definition_or_404
+from dtp.maintenance.editing import id_in
 from dtp.objects.header import header
 from dtp.objects.spec import OBJECT
 from dtp.requests.monitor import Requests, one_request
@@ -29,7 +30,7 @@ class RequestFilters(forms.Form):
 
 
 def chosen_ids(values: list[str]) -> list[int]:
-    return sorted({int(each) for each in values if each.isascii() and each.isdigit() and len(each) < 19})
+    return sorted(set(filter(None, map(id_in, values))))
 
 
 def requests(request: HttpRequest, pk: int) -> HttpResponse:

@@ -6,7 +6,6 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views import View
 from django.views.decorators.http import require_POST
@@ -20,6 +19,7 @@ from dtp.monitor.request_views import chosen_ids
 from dtp.objects.header import header
 from dtp.objects.spec import OBJECT
 from dtp.requests import error_stack
+from engine.tally import counted
 from integrations.editor.parts import looks_same
 
 
@@ -78,7 +78,7 @@ class Remove(View):
         except EXPLAINED as error:
             messages.error(request, str(error))
         else:
-            messages.success(request, f"Removed {removed:,} row{pluralize(removed)} from the error stack.")
+            messages.success(request, f"Removed {counted(removed)} from the error stack.")
         return go_to(request, reverse("requests:stack", args=[pk]))
 
 

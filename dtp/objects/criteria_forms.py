@@ -6,12 +6,11 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.http import Http404, HttpRequest
 
 from connections.spec import database
 from console import definitions
-from console.choices import lists_choices
+from console.choices import chosen_column, lists_choices
 from console.errors import RefusedError
 from console.kinds import Kind
 from dtp.objects.partition_spec import PartitionSpec
@@ -25,6 +24,10 @@ from integrations.source_spec import source_plan
 
 SUBJECT = r"[0-9]{1,18}(?:-[0-9a-f]{8})?"
 _FILTER = Kind("filter", "", Filter)
+
+
+def filters_in(rows: Sequence[FilterForm]) -> tuple[Filter, ...]:
+    return tuple(definitions.parse(_FILTER, row.definition_data()) for row in rows)
 
 
 class CriterionForm(FilterForm):
@@ -46,7 +49,7 @@ class CriteriaForm(forms.Form):
         return all([super().is_valid(), *(row.is_valid() for row in self.criteria)])
 
     def filters(self) -> tuple[Filter, ...]:
-        return tuple(definitions.parse(_FILTER, row.definition_data()) for row in self.criteria)
+        return filters_in(self.criteria)
 
 
 class NameForm(forms.Form):
@@ -64,16 +67,6 @@ class PartitionForm(CriteriaForm, NameForm):
         return PartitionSpec(name=self.cleaned_data["name"], filters=self.filters(), id=id_)
 
 
-def new_filter(request: HttpRequest) -> HttpResponse:
-    row = CriterionForm.new_row(CriterionForm.rows_name)
-    return render(request, "integrations/editor/_filter.html", {"filter": row})
-
-
-def new_condition(request: HttpRequest) -> HttpResponse:
-    condition = CriterionForm.new_condition(request.GET.get("filter", ""))
-    return render(request, "integrations/editor/_condition.html", {"condition": condition})
-
-
 @lists_choices()
 def criteria_columns(request: HttpRequest) -> list[str]:
     return _posted_subject(request).spec.structure.sliceable
@@ -81,10 +74,8 @@ def criteria_columns(request: HttpRequest) -> list[str]:
 
 @lists_choices(LABELS)
 def members(request: HttpRequest) -> list[str]:
-    """The URL's `column` names the field that holds the column."""
     subject = _posted_subject(request)
-    if not (column := request.POST.get(request.GET.get("column", ""), "")):
-        raise RefusedError("Choose the column first.")
+    column = chosen_column(request)
     source = subject.own_rows if "own_rows" in request.POST and isinstance(subject, Saved) else subject.source
     try:
         search = request.POST.get("search", "")

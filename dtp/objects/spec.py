@@ -52,9 +52,12 @@ class PartitionedObject(Spec, frozen=True, kw_only=True):
         return KINDS[self.kind]
 
     @property
+    def declared_types(self) -> dict[str, str]:
+        return {c.name: c.type or ("decimal" if c.name in self.amounts else "text") for c in self.columns}
+
+    @property
     def structure(self) -> Structure:
-        types = {c.name: c.type or ("decimal" if c.name in self.amounts else "text") for c in self.columns}
-        columns = {name: ColumnType.declared(type_) for name, type_ in types.items()}
+        columns = {name: ColumnType.declared(type_) for name, type_ in self.declared_types.items()}
         return Structure(self.kind, columns, self.key, self.amounts)
 
     def planned_partitions(self) -> tuple[Partition, ...]:

@@ -2,6 +2,7 @@ from django.urls import include, path, re_path
 
 from console import navigation
 from dtp.objects import archive_views, criteria_forms, data_views, partition_views, views, wizard
+from integrations.editor.views import new_condition, new_filter
 
 _wizard = [
     path("structure/", wizard.StructureStep.as_view(), name="wizard_structure"),
@@ -33,8 +34,8 @@ urlpatterns = [
     path("<int:pk>/archive/<uuid:id>/restore/", archive_views.RestoreSlice.as_view(), name="restore_slice"),
     re_path(r"^wizard/(?P<token>[0-9]{1,18}-[0-9a-f]{8})/", include(_wizard)),
     re_path(rf"^(?P<token>{criteria_forms.SUBJECT})/partitions/", include(_dialogs)),
-    path("criteria/filter/", criteria_forms.new_filter, name="new_filter"),
-    path("criteria/condition/", criteria_forms.new_condition, name="new_condition"),
+    path("criteria/filter/", new_filter, {"form": criteria_forms.CriterionForm}, name="new_filter"),
+    path("criteria/condition/", new_condition, {"form": criteria_forms.CriterionForm}, name="new_condition"),
     path("choices/columns/", criteria_forms.criteria_columns, name="criteria_columns"),
     path("choices/members/", criteria_forms.members, name="members"),
     path("choices/source-tables/", criteria_forms.source_tables, name="source_tables"),

@@ -125,7 +125,10 @@ class KindForm(forms.Form):
     use_required_attribute = False
 
     kind = forms.ChoiceField(choices=list(KINDS.items()), widget=forms.RadioSelect)
-    key = Texts(MultiPicker("Choose columns"), help_text="What tells rows apart. A proposal of partitions adds its column.")
+    key = Texts(
+        MultiPicker("Choose columns"),
+        help_text="What tells rows apart. A proposal of partitions adds its column.",
+    )
     amounts = Texts(MultiPicker("Choose columns"), help_text="What is added up, and has control totals.")
 
     def __init__(self, data: Any, spec: PartitionedObject) -> None:

@@ -14,7 +14,7 @@ from engine.outcome import ChildOutcome, Outcome
 from engine.partitioned.plan import ObjectPlan
 from engine.requests.records import Request
 from engine.requests.store import Store
-from engine.tally import Tally, counted, total
+from engine.tally import Tally, abridged, counted, total
 from runs import separate_children
 from runs.models import Load, Run
 from runs.tree import advance
@@ -50,8 +50,7 @@ def outcome_of(children: Sequence[ChildOutcome]) -> Outcome:
 
 
 def listed(ids: Sequence[int], noun: str = "request") -> str:
-    more = f" and {len(ids) - _LISTED:,} more" if ids[_LISTED:] else ""
-    return f"{noun}{'s' * (len(ids) != 1)} {', '.join(map(str, ids[:_LISTED]))}{more}"
+    return f"{noun}{'s' * (len(ids) != 1)} {abridged(ids, _LISTED)}"
 
 
 def made_by(loads: Sequence[Load]) -> list[tuple[ObjectPlan, list[int]]]:

@@ -25,7 +25,7 @@ from engine.requests.former_sources import settle_succession
 from engine.requests.plan import DtpPlan, DtpSource, Transfer
 from engine.requests.records import Request
 from engine.sources import Database, TableSource
-from engine.tally import counted
+from engine.tally import abridged, counted
 from runs import actions
 from runs.actions import Action, Doing
 from runs.notifications.variables import own_variables
@@ -64,13 +64,12 @@ class RunDtps(Action, frozen=True, kw_only=True):
         transfer = self.transfer
         if transfer.posts_errors:
             return "Posts the rows of the error stack that are now valid."
-        names = ", ".join(f"{dtp.partition} ({dtp.extraction})" for dtp in transfer.dtps[:8])
-        more = f" and {len(transfer.dtps) - 8:,} more" if transfer.dtps[8:] else ""
+        names = abridged([f"{dtp.partition} ({dtp.extraction})" for dtp in transfer.dtps], 8)
         replaces = transfer.target.structure.kind == "cube" and any(dtp.extraction == "full" for dtp in transfer.dtps)
         effect = " A full load replaces this source's rows within its selection." * replaces
         if fate := fate_of_missing_rows(transfer):
             effect = f" Rows that the source no longer has are {fate}."
-        return f"{counted(len(transfer.dtps), 'request')}: {names}{more}.{effect}"
+        return f"{counted(len(transfer.dtps), 'request')}: {names}.{effect}"
 
     @property
     def facts(self) -> list[tuple[str, str]]:

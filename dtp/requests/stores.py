@@ -6,14 +6,14 @@ from typing import Generic, TypeVar
 
 from console import definitions
 from dtp.objects.spec import OBJECT, object_plan
+from dtp.objects.storing import looking
 from engine.partitioned.building import ensure
 from engine.partitioned.plan import ObjectPlan
-from engine.partitioned.storage import find, locked
+from engine.partitioned.storage import locked
 from engine.partitioned.tables import index_requests
 from engine.postgres.session import Session, connect
 from engine.requests.store import Store, ensure_records, has_records
 
-PAGE_SECONDS = 10
 T = TypeVar("T")
 
 
@@ -36,9 +36,7 @@ def locked_store(session: Session, plan: ObjectPlan) -> Store:
 @contextmanager
 def reading(plan: ObjectPlan) -> Iterator[Store | None]:
     """None before its first request."""
-    with connect(plan.database) as session, session.transaction():
-        session.limit_statements(PAGE_SECONDS)
-        storage = find(session, plan.id)
+    with looking(plan) as (session, storage):
         yield Store(session, storage) if storage and has_records(session) else None
 
 

@@ -1,6 +1,6 @@
 """A partition's criteria: a set of values for each of some columns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Self
@@ -8,7 +8,7 @@ from typing import Self
 from engine.errors import LoadError
 from engine.partitioned.plan import REST, Partition
 from engine.partitioned.value_sets import ValueSet
-from engine.slices import And, Members, Not, Or, Range, Slice, columns_of
+from engine.slices import And, Members, Not, Or, Range, Slice, columns_of, conditions
 from engine.types import ColumnType
 
 Types = Mapping[str, ColumnType]
@@ -21,13 +21,13 @@ class Criteria:
     @classmethod
     def of(cls, predicate: Slice, types: Types) -> Self:
         """From conditions that are joined by AND, each on one column."""
-        conditions: dict[str, list[Slice]] = {}
-        for condition in _conditions(predicate):
+        by_column: dict[str, list[Slice]] = {}
+        for condition in conditions(predicate):
             columns = columns_of(condition)
             if len(columns) != 1 or columns[0] not in types:
                 raise LoadError(f"Each condition must be on one of the columns {', '.join(types)}.")
-            conditions.setdefault(columns[0], []).append(condition)
-        return cls({column: ValueSet.of(And(tuple(parts)), types[column]) for column, parts in conditions.items()})
+            by_column.setdefault(columns[0], []).append(condition)
+        return cls({column: ValueSet.of(And(tuple(parts)), types[column]) for column, parts in by_column.items()})
 
     @property
     def is_empty(self) -> bool:
@@ -91,22 +91,18 @@ def checks(slices: Sequence[Slice], types: Types) -> list[Slice]:
     """The constraint of each partition. Rest comes last, and its own slice is not read."""
     named = [Criteria.of(each, types) for each in slices[:-1]]
     # PostgreSQL cannot see that adjacent ranges leave Rest nothing between them, so they are joined here.
-    simple: dict[str, list[ValueSet]] = {}
-    for criteria in named:
-        if len(criteria.sets) == 1:
-            [(column, values)] = criteria.sets.items()
-            simple.setdefault(column, []).append(values)
-    rest = [(~ValueSet.union(sets, types[column])).check(column) for column, sets in simple.items()]
+    rest = [(~values).check(column) for column, values in united_by_column(named, types).items()]
     rest += [Not(criteria.check) for criteria in named if len(criteria.sets) != 1]
     return [*(criteria.check for criteria in named), And(tuple(rest))]
 
 
-def _conditions(predicate: Slice) -> Iterator[Slice]:
-    if isinstance(predicate, And):
-        for part in predicate.parts:
-            yield from _conditions(part)
-    else:
-        yield predicate
+def united_by_column(criteria: Sequence[Criteria], types: Types) -> dict[str, ValueSet]:
+    """The values of those that are on one column only."""
+    simple: dict[str, list[ValueSet]] = {}
+    for each in criteria:
+        for column, values in each.sets.items() if len(each.sets) == 1 else ():
+            simple.setdefault(column, []).append(values)
+    return {column: ValueSet.union(sets, types[column]) for column, sets in simple.items()}
 
 
 def _in_words(piece: Members | Range) -> str:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from psycopg import sql
 
-from engine.partitioned.criteria import Criteria, Types
-from engine.partitioned.value_sets import ValueSet
+from engine.partitioned.criteria import Criteria, Types, united_by_column
 from engine.postgres.predicates import where
 from engine.postgres.session import compose
 from engine.slices import Members, Or, Slice
@@ -47,9 +46,5 @@ def _looked_up(named: Sequence[Criteria], numbers: Sequence[int], types: Types) 
 
 def _any_of(criteria: Sequence[Criteria], types: Types) -> Slice:
     """Values of one column become one list, which PostgreSQL hashes, and adjacent ranges become one range."""
-    simple: dict[str, list[ValueSet]] = {}
-    for each in criteria:
-        for column, values in each.sets.items() if len(each.sets) == 1 else ():
-            simple.setdefault(column, []).append(values)
-    joined = [ValueSet.union(sets, types[column]).slice(column) for column, sets in simple.items()]
+    joined = [values.slice(column) for column, values in united_by_column(criteria, types).items()]
     return Or((*joined, *(each.slice for each in criteria if len(each.sets) != 1)))

@@ -23,7 +23,7 @@ from engine.replication import log
 from engine.replication.digests import PACKAGE_ROWS, Side
 from engine.replication.findings import Checksum, Findings, Kind, RangeFindings, ShownRow
 from engine.replication.fitting import check_fit
-from engine.replication.ledger import Ledger, Setup
+from engine.replication.ledger import Ledger
 from engine.replication.placing import Placing, range_if
 from engine.replication.plan import ReplicationPlan
 from engine.replication.shape import Column, Shape, shape_of, source_table
@@ -61,8 +61,7 @@ def compared(
         shape, wiring = shape_of(source, table).kept_as(record.shape), wiring_of(source, plan, table)
         check_fit(replica, shape)
         is_rebuilt = wiring.hides_changes_since(record.wiring) or wiring.partitions_since(record.wiring)
-        is_outdated = record.is_void or record.setup != Setup.of(plan)
-        if is_outdated or is_rebuilt or log.WHOLE_TABLE in log.backlogs(source, plan):
+        if not record.stands_for(plan) or is_rebuilt or log.WHOLE_TABLE in log.backlogs(source, plan):
             raise LoadError(_LOAD_IS_DUE)
         placing = Placing(source, plan, shape, table, replica)
         yield Comparer(plan, shape, *_sides(source, target, shape, replica), placing, progress)

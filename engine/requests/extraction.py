@@ -13,9 +13,9 @@ from engine.partitioned.plan import Structure
 from engine.plan import LoadPlan
 from engine.postgres.source import Snapshot
 from engine.requests.plan import DtpPlan
-from engine.requests.selections import all_of, any_of, conditions
+from engine.requests.selections import all_of, any_of
 from engine.rows.reader import Reader
-from engine.slices import EVERYTHING, Slice, columns_of
+from engine.slices import EVERYTHING, Slice, columns_of, conditions
 from engine.types import ColumnType
 
 

@@ -8,7 +8,6 @@ from msgspec import structs
 
 from engine.errors import DataError
 from engine.postgres.session import translated
-from engine.requests.cube import Replacing
 from engine.requests.direct import can_write_directly, write_directly
 from engine.requests.error_stack import count_stacked, reopen
 from engine.requests.extraction import Extract, Scan
@@ -16,6 +15,7 @@ from engine.requests.judging import add_checksums, judge, set_statuses
 from engine.requests.missing_rows import MissingRows
 from engine.requests.posting import post_staged
 from engine.requests.records import Request
+from engine.requests.replacing import Replacing
 from engine.requests.row_checks import check_rows
 from engine.requests.staging import Staging
 from engine.requests.store import Store

@@ -8,8 +8,8 @@ from psycopg import sql
 
 from engine.postgres.predicates import where
 from engine.postgres.session import compose, each
-from engine.requests.cube import Replacing
 from engine.requests.records import Request
+from engine.requests.replacing import OVERTAKE, Replacing
 from engine.requests.selections import all_of, any_of
 from engine.requests.store import Store
 
@@ -22,8 +22,6 @@ _DELETE = """
     )
     select {owner}, count(*) from gone group by 1
 """
-# A request that is released later must not bring back what a newer one has deleted.
-_OVERTAKE = "update {inbound} d set _image = {id}::text where _image is null and {criteria} and {rows}"
 _OF_OTHERS = """
     select id from {standing} and place < {place} and (source_id, filter) <> ({source}, md5({filter}::jsonb::text))
     and ({deletes} or source_id in (select source_id from {standing} and record->>'replaces' is not null))
@@ -70,7 +68,7 @@ class MissingRows:
             request.deleted = count
             if has_held_rows:
                 criteria = where(request.selection.criteria)
-                store.session.execute(store.sql(_OVERTAKE, id=request.id, criteria=criteria, rows=rows))
+                store.session.execute(store.sql(OVERTAKE, id=request.id, criteria=criteria, rows=rows))
 
     def _take_over(self, alike: Sequence[Request]) -> None:
         """A row that has come unchanged from another source or filter is written anew, or that one could delete it."""

@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from psycopg import sql
 
 from engine.errors import LoadError
-from engine.requests.cube import Replacing
 from engine.requests.datastore import activate, with_added_since
 from engine.requests.missing_rows import MissingRows, held_keys
 from engine.requests.plan import Light
 from engine.requests.records import Request
+from engine.requests.replacing import Replacing
 from engine.requests.store import Store
 
 _HELD = (

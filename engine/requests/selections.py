@@ -1,15 +1,14 @@
 """Which of a source's rows a request stands for, and how that compares with another's."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
 from engine.layout import Field
+from engine.partitioned.criteria import Types
 from engine.partitioned.overlap import can_overlap
-from engine.slices import EVERYTHING, And, Days, Not, Or, Slice, columns_of, with_columns
+from engine.slices import EVERYTHING, And, Days, Not, Or, Slice, columns_of, conditions, with_columns
 from engine.types import ColumnType
-
-Types = Mapping[str, ColumnType]
 
 
 class Selection(Struct, frozen=True):
@@ -43,15 +42,6 @@ class Selection(Struct, frozen=True):
         """Whether that follows from its own filter alone."""
         own, known = list(conditions(self.filter)), {**self.types, **types}
         return all(part in own or not can_overlap(self.filter, Not(part), known) for part in conditions(filter))
-
-
-def conditions(predicate: Slice) -> Iterator[Slice]:
-    """Those that are joined by AND."""
-    if isinstance(predicate, And):
-        for part in predicate.parts:
-            yield from conditions(part)
-    else:
-        yield predicate
 
 
 def all_of(parts: Iterable[Slice]) -> Slice:

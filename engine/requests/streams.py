@@ -17,11 +17,12 @@ from engine.pool.arrivals import Arrival, arrivals
 from engine.pool.listing import list_files
 from engine.postgres.copying import copy_in
 from engine.requests.extraction import Extract, Part, Scan
-from engine.requests.selections import all_of, any_of, conditions
+from engine.requests.selections import all_of, any_of
 from engine.requests.store import Store
-from engine.slices import And
+from engine.slices import And, conditions
 from engine.sources import ANY_PIECES, FileSource, StreamedTable
 from engine.streams import checked, streaming
+from engine.tally import abridged
 from engine.types import TEXT, ColumnType
 
 _KNOWN_FILES = """
@@ -127,8 +128,7 @@ class FileExtractor:
                 unread.append(file)
                 digests.add(file.digest)
         if copies:
-            more = f" and {len(copies) - 1:,} more" if copies[1:] else ""
-            extract.warnings.append(f"Skipped, because the same content has another name too: {copies[0]}{more}.")
+            extract.warnings.append(f"Skipped, because the same content has another name too: {abridged(copies, 1)}.")
         return unread
 
     def _has_rows(self, scan: Scan, file: Arrival) -> bool:

@@ -13,7 +13,6 @@ from msgspec import structs
 from engine.errors import DataError, FencedError, LoadError, TransientError
 from engine.partitioned.storage import find
 from engine.postgres.source import snapshot
-from engine.requests.cube import Replacing, forget_replaced
 from engine.requests.deltas import Deltas
 from engine.requests.error_dtp import extract_stacked, stacked_requests
 from engine.requests.extraction import Extractor, Scan
@@ -21,6 +20,7 @@ from engine.requests.loading import Loader
 from engine.requests.objects import ObjectExtractor
 from engine.requests.plan import DtpPlan, DtpSource, Transfer
 from engine.requests.records import Request
+from engine.requests.replacing import Replacing, forget_replaced
 from engine.requests.selections import Selection
 from engine.requests.streams import DatabaseExtractor, FileExtractor
 from engine.requests.tables import TableExtractor

@@ -12,7 +12,7 @@ from console.views import DefinitionEdit
 from integrations.editor import columns, proposals
 from integrations.editor.draft import Draft
 from integrations.editor.filters import FilterForm
-from integrations.editor.form import FILTER_ROWS, IntegrationForm
+from integrations.editor.form import IntegrationForm
 from integrations.spec import INTEGRATION, Integration
 
 
@@ -32,12 +32,12 @@ class IntegrationEdit(DefinitionEdit[Integration]):
         return super().initial()
 
 
-def new_filter(request: HttpRequest) -> HttpResponse:
-    return render(request, "integrations/editor/_filter.html", {"filter": FilterForm.new_row(FILTER_ROWS)})
+def new_filter(request: HttpRequest, form: type[FilterForm] = FilterForm) -> HttpResponse:
+    return render(request, "integrations/editor/_filter.html", {"filter": form.new_row(form.rows_name)})
 
 
-def new_condition(request: HttpRequest) -> HttpResponse:
-    condition = FilterForm.new_condition(request.GET.get("filter", ""))
+def new_condition(request: HttpRequest, form: type[FilterForm] = FilterForm) -> HttpResponse:
+    condition = form.new_condition(request.GET.get("filter", ""))
     return render(request, "integrations/editor/_condition.html", {"condition": condition})
 
 

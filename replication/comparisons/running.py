@@ -1,6 +1,5 @@
 """Comparing and repairing are runs, so that they are queued, shown, cancelled and resumed like any other."""
 
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -17,11 +16,11 @@ from engine.replication.following import mark_changed
 from engine.sources import Database
 from engine.tally import counted
 from replication.comparisons.models import Comparison
-from replication.plans import stored_plan
+from replication.plans import still_defined, stored_plan
 from replication.running import follow
-from replication.turns import waited_for
+from replication.turns import giving_way_after, waited_for
 from runs import control
-from runs.actions import Action, Doing, NotYetError, register
+from runs.actions import Action, Doing, register
 from runs.models import Run
 from runs.runnables import StepPlan
 
@@ -41,11 +40,7 @@ class CompareReplica(Action, frozen=True, kw_only=True):
         return self.source
 
     def perform(self, doing: Doing) -> Outcome:
-        deadline = time.monotonic() + PATIENCE
-
-        def give_way() -> None:
-            if time.monotonic() > deadline:
-                raise NotYetError("Waiting for other work on this replication, or for a free job of its group.")
+        give_way = giving_way_after(PATIENCE)
 
         def keep_waiting() -> None:
             doing.progress(0)
@@ -53,7 +48,7 @@ class CompareReplica(Action, frozen=True, kw_only=True):
         repaired = None
         if self.repairs:
             repaired = self._mark_differences(doing, give_way)
-            with waited_for(self._definition(), keep_waiting) as turn:
+            with waited_for(still_defined(self.replication), keep_waiting) as turn:
                 turn.on_beat = doing.progress
                 follow(turn)
         with self._compared(doing, keep_waiting if self.repairs else give_way) as comparer:
@@ -78,13 +73,8 @@ class CompareReplica(Action, frozen=True, kw_only=True):
         return marked
 
     def _compared(self, doing: Doing, meanwhile: Callable[[], None]) -> AbstractContextManager[Comparer]:
-        definition = self._definition()
+        definition = still_defined(self.replication)
         return compared(stored_plan(definition), doing.label, waited_for(definition, meanwhile), doing.progress)
-
-    def _definition(self) -> Definition:
-        if not (definition := Definition.objects.filter(pk=self.replication).first()):
-            raise RefusedError("The replication has been deleted.")
-        return definition
 
 
 def start_comparing(definition: Definition, by: str, repairs: bool = False) -> Run:

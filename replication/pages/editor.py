@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from connections.spec import database
-from console.choices import lists_choices
+from console.choices import chosen_column, lists_choices
 from console.errors import EXPLAINED, RefusedError
 from console.forms import DefinitionForm
 from console.models import Definition
@@ -23,7 +23,7 @@ from engine.replication.previews import even_bounds, range_counts
 from engine.replication.shape import refusals
 from engine.sources import Database
 from integrations.members import LABELS, option_of
-from replication.pages.forms import DRAFT_KEY, ReplicationFilterForm, ReplicationForm
+from replication.pages.forms import DRAFT_KEY, ReplicationForm
 from replication.plans import plan_of
 from replication.spec import REPLICATION, Replication
 from replication.state import state_of
@@ -43,16 +43,6 @@ class ReplicationEdit(DefinitionEdit[Replication]):
         if isinstance(form, ReplicationForm) and form.unchecked:
             messages.warning(self.request, f"The source could not check the filters and bounds. {form.unchecked}")
         return saved
-
-
-def new_filter(request: HttpRequest) -> HttpResponse:
-    row = ReplicationFilterForm.new_row(ReplicationFilterForm.rows_name)
-    return render(request, "integrations/editor/_filter.html", {"filter": row})
-
-
-def new_condition(request: HttpRequest) -> HttpResponse:
-    condition = ReplicationFilterForm.new_condition(request.GET.get("filter", ""))
-    return render(request, "integrations/editor/_condition.html", {"condition": condition})
 
 
 def chosen_database(request: HttpRequest, field: str) -> Database:
@@ -80,9 +70,7 @@ def source_columns(request: HttpRequest) -> list[str]:
 
 @lists_choices(LABELS)
 def members(request: HttpRequest) -> list[str]:
-    """The URL's `column` names the field that holds the column."""
-    if not (column := request.POST.get(request.GET.get("column", ""))):
-        raise RefusedError("Choose the column first.")
+    column = chosen_column(request)
     source = ReplicationForm(request.POST).source()
     return [*map(option_of, preview.members(source, settings.INBOX, column, request.POST.get("search", "")))]
 

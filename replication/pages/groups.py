@@ -4,7 +4,6 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views import View
 from django.views.decorators.http import require_POST
@@ -17,6 +16,7 @@ from console.responses import go_to
 from console.tables import PAGE_SIZE, DefinitionFilters
 from console.views import DefinitionEdit, definition_or_404
 from engine.postgres.catalog import split_name
+from engine.tally import counted
 from replication import control
 from replication.pages.group_forms import GroupForm, TablesForm
 from replication.pages.lists import groups, listing, with_states
@@ -75,7 +75,7 @@ class AddTables(View):
             except EXPLAINED as error:
                 tables.add_error("source_connection", str(error))
             else:
-                messages.success(request, f"Added {len(added):,} table{pluralize(added)} to the {saved}.")
+                messages.success(request, f"Added {counted(len(added), 'table')} to the {saved}.")
                 return go_to(request, saved.get_absolute_url())
         return self._show(definition, form, tables)
 

@@ -1,4 +1,4 @@
-"""What a full load takes out of a cube. The rows go to the change log, for deltas and for an undo."""
+"""Which earlier rows a full load stands in for. A cube's go to the change log, for deltas and for an undo."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -31,7 +31,7 @@ _REPLACE = """
     select {negated}, {id}, 'before', _request, _file from gone
 """
 # A request that is released later must not bring back what a newer one has replaced.
-_OVERTAKE = "update {inbound} set _image = {id}::text where _image is null and {criteria} and {rows}"
+OVERTAKE = "update {inbound} d set _image = {id}::text where _image is null and {criteria} and {rows}"
 _CLOSE = """
     update {stack} set closed_by = {id} where id in (
         select _number from (
@@ -107,7 +107,7 @@ class Replacing:
             store.sql(_REPLACE, partition=partition, rows=rows, id=request.id)
         ).rowcount
         self._replace_moved(request, rows)
-        overtaking = store.sql(_OVERTAKE + ";", criteria=criteria, rows=rows, id=request.id)
+        overtaking = store.sql(OVERTAKE + ";", criteria=criteria, rows=rows, id=request.id)
         store.session.execute(overtaking + self._closing(request))
 
     def earlier_rows(self, request: Request) -> sql.Composed | None:
@@ -145,7 +145,7 @@ class Replacing:
             gone = store.session.execute(
                 store.sql(_REPLACE, partition=partition, rows=compose("{} and {}", moved, rows), id=request.id)
             ).rowcount
-            held = store.session.execute(store.sql(_OVERTAKE, criteria=moved, rows=rows, id=request.id)).rowcount
+            held = store.session.execute(store.sql(OVERTAKE, criteria=moved, rows=rows, id=request.id)).rowcount
             if gone or held:
                 request.replaced += gone
                 request.reached = [*request.reached, reached]
