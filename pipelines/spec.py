@@ -4,7 +4,6 @@ import re
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from msgspec import field, structs
 
@@ -19,6 +18,7 @@ from pipelines.job_checks import about_card, check_neighbours
 from pipelines.jobs import AnyJob
 from pipelines.jobs.job import Job
 from pipelines.jobs.run import RunJob
+from pipelines.named_files import named_files
 from pipelines.routes import Route, check_routes
 from pipelines.variables import Custom, check_declared, customs, defaults_of
 
@@ -162,11 +162,6 @@ def check_nesting(pipeline: Pipeline) -> None:
     nesting.check_nesting(PIPELINE, pipeline, jobs, verb="run", max_depth=5)
 
 
-def _named_files(body: dict[str, Any]) -> list[str]:
-    jobs = (job for stage in body.get("stages", ()) for job in stage.get("jobs", ()))
-    return [path for job in jobs for key in ("files", "file") if (path := job.get(key))]
-
-
 def _check_jobs(pipeline: Pipeline) -> None:
     check_nesting(pipeline)
     for stage, job in pipeline.cards():
@@ -204,4 +199,4 @@ PIPELINE: Kind[Pipeline] = register(
         relinked=_relinked,
     )
 )
-FILE_NAMERS[PIPELINE.name] = _named_files
+FILE_NAMERS[PIPELINE.name] = named_files

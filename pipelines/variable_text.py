@@ -1,7 +1,7 @@
 """`$NAME` in the fields of a job card. `${NAME}` may be followed by a letter, and `$$` is a dollar."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from console.errors import RefusedError
 from integrations.pov.calendar import Calendar
@@ -40,15 +40,17 @@ def value_of(name: str, variables: Mapping[str, str]) -> str:
     return Calendar.read().find(period, Circumstances.of(variables).today).name if _is_relative(period) else period
 
 
+def replaced(text: str, value: Callable[[str], str]) -> str:
+    return _REFERENCE.sub(lambda found: value(name) if (name := found[1] or found[2]) else "$", text)
+
+
 def filled(text: str, variables: Mapping[str, str]) -> str:
-    def value(found: re.Match[str]) -> str:
-        if not (name := found[1] or found[2]):
-            return "$"
+    def value(name: str) -> str:
         if not (given := value_of(name, variables)):
             raise NoValueError(f"It needs a value for ${name}.")
         return given
 
-    return _REFERENCE.sub(value, text)
+    return replaced(text, value)
 
 
 def filled_or_unset(text: str | None, variables: Mapping[str, str]) -> str:

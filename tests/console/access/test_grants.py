@@ -7,6 +7,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from batches.models import OpenFile
+from connections.granted_files import usable_by
+from console.access.rights import Rights
 from console.models import UserGroup
 from integrations.pov.applications import DefaultPov
 from integrations.pov.defaults import set_user_default
@@ -90,6 +92,26 @@ def test_an_operators_variables_reach_no_other_file(ledgers, person):
     assert (run.variables["NAME"], run.variables["TOTAL"], run.status) == ("Oslo", "1", "warning")
     assert call(FILE="Oslo.csv", SIDE="Oslo", STARTPERIOD="feb-27") == 201
     assert [each["value"] for each in operator.browser.post("/inbox/choices/").json()["choices"]] == ["Oslo.csv"]
+
+
+@pytest.mark.parametrize(
+    ("path", "variable", "closed"),
+    [
+        ("in/$X.csv", "a", ["in/a.csv"]),
+        ("in/${X}.csv", {"type": "list", "values": ["b", "c"]}, ["in/b.csv"]),
+        ("in/$X.csv", "", ["in/a.csv", "in/b.csv"]),
+        ("in/$STARTPERIOD.csv", "a", ["in/a.csv", "in/b.csv"]),
+        ("$X", {"type": "file", "default": "top.csv"}, ["top.csv"]),
+        ("$X", {"type": "file"}, []),
+    ],
+)
+def test_a_file_that_anothers_card_may_name_by_a_variable_is_closed(deck, person, path, variable, closed):
+    paths, target = ["in/a.csv", "in/b.csv", "top.csv"], {"connection": "dw", "table": "t"}
+    loads = [{"name": it, "source": {"files": it}, "target": target, "export_mode": "append"} for it in paths]
+    stage = {"name": "s", "jobs": [{"type": "integration", "integration": "top.csv", "files": path}]}
+    deck.apply(integrations=loads, pipelines=[{"code": "P", "variables": {"X": variable}, "stages": [stage]}])
+    is_usable = usable_by(Rights(person("operator", paths).user))
+    assert [it for it in paths if not is_usable(it)] == closed
 
 
 def test_an_operator_with_locations_drops_and_renames_files_only_for_those(ledgers, person):
