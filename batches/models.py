@@ -81,6 +81,9 @@ class OpenFile(models.Model):
     def become(self, state: State, reason: str = "") -> None:
         self.state, self.reason, self.is_repeat = state, reason, False
 
+    def give_way_to(self, name: str) -> None:
+        self.become(self.State.DISCARDED, f'A later file, "{name}", has taken its place.')
+
     @staticmethod
     def save_all(files: Sequence["OpenFile"]) -> None:
         fields = [field.name for field in OpenFile._meta.concrete_fields if not field.primary_key]

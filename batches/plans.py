@@ -1,6 +1,6 @@
 """Turns a batch into the steps of a run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from batches.open.plans import open_steps
@@ -9,14 +9,14 @@ from batches.spec import BATCH, Batch, check_nesting
 from console import definitions
 from console.errors import RefusedError
 from integrations.pov.variables import LABELS, asked_for, check_variables
-from integrations.spec import INTEGRATION
+from integrations.spec import INTEGRATION, Integration
 from runs.runnables import Runnable, StepPlan, Variable, register
 
 
 def _steps(name: str, variables: Mapping[str, str]) -> StepPlan:
     batch = definitions.get(BATCH, name)
     check_nesting(batch)
-    check_variables(variables, custom=[each.name for each in _asked(name, variables) if each.name not in LABELS])
+    check_variables(variables, [job for _, jobs in _data_batches(name) for job in jobs])
     return _group(batch, variables, "batch")
 
 
@@ -52,9 +52,8 @@ def _job(batch: Batch, name: str, variables: Mapping[str, str], parent: str) -> 
     return replace(group, notes=group.notes + kept)
 
 
-def _asked(name: str, circumstances: Mapping[str, str]) -> list[Variable]:
-    """Those that a job takes, and that no parameter settles on the way to it."""
-    found: dict[str, Variable] = {}
+def _data_batches(name: str) -> Iterator[tuple[Batch, list[Integration]]]:
+    """Those with jobs that it is or holds, each once, with their integrations."""
     seen = {name}
     waiting = [definitions.get(BATCH, name)]
     while waiting:
@@ -63,8 +62,15 @@ def _asked(name: str, circumstances: Mapping[str, str]) -> list[Variable]:
             waiting += [definitions.get(BATCH, job) for job in batch.jobs if job not in seen]
             seen.update(batch.jobs)
         elif batch.jobs:
-            asked = asked_for([definitions.get(INTEGRATION, job) for job in batch.jobs], circumstances)
-            found |= {each.name: _beside(each, found) for each in asked if each.name not in settled_names(batch)}
+            yield batch, [definitions.get(INTEGRATION, job) for job in batch.jobs]
+
+
+def _asked(name: str, circumstances: Mapping[str, str]) -> list[Variable]:
+    """Those that a job takes, and that no parameter settles on the way to it."""
+    found: dict[str, Variable] = {}
+    for batch, jobs in _data_batches(name):
+        asked = asked_for(jobs, circumstances)
+        found |= {each.name: _beside(each, found) for each in asked if each.name not in settled_names(batch)}
     return list(found.values())
 
 

@@ -64,9 +64,13 @@ class Batch(OpenSettings, frozen=True, kw_only=True):
         return self.type in ("open", "open_multi_period")
 
     @property
+    def is_multi_period(self) -> bool:
+        return self.type == "open_multi_period"
+
+    @property
     def folder(self) -> str:
         """Of an open batch, in the inbox."""
-        return folder_of(self, self.type == "open_multi_period")
+        return folder_of(self, self.is_multi_period)
 
     @property
     def is_parallel(self) -> bool:
@@ -121,7 +125,7 @@ def _prepared(batch: Batch, _: Batch | None) -> Batch:
         if count > 1:
             raise RefusedError(f'"{name}" is listed twice, so it would load the same rows twice.', "jobs")
     if batch.is_open:
-        check_open(batch, batch.type == "open_multi_period")
+        check_open(batch, batch.is_multi_period)
     timeout = batch.timeout_seconds and "".join(str(batch.timeout).split()).upper()
     return prepared_parameters(structs.replace(batch, timeout=timeout or None))
 

@@ -96,7 +96,7 @@ def _replace(file: OpenFile, name: str, content: "UploadedFile[bytes]") -> None:
     now = timezone.now()
     successor = OpenFile(folder=file.folder, name=name, arrived_at=now, taken_at=file.taken_at, requeued_at=now)
     successor.run_id, successor.batch, successor.intake = file.run_id, file.batch, file.intake
-    file.become(State.DISCARDED, f'A later file, "{name}", has taken its place.')
+    file.give_way_to(name)
     with transaction.atomic():
         record([file, successor])
         inbox.store(successor.path, content, content.size or 0, replace=False)

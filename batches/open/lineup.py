@@ -92,7 +92,7 @@ class Lineup:
         self._obstacles = [file for file in self._obstacles if file.state != State.DISCARDED]
 
     def _discard(self, earlier: OpenFile, successor: OpenFile) -> None:
-        earlier.become(State.DISCARDED, f'A later file, "{successor.name}", has taken its place.')
+        earlier.give_way_to(successor.name)
         self.discarded.append(earlier)
 
 

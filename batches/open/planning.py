@@ -58,7 +58,7 @@ class Planner:
         self._keys = {(kind, name): key.hex for kind, name, key in stored.values_list("kind", "name", "key")}
         self._reader = NameReader(
             batch.separator,
-            batch.type == "open_multi_period",
+            batch.is_multi_period,
             [name for kind, name in self._keys if kind == "location"],
             [name for kind, name in self._keys if kind == "category"],
             list(self._periods),

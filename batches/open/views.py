@@ -59,7 +59,7 @@ def tab(request: HttpRequest, pk: int) -> HttpResponse:
     context: dict[str, Any] = {
         "definition": definition,
         "folder": folder,
-        "name_forms": name_forms(batch.separator, batch.type == "open_multi_period"),
+        "name_forms": name_forms(batch.separator, batch.is_multi_period),
         "search": search,
         "rejected": _paged(request, "rejected", taken.filter(state=State.REJECTED).order_by("pk")),
         "past": _paged(request, "past", past.order_by("-run_id", "-pk")),
