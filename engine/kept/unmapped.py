@@ -1,5 +1,6 @@
-"""The members that no rule mapped, in whichever of a row's columns."""
+"""The members that no rule mapped, or that a rule mapped to a target which takes no data."""
 
+from collections.abc import Collection
 from decimal import Decimal
 from typing import NamedTuple
 from uuid import UUID
@@ -7,6 +8,7 @@ from uuid import UUID
 from psycopg import sql
 
 from engine.kept.browsing import KeptColumn, KeptSelection, trimmed
+from engine.mappings import RULE_TYPES
 from engine.postgres.session import compose
 
 
@@ -18,12 +20,29 @@ class Unmapped(NamedTuple):
     periods: list[str | None]
 
 
-def unmapped_members(kept: KeptSelection, offset: int, limit: int) -> tuple[list[Unmapped], int]:
+def rows_to_map(kept: KeptSelection, validated: Collection[str]) -> int:
+    """Those that hold such a member. `validated` names the columns that must hold members of a dimension."""
+    tests = [_has_wrong_target(kept, name) for name in validated]
+    if not tests or kept.total("invalid").rows == kept.unmapped_rows:
+        return kept.unmapped_rows
+    others = kept.with_status("invalid").where(sql.SQL("k.unmapped is null"))
+    return kept.unmapped_rows + others.where(sql.SQL(" or ").join(tests)).total().rows
+
+
+def unmapped_members(
+    kept: KeptSelection, validated: Collection[str], offset: int, limit: int
+) -> tuple[list[Unmapped], int]:
     """A page of them, by column and value, and how many there are in all."""
-    rejects = kept.with_status("invalid").where(sql.SQL("k.unmapped is not null"))
+
+    def holding(name: str) -> KeptSelection:
+        test = compose("k.unmapped is not null and {}", _is_unmapped(kept, name))
+        if name in validated:
+            test = compose("({}) or {}", test, _has_wrong_target(kept, name))
+        return kept.with_status("invalid").where(test)
+
     names = [column.name for column in kept.columns if column.side == "input"]
     by_period = [
-        rejects.where(_is_unmapped(kept, name)).select(
+        holding(name).select(
             compose("{} as place", sql.Literal(place)),
             compose("{} as value, period, count(*)", kept.value(KeptColumn("input", name))),
             kept.sums + sql.SQL(" as sums"),
@@ -43,6 +62,12 @@ def unmapped_members(kept: KeptSelection, offset: int, limit: int) -> tuple[list
     )
     found = kept.session.execute(query).fetchall()
     return [Unmapped(names[place], *rest) for _, place, *rest in found], found[0][0] if found else 0
+
+
+def _has_wrong_target(kept: KeptSelection, name: str) -> sql.Composable:
+    """Not by a Multi-dimension rule, which maps only some of a member's rows."""
+    rule, target = kept.value(KeptColumn("rule", name)), kept.value(KeptColumn("target", name))
+    return compose("(not starts_with({}, {}) and {} is null)", rule, sql.Literal(RULE_TYPES["multi"]), target)
 
 
 def _is_unmapped(kept: KeptSelection, name: str) -> sql.Composable:

@@ -108,9 +108,7 @@ def add_explicit_rules(
     location: Definition, column: str, targets: Mapping[str | None, str], flipped: Collection[str | None] = ()
 ) -> None:
     """Maps each value to its target: all of them, or none. None stands for a blank value."""
-    new = [
-        Rule("explicit", (value or "").strip() or BLANK, target, value in flipped) for value, target in targets.items()
-    ]
+    new = [Rule("explicit", _as_source(value), target, value in flipped) for value, target in targets.items()]
     with editing(location.pk):
         added = spelled_alike([checked(Entry(column, rule)) for rule in new], columns_of(location.pk))
         rules = rules_of(location.pk)
@@ -118,6 +116,16 @@ def add_explicit_rules(
         check_together([*entries(rivals), *added])
         check_count(rules.count() + len(added))
         insert(location.pk, added)
+
+
+def correct_target(wrong: MappingRule, value: str | None, target: str, flips: bool) -> None:
+    """Only for this value, so a rule that also maps others stays, and an Explicit one takes its dates and its sign."""
+    rule = structs.replace(
+        wrong.planned, type="explicit", source=_as_source(value), target=target, flip_sign=wrong.flip_sign or flips
+    )
+    is_own = wrong.type == "explicit"
+    entry = Entry(wrong.column, rule, wrong.description if is_own else "")
+    save_rule(wrong.location_id, entry, wrong if is_own else None)
 
 
 def delete_rules(location_id: int, rules: QuerySet[MappingRule]) -> int:
@@ -154,6 +162,10 @@ def editing(location_id: int) -> Iterator[None]:
         if not touch(location_id):
             raise RefusedError("The location has been deleted.")
         yield
+
+
+def _as_source(value: str | None) -> str:
+    return (value or "").strip() or BLANK
 
 
 def _row(location_id: int, entry: Entry) -> tuple[object, ...]:

@@ -1,7 +1,7 @@
 from django.db import models
 
 from console.models import Definition
-from engine.mappings import PRECEDENCE, RULE_TYPES, RuleType
+from engine.mappings import PRECEDENCE, RULE_TYPES, Rule, RuleType
 
 
 class MappingRule(models.Model):
@@ -28,6 +28,10 @@ class MappingRule(models.Model):
     @property
     def type(self) -> RuleType:
         return list(RULE_TYPES)[self.precedence]
+
+    @property
+    def planned(self) -> Rule:
+        return Rule(self.type, self.source, self.target, self.flip_sign, self.order, self.valid_from, self.valid_to)
 
     @property
     def type_label(self) -> str:

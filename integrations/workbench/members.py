@@ -1,17 +1,14 @@
-"""Lists the unmapped members, and adds rules for them."""
+"""Lists the unmapped members, and those whose target is wrong, and saves rules for them."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
 from itertools import islice
 from typing import NamedTuple
 
 import msgspec
-import polars as pl
 from django import forms
 from django.core.paginator import Page, Paginator
-from django.db import transaction
 from django.http import QueryDict
 from django.urls import reverse
 from django.utils.http import urlencode
@@ -24,14 +21,13 @@ from engine.kept.browsing import KeptColumn, KeptSelection
 from engine.kept.unmapped import Unmapped, unmapped_members
 from engine.mappings import BLANK, IGNORE, PRECEDENCE, Rule
 from engine.preview import SUGGESTIONS
-from engine.rows.mapper import Mapper
-from engine.rows.validation import member_fault
-from engine.rows.values import Values
 from integrations.dimensions.store import hierarchy
 from integrations.locations import store
 from integrations.members import MISSING
-from integrations.pov.calendar import Calendar
+from integrations.models import MappingRule
+from integrations.row_views import refuse_nul
 from integrations.target_spec import Target
+from integrations.workbench.present_rules import Member, Periods, present_rules, target_faults
 from integrations.workbench.scopes import Scope
 
 LABELS = {IGNORE: "IGNORE (leave the rows out)"}
@@ -39,13 +35,19 @@ LABELS = {IGNORE: "IGNORE (leave the rows out)"}
 
 class Listed(NamedTuple):
     member: Unmapped
-    rule: Rule | None  # that maps it now
     fields: dict[str, forms.BoundField]
+    rule: Rule | None = None  # that maps it now
+    fault: str = ""  # of that rule's target
+    stored: MappingRule | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.fault or not self.rule)
 
     @property
     def identity(self) -> str:
         """In JSON, since a form would change a value's line breaks."""
-        return json.dumps(self.member[:2])
+        return json.dumps([*self.member[:2], self.member.periods])
 
     @property
     def rows_filter(self) -> str:
@@ -61,7 +63,7 @@ class Listing:
 
     @property
     def has_open(self) -> bool:
-        return any(not each.rule for each in self.members)
+        return any(each.is_open for each in self.members)
 
 
 def location_of(integration_location: str | None, scope: Scope) -> Definition | None:
@@ -74,17 +76,17 @@ def location_of(integration_location: str | None, scope: Scope) -> Definition | 
 
 
 def listing(
-    pk: int, kept: KeptSelection, location: Definition | None, number: str, posted: QueryDict | None
+    pk: int, kept: KeptSelection, location: Definition | None, target: Target, number: str, posted: QueryDict | None
 ) -> Listing:
     page = int(number) if number.isdecimal() and 0 < len(number.lstrip("0")) < 10 else 1
-    members, count = unmapped_members(kept, (page - 1) * PAGE_SIZE, PAGE_SIZE)
+    members, count = unmapped_members(kept, target.dimensions, (page - 1) * PAGE_SIZE, PAGE_SIZE)
     if page > 1 and not members:
-        return listing(pk, kept, location, "", posted)
+        return listing(pk, kept, location, target, "", posted)
     url = reverse("integrations:workbench_targets", args=[pk])
     form = forms.Form(posted, use_required_attribute=False)
     form.fields["target"] = _target_field(url)
     form.fields["flip"] = forms.BooleanField(required=False, label="Flip the sign")
-    rules = dict(_present_rules(location, members)) if location else {}
+    rules = present_rules(location, target, {member[:2]: member.periods for member in members})
     listed = []
     for at, member in enumerate(members):
         fields = {
@@ -93,37 +95,48 @@ def listing(
             "ticked": forms.BooleanField(required=False),
         }
         form.fields |= {f"{name}-{at}": field for name, field in fields.items()}
-        listed.append(Listed(member, rules.get(member[:2]), {name: form[f"{name}-{at}"] for name in fields}))
+        listed.append(Listed(member, {name: form[f"{name}-{at}"] for name in fields}, *rules.get(member[:2], ())))
     return Listing(Paginator(range(count), PAGE_SIZE).get_page(page), listed, form)
 
 
-def add_rules(location: Definition | None, target: Target, posted: QueryDict) -> int:
+def save_rules(location: Definition | None, target: Target, posted: QueryDict) -> int:
     """All of them, or none. A ticked member without a target of its own takes the common one."""
-    targets: dict[str, dict[str | None, str]] = {}
-    flipped: dict[str, set[str | None]] = {}
-    for at, column, value in _posted_members(posted):
+    targets: dict[Member, str] = {}
+    periods: dict[Member, Periods] = {}
+    flipped: set[Member] = set()
+    for at, member, own_periods in _posted_members(posted):
+        column, value = member
         chosen, flips = posted.get(f"target-{at}", "").strip(), f"flip-{at}" in posted
         if not chosen and f"ticked-{at}" in posted:
             chosen, flips = posted.get("target", "").strip(), flips or "flip" in posted
         if chosen:
-            _check_target(target, column, chosen)
-            targets.setdefault(column, {})[value] = chosen
-            flipped.setdefault(column, set()).update([value] * flips)
+            if chosen.upper() != IGNORE and (faults := target_faults(target, column, [chosen])):
+                raise RefusedError(faults[chosen])
+            targets[member], periods[member] = chosen, own_periods
+            flipped.update([member] * flips)
         elif flips or f"ticked-{at}" in posted:
             raise RefusedError(f'Choose a target for "{value or BLANK}" in {column}.')
     if posted.get("target") and not any(key.startswith("ticked-") for key in posted):
         raise RefusedError(f'Tick the members that are to be mapped to "{posted["target"]}".')
-    if targets and not location:
+    if not targets:
+        return 0
+    if not location:
         raise RefusedError("The integration no longer has a location to hold the rules. Choose one in its editor.")
-    with transaction.atomic():
-        for column in targets:
-            assert location
-            store.add_explicit_rules(location, column, targets[column], flipped[column])
-    return sum(map(len, targets.values()))
+    with store.editing(location.pk):
+        present = present_rules(location, target, periods)
+        new: dict[str, dict[str | None, str]] = {}
+        for (column, value), chosen in targets.items():
+            if (found := present.get((column, value))) and found.stored:
+                store.correct_target(found.stored, value, chosen, (column, value) in flipped)
+            else:
+                new.setdefault(column, {})[value] = chosen
+        for column, own in new.items():
+            store.add_explicit_rules(location, column, own, {value for value in own if (column, value) in flipped})
+    return len(targets)
 
 
 def ticked_columns(posted: QueryDict) -> list[str]:
-    return [*{column: 0 for at, column, _ in _posted_members(posted) if f"ticked-{at}" in posted}]
+    return [*{column: 0 for at, (column, _), _ in _posted_members(posted) if f"ticked-{at}" in posted}]
 
 
 def known_targets(location: Definition | None, target: Target, column: str, search: str) -> list[str]:
@@ -149,35 +162,12 @@ def _target_field(url: str) -> forms.Field:
     return forms.CharField(required=False, widget=Picker("Choose or type", new="Use", url=url, searches=True))
 
 
-def _posted_members(posted: QueryDict) -> Iterator[tuple[int, str, str | None]]:
+def _posted_members(posted: QueryDict) -> Iterator[tuple[int, Member, Periods]]:
     for at in range(PAGE_SIZE):
         if text := posted.get(f"member-{at}"):
             try:
-                column, value = msgspec.json.decode(text, type=tuple[str, str | None])
+                column, value, periods = msgspec.json.decode(text, type=tuple[str, str | None, list[str | None]])
             except msgspec.MsgspecError:
                 raise RefusedError("The page was out of date. Choose the targets again.") from None
-            yield at, column, value
-
-
-def _check_target(target: Target, column: str, chosen: str) -> None:
-    if chosen.upper() != IGNORE and (dimension := target.dimensions.get(column)):  # noqa: SIM102
-        if fault := member_fault(hierarchy(dimension), chosen, target.allow_parents):
-            raise RefusedError(f'"{chosen}" {fault}.')
-
-
-def _present_rules(location: Definition, members: Sequence[Unmapped]) -> Iterator[tuple[tuple[str, str | None], Rule]]:
-    """Multi-dimension rules are left out, since they map only some of a member's rows."""
-    ends: Mapping[str | None, date | None] = {entry.name: entry.period.end for entry in Calendar.read().entries}
-    for column in {member.column for member in members}:
-        own = [member for member in members if member.column == column]
-        stored = store.may_map(location.pk, [(it.value or "").strip() for it in own]).filter(column__iexact=column)
-        if not (rules := [it.rule for it in store.entries(stored.exclude(precedence=PRECEDENCE["multi"]))]):
-            continue
-        cases = [(member.value, ends.get(period)) for member in own for period in member.periods]
-        values, days = zip(*cases, strict=True)
-        mapper = Mapper(column, rules, [column])
-        ranks = mapper({column: Values(pl.Series(values, dtype=pl.String))}, pl.Series(days, dtype=pl.Date)).ranks
-        missed = {value for value, rank in zip(values, ranks, strict=True) if rank is None}
-        for value, rank in zip(values, ranks, strict=True):
-            if value not in missed:
-                yield (column, value), mapper.rules[rank]
+            refuse_nul([column, value or ""])
+            yield at, (column, value), periods

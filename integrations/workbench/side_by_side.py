@@ -9,7 +9,7 @@ from django.core.paginator import Page, Paginator
 from console.models import Definition
 from console.tables import PAGE_SIZE
 from engine.kept.browsing import KeptColumn, KeptRow, KeptSelection
-from engine.mappings import RULE_TYPES, Rule
+from engine.mappings import RULE_TYPES
 from integrations.locations import store
 from integrations.models import MappingRule
 from integrations.workbench.filters import STATUSES, RowStatus
@@ -69,6 +69,6 @@ def _rules(location: Definition, rows: Sequence[KeptRow]) -> dict[tuple[str, str
         if label.startswith(f"{title} ")
     }
     return {
-        (rule.column.casefold(), Rule(rule.type, rule.source, rule.target, rule.flip_sign).label): rule
+        (rule.column.casefold(), rule.planned.label): rule
         for rule in store.rules_of(location.pk).filter(source__in=sources)
     }

@@ -15,8 +15,10 @@ from console.choices import lists_choices
 from console.errors import EXPLAINED, RefusedError
 from console.models import Definition
 from engine import preview
+from engine.kept.unmapped import rows_to_map
 from engine.mappings import IGNORE
 from engine.spreadsheets import FORMATS
+from engine.tally import counted
 from integrations.granted_rows import check_sees_whole_table, granted_loads, sees_whole_table
 from integrations.members import LABELS, MISSING, option_of
 from integrations.plans import load_plan
@@ -57,7 +59,7 @@ def workbench(request: HttpRequest, pk: int) -> HttpResponse:
                 "categories": bench.categories,
                 "periods": bench.periods,
                 "next_step": next_step(bench, scope) if rights.may_edit else None,
-            } | _rows(request, pk, scope, location)
+            } | _rows(request, bench, scope, location)
     except EXPLAINED as error:
         context["problem"] = str(error)
     return render(request, "integrations/workbench/page.html", context)
@@ -137,8 +139,8 @@ def _loads(rights: Rights, definition: Definition) -> QuerySet[Load]:
 def _save(request: HttpRequest, bench: Bench, scope: Scope, location: Definition | None) -> HttpResponse:
     """The rules stay even if the run is refused."""
     _refuse_nul(request.POST)
-    if count := members.add_rules(location, bench.integration.target, request.POST):
-        messages.success(request, f"Added {count:,} rule{'s' * (count != 1)} to {location and location.name}.")
+    if count := members.save_rules(location, bench.integration.target, request.POST):
+        messages.success(request, f"Saved {counted(count, 'rule')} in {location and location.name}.")
     elif "go_on" not in request.POST:
         raise RefusedError("Choose a target for at least one member.")
     if "go_on" in request.POST:
@@ -149,23 +151,24 @@ def _save(request: HttpRequest, bench: Bench, scope: Scope, location: Definition
     return redirect(request.get_full_path())
 
 
-def _rows(request: HttpRequest, pk: int, scope: Scope, location: Definition | None) -> dict[str, Any]:
+def _rows(request: HttpRequest, bench: Bench, scope: Scope, location: Definition | None) -> dict[str, Any]:
     if not (scope.kept and scope.kept.total().rows):
         return {}
     filters, page = Filters.of(request.GET), request.GET.get("page", "")
-    kept = filters.applied(scope.kept)
+    pk, target, kept = bench.definition.pk, bench.integration.target, filters.applied(scope.kept)
+    to_map = rows_to_map(scope.kept, target.dimensions)
     statuses = [STATUSES["invalid"]] if scope.plan and not scope.plan.standard else STATUSES.values()
     context: dict[str, Any] = {
         "filters": filters,
         "amounts": kept.amounts,
-        "has_unmapped": bool(scope.kept.unmapped_rows),
+        "has_unmapped": bool(to_map),
         "rejects": scope.kept.total("invalid").rows,
         "totals": [(status, kept.total(status.value)) for status in statuses],
         "most_in_workbook": MAX_WORKBOOK_ROWS,
     }
-    if context["has_unmapped"] and not (filters or request.GET.get("tab") == "rows"):
-        context["otherwise_invalid"] = context["rejects"] - scope.kept.unmapped_rows
-        return context | {"unmapped": members.listing(pk, kept, location, page, request.POST or None)}
+    if to_map and not (filters or request.GET.get("tab") == "rows"):
+        context["otherwise_invalid"] = context["rejects"] - to_map
+        return context | {"unmapped": members.listing(pk, kept, location, target, page, request.POST or None)}
     titles = {str(column): column.title for column in kept.columns}
     form = NewFilterForm()
     form.fields["column"].widget.choices = [*titles.items()]

@@ -88,3 +88,41 @@ def test_a_quick_load_with_rejects_is_run_again_only_if_that_doubles_nothing(boo
     step = books.map({"700": "Sales"}, go_on=True).context["next_step"]
     assert (step.action, Run.objects.count()) == (action, 1)
     assert step.query == ("EXPORTMODE=merge&STARTPERIOD=Apr" if action else "")
+
+
+@pytest.mark.parametrize("mode", ["quick", "standard"])
+def test_a_wrong_target_is_corrected_for_its_member_alone_and_keeps_its_sign(books, mode):
+    rules = [
+        {"type": "explicit", "source": "700", "target": "Salez", "flip_sign": True, "description": "Turnover"},
+        {"type": "like", "source": "1*", "target": "B*", "flip_sign": True, "valid_to": "2026-04-30"},
+        {"type": "multi", "source": {"account": "5*", "entity": "de"}, "target": "Nowhere"},
+    ]
+    books.deck.apply(
+        dimensions=[{"name": "Account", "members": [{"name": name} for name in ("Sales", "B00", "Cash")]}],
+        locations=[{"name": "Lyon", "mappings": {"account": rules}}],
+    )
+    books.define(target=TARGET | {"dimensions": {"account": "Account"}}, mode=mode)
+    books.load("fr 700 1, fr 100 20, fr 150 300, de 500 5")
+    page = books.get()
+    assert [(each.member.value, each.fault) for each in page.context["unmapped"].members] == [
+        ("150", '"B50" is not a member of the dimension "Account".'),
+        ("700", '"Salez" is not a member of the dimension "Account".'),
+    ]
+    assert f"/rules/{MappingRule.objects.get(source='1*').pk}/edit/" in page.text
+    assert "1 more row is invalid" in page.text
+    assert not books.map({"700": "Sales", "150": "Cash"}).context["unmapped"].has_open
+    assert [
+        (it.planned.label, it.description, bool(it.valid_to)) for it in MappingRule.objects.filter(precedence=0)
+    ] == [
+        ("Explicit 700 → Sales, sign flipped", "Turnover", False),
+        ("Explicit 150 → Cash, sign flipped", "", True),
+    ]
+    books.load("fr 700 1, fr 100 20, fr 150 300")
+    assert books.cells() == {"Apr fr Sales": -1, "Apr fr B00": -20, "Apr fr Cash": -300}
+
+
+def test_a_note_counts_the_rows_that_mapping_will_not_mend(books):
+    books.load("fr 700 1")
+    assert "Mapping these is not enough" not in books.get().text
+    books.load("fr 700 1, fr 100 x, fr 100 y, fr 100 2")
+    assert "Mapping these is not enough: 2 more rows are invalid for another reason" in books.get().text
