@@ -200,7 +200,7 @@ def _store(kind: Kind[S], spec: S, definition: Definition, *, is_whole: bool) ->
     body = msgspec.to_builtins(kind.prepare(spec, earlier))
     if kind.bulk:
         body.pop(kind.bulk.field, None)
-    if kind.attachments or _spelled(body) != _spelled(definition.body):
+    if kind.attachments or kind.is_saved_unchanged or _spelled(body) != _spelled(definition.body):
         if earlier:
             touch(definition.pk)
         definition.name, definition.body = name, body

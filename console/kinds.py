@@ -65,6 +65,7 @@ class Kind(Generic[S]):
     is_local: bool = False  # whether it belongs to one console's surroundings, so that an import leaves it alone
     is_grantable: bool = False  # to a group of users
     granted_with: str = ""  # the kind of definition that it names, and whose grant covers it
+    is_saved_unchanged: bool = False  # where saving does more than store it, as in restarting a stopped schedule
     any_case: bool = False  # whether its names match in any letter case
     # Passes on the names that `refers_to` cannot mark, because their field also holds other things.
     relinked: Callable[[S, Rename], S] = _unchanged

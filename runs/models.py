@@ -165,6 +165,7 @@ class Load(models.Model):
     fields = models.JSONField(default=list)  # engine.layout.Field values, as planning settled them
     notices = models.JSONField(default=list)  # sentences that planning adds to its message
     untaken = models.BigIntegerField(default=0)  # rows that no pattern of its split takes, which count as ignored
+    file_digest = models.TextField(db_default="", default="")  # of a named file whose rows take the run's period
     offered_snapshot = models.TextField(default="")  # for the coordinator to take over
     snapshot = models.TextField(default="")  # held by the coordinator
     settle_at = models.DateTimeField(null=True)  # when to fence the target and clean up after a failure or cancel

@@ -32,6 +32,7 @@ from runs.pooling import load_pool
 from runs.publishing import announce_publishing, publish_staged, record_published
 from runs.publishing_parts import begin_parts, publish_bundle, publish_finished
 from runs.runnables import AT_TURN, BEFORE_PUBLISHING, completed
+from runs.schedules.same_file import check_file_is_new
 from runs.sealed_plans import freeze, thaw
 
 HANDOVER_SECONDS = 8
@@ -51,7 +52,9 @@ def plan_at_turn(lease: Lease) -> LoadPlan:
 def plan_load(lease: Lease, plan: LoadPlan, fence: Fence) -> None:
     if outcome := fence.move():
         record_published(lease, outcome)
-    elif reads_kept_rows(plan):
+        return
+    check_file_is_new(lease, plan)
+    if reads_kept_rows(plan):
         kept = stage_kept(plan, fence, lease)
         _record_read(lease, kept.fields, [kept.child], kept.notices)
         publish_staged(lease, plan, fence, kept.parts)

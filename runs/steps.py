@@ -122,7 +122,7 @@ def _load_for(run: Run, load: Load, work: LoadPlan | Action) -> Load:
         run.save(update_fields=["loaded"])
     load.sealed_plan, load.completed_plan, load.outcome, load.published_at = freeze(work), None, None, None
     load.action, load.integration, load.target, load.undone_at = action, integration, target, None
-    load.restarts, load.left_out, load.settle_at, load.expires_at = 0, [], None, None
+    load.restarts, load.left_out, load.settle_at, load.expires_at, load.file_digest = 0, [], None, None, ""
     return load
 
 

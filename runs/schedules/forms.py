@@ -77,6 +77,11 @@ class TimingFields(forms.Form):
 class ScheduleForm(TimingFields, DefinitionForm[Schedule]):
     name = forms.CharField(max_length=200)
     run = forms.CharField(label="What to run")
+    allow_same_file = forms.BooleanField(
+        label="Load an unchanged file into a new period",
+        required=False,
+        help_text="Otherwise a load fails if its file holds just what was loaded into another period.",
+    )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -107,7 +112,8 @@ class ScheduleForm(TimingFields, DefinitionForm[Schedule]):
 
     def initial_from(self, stored: Schedule) -> dict[str, Any]:
         variables = {_VARIABLE + name: value for name, value in stored.variables.items()}
-        return {"name": stored.name, "run": str(stored.run.definition().pk), **_keys(stored.when), **variables}
+        own = {"name": stored.name, "run": str(stored.run.definition().pk), "allow_same_file": stored.allow_same_file}
+        return own | _keys(stored.when) | variables
 
     def target(self) -> Definition:
         return chosen_runnable(self["run"].value() or "", "run")
@@ -126,6 +132,7 @@ class ScheduleForm(TimingFields, DefinitionForm[Schedule]):
             "when": _keys(timing),
             "variables": self.variables(),
             "paused": bool(stored and stored.paused),
+            "allow_same_file": self.cleaned_data["allow_same_file"],
         }
 
     def refuse(self, refusal: RefusedError) -> None:

@@ -7,10 +7,9 @@ from datetime import datetime, timedelta
 
 from console.errors import RefusedError
 from console.models import Definition
-from engine.inbox import is_pattern
-from engine.sources import FileSource
 from runs import control
 from runs.schedules.firing import variables_of_turn
+from runs.schedules.same_file import file_and_period
 from runs.schedules.timing import Timing, next_turns
 from runs.schedules.wording import on_its_clock
 
@@ -46,8 +45,5 @@ def _periods_of_files(target: Definition, variables: Mapping[str, str]) -> dict[
     """By step and path, for each named file whose rows take the run's period."""
     _, root = control.unfold(target.kind, target.name, variables)
     return {
-        (step.key, load.source.path): load.pov.periods[0].name
-        for step in root.walk()
-        if (load := step.load) and isinstance(load.source, FileSource) and not is_pattern(load.source.path)
-        if load.pov and load.pov.periods and not load.pov.source_columns
+        (step.key, found[0]): found[1] for step in root.walk() if step.load and (found := file_and_period(step.load))
     }

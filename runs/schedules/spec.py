@@ -17,6 +17,7 @@ class Schedule(Spec, frozen=True, kw_only=True):
     when: Timing
     variables: dict[str, str] = field(default_factory=dict)
     paused: bool = False
+    allow_same_file: bool = False
 
 
 def _prepared(schedule: Schedule, _: Schedule | None) -> Schedule:
@@ -49,5 +50,13 @@ def _relinked(schedule: Schedule, rename: Rename) -> Schedule:
 
 
 SCHEDULE = register(
-    Kind("schedule", "schedules", Schedule, prepare=_prepared, check=_check_variables, relinked=_relinked)
+    Kind(
+        "schedule",
+        "schedules",
+        Schedule,
+        prepare=_prepared,
+        check=_check_variables,
+        relinked=_relinked,
+        is_saved_unchanged=True,
+    )
 )

@@ -113,6 +113,7 @@ def preview(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     try:
         timing, target = form.timing(), form.target() if form["run"].value() else None
         context = {"words": in_words(timing), "outlook": outlook(timing, target, form.variables(), timezone.now())}
+        context["allows_same_file"] = form["allow_same_file"].value()
     except RefusedError as refusal:
         context = {"problem": str(refusal)}
     return render(request, "runs/schedules/_outlook.html", context)

@@ -217,6 +217,58 @@ def test_a_broken_schedule_stops_alone_until_it_is_saved_again(save, admin_clien
     assert Alarm.objects.get(pk=broken.pk).next_at == at("01-02 02:30")
 
 
+def test_a_stopped_schedule_goes_on_when_it_is_saved_unchanged(save):
+    save()
+    with mock.patch.object(firing, "latest_turn", side_effect=KeyError):
+        tick("01-01 02:30")
+    assert Alarm.objects.get().next_at is None
+    save("01-01 09:00")
+    assert Alarm.objects.get().next_at == at("01-02 02:30")
+
+
+@pytest.fixture
+def turn(in_periods, save, deck):
+    """Takes the turn of a day, for a load whose file goes into the current period."""
+
+    def take(day, value="$PERIOD", mode="quick", **keys):
+        columns = [{"name": "period", "value": value}, {"name": "amount", "type": "decimal"}]
+        deck.define({"files": "tb.csv"}, "tb", "append", columns=columns, location="Lyon", category="Actual", mode=mode)
+        save(
+            day,
+            when={"repeat": "once", "date": f"2031-{day}", "at": "02:30"},
+            variables={"STARTPERIOD": "current"},
+            **keys,
+        )
+        tick(f"{day} 02:30")
+        return deck.finish(Run.objects.first())
+
+    deck.write("tb.csv", "amount\n1\n")
+    return take
+
+
+@pytest.mark.parametrize("mode", ["quick", "standard"])
+def test_last_periods_file_fails_the_turn_until_the_new_one_has_come(turn, deck, dw, mode):
+    january, run = turn("01-31", mode=mode), turn("02-01", mode=mode)
+    assert f"what run {january.pk} loaded into Jan-31, so it was not loaded into Feb-31" in deck.log(run)
+    assert deck.retry(run).status == "failed"
+    deck.write("tb.csv", "amount\n20\n")
+    assert deck.retry(run).status == "succeeded"
+    assert dw.sql("select period, amount from tb order by 2") == [("Jan-31", 1), ("Feb-31", 20)]
+
+
+def test_a_load_by_hand_is_noted_and_never_refused_and_its_period_can_be_loaded_again(turn, deck):
+    assert turn("01-30").status == "succeeded"
+    deck.write("tb.csv", "amount\n2\n")
+    deck.run(STARTPERIOD="Jan-31")
+    assert turn("02-01").status == "failed"
+    assert deck.run(STARTPERIOD="Feb-31").status == turn("02-02").status == "succeeded"
+
+
+@pytest.mark.parametrize("keys", [{"allow_same_file": True}, {"value": "$YEAR"}, {"value": "$LOCATION"}])
+def test_an_unchanged_file_loads_if_that_is_allowed_or_its_rows_do_not_move(turn, keys):
+    assert turn("01-31", **keys).status == turn("02-01", **keys).status == "succeeded"
+
+
 def test_a_bug_in_starting_fails_the_turn_and_not_the_schedule(save):
     save()
     with mock.patch.object(control, "start_steps", side_effect=KeyError("private")):
