@@ -1,15 +1,14 @@
 """The `splitdeck` command. Each subcommand is a module in `commands` with `add_arguments` and `run`."""
 
-import gc
 import os
 import signal
 import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib import import_module
-from pathlib import Path
 
-from config.handing_over import hand_over, take_commands
+from config.garbage import importing
+from config.handing_over import hand_over
 from config.home import Home, NotRunningError
 from console.authors import changed_by
 from console.errors import RefusedError
@@ -35,46 +34,15 @@ COMMANDS = {
 }
 # These set Django up themselves, if at all, once the home is ready.
 SELF_STARTING = ("serve", "web", "worker", "coordinator", "migrate", "backup", "restore")
-# The others read the caller's terminal, or report on the very processes that would carry them out.
-HANDED_OVER = ("apply", "export", "show", "run", "retry", "cancel", "release", "undo")
 REFUSED = 2
 
 
-def main(words: Sequence[str] | None = None) -> int:
-    return _ended(lambda: _hand_over_or_dispatch(sys.argv[1:] if words is None else words))
-
-
-def stand_by() -> None:
-    from django.apps import apps
-
-    for name in HANDED_OVER:
-        import_module(f"config.commands.{name}")
-    import_module("config.preparing")
-    for model in apps.get_models():
-        model._meta.get_fields()  # which Django would otherwise work out anew in each fork
-    gc.freeze()
-    take_commands(Home.from_environment(), lambda words: _ended(lambda: _dispatch(words)))
-
-
-def _hand_over_or_dispatch(words: Sequence[str]) -> int:
-    is_for_home = bool(words) and words[0] in HANDED_OVER and not os.environ.get("DATABASE_URL")
-    code = _hand_over(Home.from_environment(), words) if is_for_home else None
-    return _dispatch(words) if code is None else code
-
-
-def _hand_over(home: Home, words: Sequence[str]) -> int | None:
-    if words[0] != "apply":
-        return hand_over(home, words)
-    if len(words) != 2 or words[1].startswith("-") or not Path(words[1]).is_file() or not os.access(words[1], os.R_OK):
-        return None  # the command itself reads a stream, or says what is wrong
-    with Path(words[1]).open("rb") as file:  # only this process knows what the path means
-        return hand_over(home, ["apply", "-"], file.fileno())
-
-
-def _ended(command: Callable[[], int]) -> int:
+def main(words: Sequence[str] | None = None, *, may_hand_over: bool = True) -> int:
+    words = sys.argv[1:] if words is None else words
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     try:
-        code = command()
+        if not may_hand_over or (code := hand_over(words)) is None:
+            code = _dispatch(words)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
@@ -94,14 +62,12 @@ def _ended(command: Callable[[], int]) -> int:
 
 def _dispatch(words: Sequence[str]) -> int:
     name = _overview().parse_args(words[:1] or ["--help"]).command
-    gc.disable()  # imports make little garbage, and looking for it slows every command's start
-    if name not in SELF_STARTING:
-        import django
+    with importing():
+        if name not in SELF_STARTING:
+            import django
 
-        django.setup()
-    command = import_module(f"config.commands.{name}")
-    gc.freeze()
-    gc.enable()
+            django.setup()
+        command = import_module(f"config.commands.{name}")
     parser = ArgumentParser(prog=f"splitdeck {name}", description=COMMANDS[name])
     command.add_arguments(parser)
     options = parser.parse_args(words[1:])

@@ -1,4 +1,19 @@
+"""When Python looks for garbage."""
+
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Imports make little garbage, and what they make stays. Looking through it slows every start."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def collect_seldom() -> None:

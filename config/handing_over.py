@@ -5,32 +5,44 @@ The command hands over its words, environment and standard streams, and behaves 
 
 import json
 import os
-import signal
 import socket
 import sys
-import threading
-import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import NoReturn
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
 from config.home import Home
 
-_TAKEN = b"+"
-_STREAMS = (0, 1, 2)
+# The others read the caller's terminal, or report on the very processes that would carry them out.
+HANDED_OVER = ("apply", "export", "show", "run", "retry", "cancel", "release", "undo")
+TAKEN = b"+"
+STREAMS = (0, 1, 2)
 
 
-def hand_over(home: Home, words: Sequence[str], standard_input: int = 0) -> int | None:
-    """Returns the exit code, or None if nothing has been done because no `serve` of this user takes commands."""
+def hand_over(words: Sequence[str]) -> int | None:
+    """Returns the exit code, or None if nothing has been done and the command must run by itself."""
+    if not words or words[0] not in HANDED_OVER or os.environ.get("DATABASE_URL"):
+        return None
+    if words[0] != "apply":
+        return _send(words, STREAMS)
+    if len(words) != 2 or words[1].startswith("-") or not Path(words[1]).is_file() or not os.access(words[1], os.R_OK):
+        return None  # the command itself reads a stream, or says what is wrong
+    with Path(words[1]).open("rb") as file:  # only this process knows what the path means
+        return _send(["apply", "-"], [file.fileno(), *STREAMS[1:]])
+
+
+def _send(words: Sequence[str], streams: Sequence[int]) -> int | None:
+    """None if no `serve` of this user takes commands."""
+    home = Home.from_environment()
     with socket.socket(socket.AF_UNIX) as line, line.makefile("rb") as answers:
         try:
-            with _address(home) as address:
+            with socket_address(home) as address:
                 if home.commands.stat().st_uid != os.geteuid():
                     return None
                 line.connect(address)
-            socket.send_fds(line, [b"\n"], [standard_input, *_STREAMS[1:]])
+            socket.send_fds(line, [b"\n"], streams)
             line.sendall(json.dumps([words, dict(os.environ), sys.stdout.encoding]).encode() + b"\n")
-            if answers.read(1) != _TAKEN:
+            if answers.read(1) != TAKEN:
                 return None
         except OSError:
             return None
@@ -44,67 +56,8 @@ def hand_over(home: Home, words: Sequence[str], standard_input: int = 0) -> int 
     return code[0] if code else 1
 
 
-def take_commands(home: Home, carry_out: Callable[[Sequence[str]], int]) -> NoReturn:
-    """This process must have no thread and no connection, since each command is a fork of it."""
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    listener = socket.socket(socket.AF_UNIX)
-    with _address(home) as address:
-        home.commands.unlink(missing_ok=True)
-        listener.bind(address)
-    home.commands.chmod(0o600)
-    listener.listen(128)
-    while True:
-        with listener.accept()[0] as line:
-            if not os.fork():
-                try:
-                    listener.close()
-                    _become_command(line, carry_out)
-                finally:
-                    os._exit(0)
-
-
-def _become_command(line: socket.socket, carry_out: Callable[[Sequence[str]], int]) -> None:
-    # A command outlives a restart of `serve`, so it must leave its process group and let go of its lock.
-    os.setsid()
-    os.closerange(len(_STREAMS), line.fileno())
-    os.closerange(line.fileno() + 1, 1024)
-    _, streams, _, _ = socket.recv_fds(line, 1, len(_STREAMS))
-    words, environment, encoding = json.loads(line.makefile("rb").readline())
-    for received, own in zip(streams, _STREAMS, strict=True):
-        os.dup2(received, own)
-        os.close(received)
-    os.environ.clear()
-    os.environ.update(environment)
-    sys.stdout = os.fdopen(1, "w", buffering=1, encoding=encoding, errors="backslashreplace")
-    sys.stderr = os.fdopen(2, "w", buffering=1, encoding=encoding, errors="backslashreplace")
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    line.sendall(_TAKEN)
-    threading.Thread(target=_interrupt_when_left, args=[line], daemon=True).start()
-    line.sendall(bytes([_exit_code(lambda: carry_out(words))]))
-
-
-def _exit_code(command: Callable[[], int]) -> int:
-    """As the interpreter would end."""
-    try:
-        return command()
-    except SystemExit as end:
-        if isinstance(end.code, str):
-            print(end.code, file=sys.stderr)
-        return end.code if isinstance(end.code, int) else int(end.code is not None)
-    except Exception:
-        traceback.print_exc()
-        return 1
-
-
-def _interrupt_when_left(line: socket.socket) -> None:
-    with suppress(OSError):
-        line.recv(1)
-    os.kill(os.getpid(), signal.SIGINT)
-
-
 @contextmanager
-def _address(home: Home) -> Iterator[str]:
+def socket_address(home: Home) -> Iterator[str]:
     """A socket's path can have only 107 bytes, and a home's may have more."""
     folder = os.open(home.folder, os.O_PATH)
     try:

@@ -1,12 +1,12 @@
 """The console's own processes. Each is this module, run with the name of a role."""
 
-import gc
 import os
 import sys
 
 import django
 from django.conf import settings
 
+from config.garbage import importing
 from config.home import Home
 from config.serving.supervisor import Service
 
@@ -36,7 +36,7 @@ def play(role: str, *words: str) -> None:
 
         coordinate()
     elif role == "commands":
-        from config.cli import stand_by
+        from config.serving.standing_by import stand_by
 
         stand_by()
     else:
@@ -46,8 +46,6 @@ def play(role: str, *words: str) -> None:
 
 
 if __name__ == "__main__":
-    gc.disable()  # as in a command: imports make little garbage
-    django.setup()
-    gc.freeze()
-    gc.enable()
+    with importing():
+        django.setup()
     play(*sys.argv[1:])
