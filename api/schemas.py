@@ -7,10 +7,6 @@ from ninja import Field, Schema
 from pydantic import ConfigDict
 
 
-class Problem(Schema):
-    problem: str
-
-
 class ListedDefinition(Schema):
     kind: str
     name: str

@@ -8,7 +8,7 @@ from connections.addresses import SSL_MODES, build_url, parse_url
 from connections.spec import CONNECTION, Connection, prepared
 from console import definitions
 from console.errors import RefusedError
-from console.forms import DefinitionForm, Picker
+from console.forms import DefinitionForm, Picker, SecretField, check_valid
 from engine.sources import SYSTEMS
 
 _ADDRESS = ("host", "port", "dbname", "user", "sslmode")
@@ -31,10 +31,7 @@ class ConnectionForm(DefinitionForm[Connection]):
     )
     dbname = forms.CharField(label="Database", help_text="For Oracle, the service name.")
     user = forms.CharField(widget=forms.TextInput({"autocomplete": "off"}))
-    # The server never sends a password back, so the browser keeps what was typed when the form is refused.
-    password = forms.CharField(
-        required=False, strip=False, widget=forms.PasswordInput({"autocomplete": "new-password", "hx-preserve": True})
-    )
+    password = SecretField("Password")
     without_password = forms.BooleanField(required=False, label="This server needs no password")
     sslmode = forms.ChoiceField(
         required=False,
@@ -66,9 +63,8 @@ class ConnectionForm(DefinitionForm[Connection]):
     def definition_data(self, stored: Connection | None) -> dict[str, Any]:
         entered = self.cleaned_data
         system = entered["system"] or "postgresql"
-        address = (
-            parse_url(stored.url) if stored and stored.system == system else {}
-        )  # with options that only YAML sets
+        # It keeps the options that only YAML sets.
+        address = parse_url(stored.url) if stored and stored.system == system else {}
         address |= {key: str(entered[key] or "") for key in (*_ADDRESS, "password")} | {"system": system}
         if system == "sqlite":
             address["dbname"] = entered["file"]
@@ -82,6 +78,7 @@ class ConnectionForm(DefinitionForm[Connection]):
 
     def connection(self) -> Connection:
         """What saving would store."""
+        check_valid(self)
         return _prepared(self.definition_data(self.stored), self.stored)
 
 

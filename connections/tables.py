@@ -1,20 +1,16 @@
-from typing import Any
-
 import django_tables2 as tables
 from django.template.defaultfilters import filesizeformat
 
 from connections.addresses import parse_url, with_defaults
 from console.models import Definition
-from console.tables import ActionsColumn, DefinitionTable, Table, TemplateColumn, TimeColumn
+from console.tables import NUMBER, ActionsColumn, DefinitionTable, Table, TemplateColumn, TimeColumn
 from engine.sources import SYSTEMS
-
-_NUMBER: dict[str, Any] = {"cell": {"class": "number"}}
 
 
 class ConnectionTable(DefinitionTable):
     system = tables.Column(orderable=False, empty_values=())
     address = tables.Column(orderable=False, empty_values=())
-    users = tables.Column(verbose_name="Used by", attrs=_NUMBER)
+    users = tables.Column(verbose_name="Used by", attrs=NUMBER)
     actions = ActionsColumn("connections/_actions_cell.html")
 
     def render_system(self, record: Definition) -> str:
@@ -29,7 +25,7 @@ class ConnectionTable(DefinitionTable):
 
 class InboxTable(Table):
     path = TemplateColumn(template_name="connections/_file_cell.html", verbose_name="File")
-    size = tables.Column(attrs=_NUMBER)
+    size = tables.Column(attrs=NUMBER)
     changed_at = TimeColumn(verbose_name="Changed")
     actions = ActionsColumn("connections/_file_actions_cell.html")
 

@@ -2,12 +2,12 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+from console.requests import next_url
 from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from connections.addresses import SSL_MODES, parse_url, with_defaults
@@ -49,9 +49,7 @@ class ConnectionEdit(DefinitionEdit[Connection]):
 
     def url_after(self, saved: Definition) -> str:
         """Back to the form that needed it."""
-        after = self.request.GET.get("next", "")
-        is_local = after.startswith("/") and url_has_allowed_host_and_scheme(after, allowed_hosts=None)
-        return after if is_local else super().url_after(saved)
+        return next_url(self.request) or super().url_after(saved)
 
     @cached_property
     def original(self) -> Definition | None:
@@ -95,11 +93,7 @@ def test_entered(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     stored = definitions.read(CONNECTION, _changeable(pk)) if pk else None
     entered = request.POST.copy()
     entered["name"] = entered.get("name", "").strip() or "the new connection"
-    form = ConnectionForm(entered, stored=stored)
-    if form.is_valid():
-        return render(request, "connections/_test.html", _tested(form.connection))
-    faults = [f"{field.label}: {field.errors[0]}" for field in form if field.errors]
-    return render(request, "connections/_test.html", {"problem": " ".join(faults)})
+    return render(request, "connections/_test.html", _tested(ConnectionForm(entered, stored=stored).connection))
 
 
 def _tested(connection: Callable[[], Connection]) -> dict[str, str]:

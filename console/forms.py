@@ -55,6 +55,14 @@ class Day(forms.DateField):
         super().__init__(required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"), **options)
 
 
+class SecretField(forms.CharField):
+    """The server never sends a secret back, so the browser keeps what was typed when the form is refused."""
+
+    def __init__(self, label: str, strip: bool = False) -> None:
+        widget = forms.PasswordInput({"autocomplete": "new-password", "hx-preserve": True})
+        super().__init__(label=label, required=False, strip=strip, widget=widget)
+
+
 class DefinitionForm(forms.Form, Generic[S]):
     edited_elsewhere: tuple[str, ...] = ()  # keys that saving keeps as they are by then
 
@@ -81,3 +89,9 @@ def show_refusal(form: forms.BaseForm, refusal: RefusedError) -> None:
     """Puts a refusal about `target.key` on the field `target_key` or `key`, or failing that on the whole form."""
     names = (refusal.field.replace(".", "_"), refusal.field.rpartition(".")[2])
     form.add_error(next((name for name in names if name in form.fields), None), str(refusal))
+
+
+def check_valid(form: forms.BaseForm) -> None:
+    """For a form that is tried out, and so is not drawn again with its errors."""
+    if not form.is_valid():
+        raise RefusedError(" ".join(f"{field.label}: {field.errors[0]}" for field in form if field.errors))

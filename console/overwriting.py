@@ -15,11 +15,17 @@ def watch(form: forms.BaseForm, subject: object) -> None:
     form.seen = form.data.get("seen", "") if form.is_bound else digest(subject)  # type: ignore[attr-defined]
 
 
-def refuse_if_changed(form: forms.BaseForm, subject: object, definition: Definition) -> None:
-    """Refuses once. The form that is then shown can be saved."""
+def is_outdated(form: forms.BaseForm, subject: object) -> bool:
+    """Only once: the form that is then shown can be saved."""
     if form.data.get("seen", "") in ("", now := digest(subject)):
-        return
+        return False
     form.seen = now  # type: ignore[attr-defined]
+    return True
+
+
+def refuse_if_changed(form: forms.BaseForm, subject: object, definition: Definition) -> None:
+    if not is_outdated(form, subject):
+        return
     author = Version.objects.filter(key=definition.key).values_list("author", flat=True).first()
     raise RefusedError(
         f"This was changed after you opened it, so nothing was saved. The last to change the {definition} was "

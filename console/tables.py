@@ -6,11 +6,19 @@ from typing import Any, cast
 import django_filters
 import django_tables2 as tables
 from django import forms
+from django.core.paginator import Page, Paginator
 from django.db.models import Q, QuerySet
+from django.http import HttpRequest
 
 from console.models import Definition
 
 PAGE_SIZE = 50
+NUMBER = {"cell": {"class": "number"}}  # the attributes of a column of numbers
+
+
+def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> "Page[Any]":
+    """For a list that is no `Table`."""
+    return Paginator(rows, size).get_page(request.GET.get("page"))
 
 
 class Table(tables.Table):  # type: ignore[misc]

@@ -44,7 +44,7 @@ class _Console(Collector):
 
 def _processes() -> Iterator[Metric]:
     state, now = health(), timezone.now()
-    busy = sum(worker.task is not None for worker in state.workers)
+    busy = state.busy_count
     oldest = Task.objects.filter(status=Status.WAITING, due_at__lte=now).aggregate(it=Min("due_at"))["it"] or now
     yield _gauge("ready", "Whether loads can run.", state.is_ready)
     yield _gauge("queue_up", "Whether the queue answers.", state.queue_is_up)

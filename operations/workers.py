@@ -22,14 +22,12 @@ def workers(request: HttpRequest) -> HttpResponse:
         )
     )
     coordinators = [each for each in processes if each.role == Process.Role.COORDINATOR]
-    state = health()
     context = {
-        "health": state,
+        "health": health(),
         "workers": [each for each in processes if each.role == Process.Role.WORKER],
         "coordinators": coordinators,
         "leader": leader(coordinators),
         "silent_before": timezone.now() - SILENT_AFTER,
-        "busy_count": sum(worker.task is not None for worker in state.workers),
         "machines": Process.objects.aggregate(count=Count("host", distinct=True))["count"],
         "held_since": Deployment.present().held_since,
     }

@@ -25,6 +25,10 @@ class Health:
         return self.queue_depth is not None
 
     @property
+    def busy_count(self) -> int:
+        return sum(worker.task is not None for worker in self.workers)
+
+    @property
     def is_ready(self) -> bool:
         return bool(self.workers) and self.coordinator_is_up and self.queue_is_up and not self.full_disks
 

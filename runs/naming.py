@@ -1,5 +1,7 @@
 """How a definition, such as a schedule, names something that runs."""
 
+from console.requests import as_id
+
 from console import definitions
 from console.errors import RefusedError
 from console.kinds import Spec
@@ -26,7 +28,6 @@ def runnable_choices() -> dict[str, str]:
 
 
 def chosen_runnable(choice: str, field: str) -> Definition:
-    is_id = choice.isdecimal() and len(choice) < 19
-    if is_id and (found := Definition.objects.filter(kind__in=RUNNABLES, pk=int(choice)).first()):
+    if found := Definition.objects.filter(kind__in=RUNNABLES, pk=as_id(choice) or 0).first():
         return found
     raise RefusedError("What was chosen has been deleted." if choice else "Choose what to run.", field)

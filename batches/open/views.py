@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from console.requests import as_id
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
 from django.db.models import F
@@ -92,7 +93,7 @@ def _paged(request: HttpRequest, name: str, rows: Any) -> dict[str, Any]:
 
 def _chosen(request: HttpRequest, batch: Batch) -> OpenFile:
     """One that a run has taken, or else one that is still in the folder."""
-    if (pk := request.GET.get("taken", "")).isdecimal() and len(pk) < 19:
+    if pk := as_id(request.GET.get("taken")):
         return get_object_or_404(OpenFile, pk=pk, folder=Folder.of(batch).key)
     return OpenFile(name=request.GET.get("dropped", ""), taken_at=timezone.now())
 

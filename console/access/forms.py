@@ -12,7 +12,7 @@ from console.errors import RefusedError
 from console.forms import MultiPicker
 from console.kinds import KINDS
 from console.models import Definition, UserGroup
-from console.overwriting import digest, watch
+from console.overwriting import is_outdated, watch
 
 
 class Named(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
@@ -112,8 +112,7 @@ def words(kind: str) -> str:
 
 def refuse_if_outdated(form: forms.Form) -> None:
     """Saving would give back a right that someone else has just taken away. Refuses once."""
-    if form.data.get("seen", "") not in ("", now := digest(form.initial)):
-        form.seen = now  # type: ignore[attr-defined]
+    if is_outdated(form, form.initial):
         raise RefusedError(
             "This was changed after you opened it, so nothing was saved. Open it again to see the change, "
             "or save again to replace it."

@@ -4,10 +4,9 @@ from django.db.models import Count, QuerySet
 
 from console.access.rights import role_of
 from console.models import UserGroup
-from console.tables import SearchFilters, Table, TimeColumn
+from console.tables import NUMBER, SearchFilters, Table, TimeColumn
 
 _NAME = {"a": {"class": "fw-medium"}}
-_NUMBER = {"cell": {"class": "number"}}
 
 
 class UserTable(Table):
@@ -26,8 +25,8 @@ class UserFilters(SearchFilters):
 
 class GroupTable(Table):
     name = tables.Column(linkify=("user_groups:detail", [tables.A("pk")]), attrs=_NAME)
-    member_count = tables.Column("Members", attrs=_NUMBER)
-    grant_count = tables.Column("Grants", attrs=_NUMBER)
+    member_count = tables.Column("Members", attrs=NUMBER)
+    grant_count = tables.Column("Grants", attrs=NUMBER)
 
     def render_grant_count(self, record: UserGroup, value: int) -> object:
         return "Everything" if record.has_everything else value

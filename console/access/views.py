@@ -19,6 +19,7 @@ from console.access.rights import Rights, covered_by, grantable
 from console.access.tables import GroupTable, UserFilters, UserTable, with_counts
 from console.errors import RefusedError
 from console.models import Definition, UserGroup
+from console.requests import posted
 from console.responses import go_to
 from console.tables import SearchFilters
 from console.views import paged
@@ -33,7 +34,7 @@ def users(request: HttpRequest) -> HttpResponse:
 
 
 def add_user(request: HttpRequest) -> HttpResponse:
-    form = NewUserForm(_posted(request))
+    form = NewUserForm(posted(request))
     if form.is_valid():
         form.store(added := form.save(commit=False))
         messages.success(request, f"Added the user {added}.")
@@ -43,7 +44,7 @@ def add_user(request: HttpRequest) -> HttpResponse:
 
 def user(request: HttpRequest, pk: int) -> HttpResponse:
     shown = get_object_or_404(User, pk=pk)
-    form = UserForm(_posted(request), shown)
+    form = UserForm(posted(request), shown)
     if form.is_valid():
         try:
             refuse_if_outdated(form)
@@ -60,7 +61,7 @@ def user(request: HttpRequest, pk: int) -> HttpResponse:
 
 def set_password(request: HttpRequest, pk: int) -> HttpResponse:
     shown = get_object_or_404(User, pk=pk)
-    form = SetPasswordForm(shown, _posted(request))
+    form = SetPasswordForm(shown, posted(request))
     if form.is_valid():
         accounts.set_password(shown, form.cleaned_data["new_password1"])
         if shown == request.user:
@@ -78,7 +79,7 @@ def groups(request: HttpRequest) -> HttpResponse:
 
 def group(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     shown = get_object_or_404(UserGroup, pk=pk) if pk is not None else UserGroup()
-    form = GroupForm(_posted(request), shown)
+    form = GroupForm(posted(request), shown)
     if form.is_valid():
         try:
             refuse_if_outdated(form)
@@ -105,10 +106,6 @@ def delete_group(request: HttpRequest, pk: int) -> HttpResponse:
     shown.delete()
     messages.success(request, f"Deleted the group {shown}.")
     return go_to(request, reverse("user_groups:list"))
-
-
-def _posted(request: HttpRequest) -> Any:
-    return request.POST if request.method == "POST" else None
 
 
 def _seen_with(form: GroupForm) -> dict[str, Any]:

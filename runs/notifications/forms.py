@@ -3,21 +3,13 @@ from typing import Any
 from django import forms
 
 from console.errors import RefusedError
-from console.forms import DefinitionForm, MultiPicker
+from console.forms import DefinitionForm, MultiPicker, SecretField
 from runs.naming import chosen_runnable, runnable_choices
 from runs.notifications.mail_server import MailServer, is_same_login
 from runs.notifications.webhook import OUTCOMES, Webhook
 
 ENCRYPTIONS = {"starttls": "STARTTLS (port 587)", "tls": "TLS (port 465)", "none": "None (port 25)"}
 _SHOWN = ("host", "port", "encryption", "user", "sender", "console_url")
-
-
-class SecretField(forms.CharField):
-    """The server never sends a secret back, so the browser keeps what was typed when the form is refused."""
-
-    def __init__(self, label: str, strip: bool = False) -> None:
-        widget = forms.PasswordInput({"autocomplete": "new-password", "hx-preserve": True})
-        super().__init__(label=label, required=False, strip=strip, widget=widget)
 
 
 class MailServerForm(DefinitionForm[MailServer]):

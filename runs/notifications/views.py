@@ -2,7 +2,6 @@ import uuid
 from collections.abc import Callable
 from functools import cached_property
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -11,10 +10,10 @@ from django.views.decorators.http import require_POST
 
 from console import definitions
 from console.errors import RefusedError
-from console.forms import DefinitionForm
+from console.forms import DefinitionForm, check_valid
 from console.kinds import Kind, S
 from console.models import Definition
-from console.tables import PAGE_SIZE
+from console.tables import page_of
 from console.views import DefinitionDelete, DefinitionEdit, definition_or_404
 from runs.notifications import smtp
 from runs.notifications.addresses import recipients
@@ -35,7 +34,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         "server": definitions.read(MAIL_SERVER, server) if server else None,
         "console_url": console_url(mail_server()),
         "webhooks": [(each, definitions.read(WEBHOOK, each)) for each in Definition.objects.filter(kind=WEBHOOK.name)],
-        "page": Paginator(sent, PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": page_of(request, sent),
     }
     return render(request, "runs/notifications/overview.html", context)
 
@@ -106,8 +105,7 @@ def test_webhook(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 
 def _entered(kind: Kind[S], form: DefinitionForm[S]) -> S:
     """What saving would store."""
-    if not form.is_valid():
-        raise RefusedError(" ".join(f"{field.label}: {field.errors[0]}" for field in form if field.errors))
+    check_valid(form)
     return kind.prepare(definitions.parse(kind, form.definition_data(form.stored)), form.stored)
 
 

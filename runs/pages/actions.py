@@ -1,5 +1,7 @@
 """Cancel, retry, release and undo. Each leads back to the run, where a refusal shows as a message."""
 
+from collections.abc import Callable
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -20,12 +22,7 @@ class Cancel(View):
         return render(request, "runs/_cancel.html", {"run": get_object_or_404(Run, pk=pk)})
 
     def post(self, request: HttpRequest, pk: int) -> HttpResponse:
-        run = get_object_or_404(Run, pk=pk)
-        try:
-            control.cancel(run.pk, request.user.get_username())
-        except RefusedError as refusal:
-            messages.error(request, str(refusal))
-        return go_to(request, run.get_absolute_url())
+        return _asked(request, pk, lambda run, by: control.cancel(run.pk, by))
 
 
 class Undo(View):
@@ -38,12 +35,7 @@ class Undo(View):
             return render(request, "runs/_undo.html", {"run": run, "problem": refusal})
 
     def post(self, request: HttpRequest, pk: int) -> HttpResponse:
-        run = get_object_or_404(Run, pk=pk)
-        try:
-            run = undo_run(run, request.user.get_username())
-        except RefusedError as refusal:
-            messages.error(request, str(refusal))
-        return go_to(request, run.get_absolute_url())
+        return _asked(request, pk, undo_run)
 
 
 class Release(View):
@@ -53,12 +45,7 @@ class Release(View):
         return render(request, "runs/_release.html", {"run": run, "children": held[:10], "more": held[10:].count()})
 
     def post(self, request: HttpRequest, pk: int) -> HttpResponse:
-        run = get_object_or_404(Run, pk=pk)
-        try:
-            run = release_run(run, request.user.get_username())
-        except RefusedError as refusal:
-            messages.error(request, str(refusal))
-        return go_to(request, run.get_absolute_url())
+        return _asked(request, pk, release_run)
 
 
 @require_POST
@@ -71,3 +58,13 @@ def retry(request: HttpRequest, pk: int, child_pk: int | None = None) -> HttpRes
         messages.error(request, str(refusal))
     stays = "stay" in request.GET and run.definition  # on the page of what it runs, such as a board
     return go_to(request, (stays or run).get_absolute_url())
+
+
+def _asked(request: HttpRequest, pk: int, act: Callable[[Run, str], Run | None]) -> HttpResponse:
+    """Leads to the run that `act` has started, if it has started one."""
+    run = get_object_or_404(Run, pk=pk)
+    try:
+        run = act(run, request.user.get_username()) or run
+    except RefusedError as refusal:
+        messages.error(request, str(refusal))
+    return go_to(request, run.get_absolute_url())

@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.db.models import Case, F, QuerySet, Value, When
 from django.http import HttpRequest
 
-from console.tables import PAGE_SIZE
+from console.tables import page_of
 from runs.models import Attempt
 from runs.pages.overview import Overview
 from runs.pages.timeline import Span, stretches
@@ -25,7 +24,7 @@ def attempts_of(load_ids: Iterable[int]) -> QuerySet[Attempt]:
 
 
 def attempts_tab(request: HttpRequest, overview: Overview) -> dict[str, Any]:
-    return {"page": Paginator(attempts_of(overview.jobs), PAGE_SIZE).get_page(request.GET.get("page"))}
+    return {"page": page_of(request, attempts_of(overview.jobs))}
 
 
 def timeline_tab(_: HttpRequest, overview: Overview) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import django_filters
-from django.core.paginator import Paginator
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Coalesce, Now
 from django.http import HttpRequest, HttpResponse
@@ -11,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django_htmx.middleware import HtmxDetails
 
 from console.statuses import Status
-from console.tables import PAGE_SIZE, SearchFilters
+from console.tables import SearchFilters, page_of
 from runs.models import ChildLoad, Task
 from runs.pages.attempts import attempts_of
 from runs.pages.overview import Overview, integration_ids
@@ -55,7 +54,7 @@ def children_tab(request: HttpRequest, overview: Overview) -> dict[str, Any]:
         (pk, job.step.title) for pk, job in overview.jobs.items() if job.step.pk in listed or str(pk) == chosen
     ]
     found = filters.qs if filters.is_valid() else children.none()
-    return {"filter_form": filters.form, "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))}
+    return {"filter_form": filters.form, "page": page_of(request, found)}
 
 
 def panel(request: HttpRequest, pk: int, child_pk: int) -> HttpResponse:

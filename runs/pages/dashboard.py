@@ -51,12 +51,10 @@ def dashboard(request: HttpRequest) -> HttpResponse:
     rights = rights_of(request)
     runs = listed_runs(rights)
     active, failed = runs.filter(status__in=ACTIVE), unresolved_failures(runs)
-    state = health()
     notices = [(template, found) for template, find in _NOTICES.items() if (found := find(rights))]
     counts = _COUNTS if rights.may_edit else {}
     context = {
-        "health": state,
-        "busy_count": sum(worker.task is not None for worker in state.workers),
+        "health": health(),
         "active_count": active.count(),
         "active": _under_way(list(active[:SHOWN])),
         "failed_count": failed.count(),

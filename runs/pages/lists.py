@@ -5,7 +5,6 @@ from zoneinfo import ZoneInfo
 
 import django_filters
 from django import forms
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.db.models.functions import Coalesce, Now
 from django.http import HttpRequest, HttpResponse
@@ -15,7 +14,7 @@ from console.access.rights import Rights, rights_of
 from console.models import Definition
 from console.search.finders import MAX_WORDS
 from console.statuses import Status
-from console.tables import PAGE_SIZE, SearchFilters
+from console.tables import SearchFilters, page_of
 from runs.models import Run
 from runs.pages.live import render_live
 from runs.pages.search import matching
@@ -74,7 +73,7 @@ def listed_runs(rights: Rights) -> QuerySet[Run]:
 def all_runs(request: HttpRequest) -> HttpResponse:
     filters = RunFilters(request.GET, listed_runs(rights_of(request)), request=request)
     runs = filters.qs if filters.is_valid() else Run.objects.none()
-    page = Paginator(runs, PAGE_SIZE).get_page(request.GET.get("page"))
+    page = page_of(request, runs)
     context = {"filter_form": filters.form, "page": page, "is_live": any(run.is_active for run in page)}
     return render_live(request, "runs/list.html", "runs/_list.html", context)
 

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import django_filters
-from django.core.paginator import Paginator
 from django.db.models import F, QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 
-from console.tables import PAGE_SIZE, SearchFilters
+from console.tables import SearchFilters, page_of
 from runs.models import LogLine, Run
 from runs.pages.overview import Overview
 
@@ -25,7 +24,7 @@ class LogFilters(SearchFilters):
 
 def log_tab(request: HttpRequest, overview: Overview) -> dict[str, Any]:
     filters = LogFilters(request.GET, overview.run.log_lines.annotate(job=F("load__step__title")))
-    return {"filter_form": filters.form, "page": Paginator(filters.qs, PAGE_SIZE).get_page(request.GET.get("page"))}
+    return {"filter_form": filters.form, "page": page_of(request, filters.qs)}
 
 
 def download(_: HttpRequest, pk: int) -> StreamingHttpResponse:

@@ -3,9 +3,9 @@
 from typing import Any
 
 import msgspec
-from django.core.paginator import Paginator
 from django.http import HttpRequest
 
+from console.tables import page_of
 from engine.layout import Field
 from engine.plan import LoadPlan
 from runs.actions import ACTIONS, Action
@@ -22,7 +22,7 @@ def readable_plan(load: Load) -> LoadPlan:
 
 
 def plan_tab(request: HttpRequest, overview: Overview) -> dict[str, Any]:
-    page = Paginator(Load.objects.filter(pk__in=overview.jobs), LOADS_A_PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, Load.objects.filter(pk__in=overview.jobs), LOADS_A_PAGE)
     plans = [(overview.jobs[load.pk], *_planned(load)) for load in page]
     return {"page": page, "plans": plans}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from console.requests import as_id
 from django.db.models import BooleanField, Max, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
@@ -36,8 +37,7 @@ def find_runs(rights: Rights, words: Sequence[str], most: int) -> Iterator[Hit]:
 
 
 def _numbered(word: str) -> Q:
-    digits = word.removeprefix("#")
-    return Q(pk__in=[int(digits)] if digits.isdecimal() and len(digits) < 19 else [])
+    return Q(pk__in=[pk] if (pk := as_id(word.removeprefix("#"))) else [])
 
 
 def _context(run: Run, words: Sequence[str]) -> str:

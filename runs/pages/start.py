@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from console.requests import as_id, next_url
 from django import forms
 from django.conf import settings
 from django.contrib import messages
@@ -12,7 +13,7 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
-from django.utils.http import url_has_allowed_host_and_scheme, urlencode
+from django.utils.http import urlencode
 from django.views import View
 
 from console import definitions
@@ -84,18 +85,16 @@ class Start(View):
             run = self._start_once(definition, VariablesForm(definition, request.POST, rights_of(request)).variables())
         except RefusedError as refusal:
             return self._show(definition, request.POST, str(refusal))
-        after = request.GET.get("next", "")
-        is_local = after.startswith("/") and url_has_allowed_host_and_scheme(after, allowed_hosts=None)
-        return go_to(request, after if is_local else run.get_absolute_url())
+        return go_to(request, next_url(request) or run.get_absolute_url())
 
     def _start_once(self, definition: Definition, variables: Mapping[str, str]) -> Run:
         """The dialog sends the latest run that it knew, so a second click finds the run of the first."""
-        by, known = self.request.user.get_username(), self.request.POST.get("latest_run", "")
-        if not (known.isdecimal() and len(known) < 19):
+        by, known = self.request.user.get_username(), as_id(self.request.POST.get("latest_run"))
+        if known is None:
             raise RefusedError("This dialog was out of date. Look at the preview, and run again.")
         with transaction.atomic():
             get_object_or_404(Definition.objects.select_for_update(no_key=True), pk=definition.pk)
-            if run := definition.runs.filter(pk__gt=int(known), started_by=by).first():
+            if run := definition.runs.filter(pk__gt=known, started_by=by).first():
                 messages.info(self.request, f"You had just started run {run.pk}, so no second one was started.")
                 return run
             return control.start(definition.kind, definition.name, variables, by, self.request.user.pk)
