@@ -35,6 +35,10 @@ def replace_children(load: Load, children: Sequence[Child]) -> dict[str, int]:
     return {row.name: row.pk for row in rows}
 
 
+def named(children: Sequence[Child]) -> str:
+    return children[0].name if len(children) == 1 else f"{len(children):,} children"
+
+
 def as_planned(child: ChildLoad) -> Child:
     totals = child.tally.totals
     return Child(child.name, tuple(child.members), Tally(child.planned, totals=totals))

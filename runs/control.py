@@ -13,7 +13,7 @@ from runs import outcomes
 from runs.models import ChildLoad, Load, Run
 from runs.notifications.outbox import notify
 from runs.notifications.variables import check_mail
-from runs.partly_published import with_published
+from runs.partly_published import NOTHING, with_published
 from runs.resuming import Resumption
 from runs.retention import refuse_retry_past_retention
 from runs.runnables import CHILD, FOUND, StepPlan, check_startable, circumstances, runnable
@@ -89,7 +89,7 @@ def cancel(run_id: int, by: str) -> None:
             if load.may_have_published:
                 load.step.move_to(Status.RUNNING, "Cancelling. Asking the target whether it has already committed.")
             else:
-                load.step.move_to(Status.CANCELLED, with_published(load, "Cancelled. Nothing was published."))
+                load.step.move_to(Status.CANCELLED, with_published(load, f"Cancelled. {NOTHING}"))
         advance(run)
 
 

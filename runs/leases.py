@@ -16,7 +16,7 @@ from engine.postgres.fence import Claim
 from engine.splitting import Child
 from engine.tally import counted
 from runs import outcomes
-from runs.children import end_unfinished, mark_running, mark_staged
+from runs.children import end_unfinished, mark_running, mark_staged, named
 from runs.models import Attempt, Load, Run, Step, Task, stored
 from runs.timeouts import enforce_timeout
 from runs.tree import begin
@@ -127,8 +127,8 @@ class Lease:
     def staged(self, children: Sequence[Child]) -> None:
         with self.held() as (run, task):
             mark_staged(task.load, children)
-            which = children[0].name if len(children) == 1 else f"{len(children):,} children"
-            run.log(f"Staged {counted(sum(child.tally.loaded for child in children))} of {which}.", task.load, task)
+            rows = counted(sum(child.tally.loaded for child in children))
+            run.log(f"Staged {rows} of {named(children)}.", task.load, task)
 
     def failed(self, problems: Mapping[str, str]) -> None:
         with self.held() as (run, task):

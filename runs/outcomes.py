@@ -13,7 +13,7 @@ from engine.outcome import Outcome
 from runs import separate_children, signals
 from runs.children import end_unfinished, mark_published, recount
 from runs.models import Load, Run, Task
-from runs.partly_published import KEEP_PARTS, with_published
+from runs.partly_published import KEEP_PARTS, NOTHING, with_published
 from runs.runnables import FOUND
 from runs.tasks import add_task, cancel_tasks, end_attempt, end_task, release
 from runs.tree import advance_after, advance_after_late_success
@@ -99,7 +99,7 @@ def unfinished(load: Load) -> str:
     if first := failed.first():
         count = failed.count()
         others = f" {count - 1:,} more of the children failed." if count > 1 else ""
-        return f"{first.message}{others} Nothing was published."
+        return f"{first.message}{others} {NOTHING}"
     if load.partial:
         count = load.children.exclude(status__in=PUBLISHED).count()
         return f"{count:,} of the children are still to be retried." if count else ""

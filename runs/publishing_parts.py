@@ -18,6 +18,7 @@ from engine.postgres.staging import Staging
 from engine.splitting import Child
 from engine.table_load import MAX_NARROWED
 from engine.tally import counted
+from runs.children import named
 from runs.leases import Lease
 from runs.models import Load, Run
 from runs.partly_published import NOTHING, mark_published
@@ -80,9 +81,9 @@ def record_part(lease: Lease, published: Published) -> None:
         mark_published(run, load, published.children, published.so_far)
         kept = {child.name for child in published.kept}
         if sent := [child for child in published.children if child.name not in kept]:
-            run.log(f"Published {counted(sum(it.tally.loaded for it in sent))} of {_named(sent)}.", load, task)
+            run.log(f"Published {counted(sum(it.tally.loaded for it in sent))} of {named(sent)}.", load, task)
         if kept:
-            run.log(f"Left {_named(published.kept)} as published earlier: the rows have not changed.", load, task)
+            run.log(f"Left {named(published.kept)} as published earlier: the rows have not changed.", load, task)
         if published.repeated:
             _give_notice(run, load, REPEATED)
 
@@ -98,7 +99,3 @@ def _give_notice(run: Run, load: Load, notice: str) -> None:
         load.notices.append(notice)
         load.save(update_fields=["notices"])
         run.log(notice, load)
-
-
-def _named(children: Sequence[Child]) -> str:
-    return children[0].name if len(children) == 1 else f"{len(children):,} children"

@@ -15,7 +15,7 @@ from engine.postgres.settling import drop_kept_rows, published_parts, settle, st
 from runs import outcomes
 from runs.errands import Errands
 from runs.models import Load, Run
-from runs.partly_published import reconcile, with_published
+from runs.partly_published import NOTHING, reconcile, with_published
 from runs.retention import retention
 from runs.steps import databases_of
 from runs.tree import advance
@@ -73,9 +73,9 @@ def settle_load(load: Load) -> None:
         if same.step.is_active and problem:
             same.step.move_to(Status.FAILED, with_published(same, f"{problem} {outcomes.OUTCOME_UNKNOWN}"))
         elif same.step.is_active:
-            same.step.move_to(Status.CANCELLED, with_published(same, "Cancelled. Nothing was published."))
+            same.step.move_to(Status.CANCELLED, with_published(same, f"Cancelled. {NOTHING}"))
         elif not problem:
-            known = same.step.message.replace(outcomes.OUTCOME_UNKNOWN, "Nothing was published.")
+            known = same.step.message.replace(outcomes.OUTCOME_UNKNOWN, NOTHING)
             same.step.move_to(same.step.status, with_published(same, known))
         if parts or before != (same.step.status, same.step.message):
             advance(run)

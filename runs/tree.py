@@ -68,9 +68,9 @@ def begin(run: Run, step: Step) -> None:
 
 
 def advance_after(run: Run, step: Step) -> None:
-    """For a step that has ended. Where the next job beside it simply follows, the tree is not read."""
-    route = step.on_failure if step.status == Status.FAILED else STOP if step.can_retry else step.on_success
-    if step.parent_id and route == CONTINUE:
+    """For a job that has ended. Reading the whole tree after each of thousands of jobs would take quadratic time, so
+    where a waiting job beside it simply follows, only that one is started. Their group then goes on running."""
+    if step.parent_id and _route(step, step.status) == CONTINUE:
         with connection.cursor() as cursor:
             cursor.execute(_FOLLOWING, {"parent": step.parent_id, "step": step.pk})
             if found := cursor.fetchone():
@@ -87,6 +87,13 @@ def advance_after_late_success(run: Run, step: Step) -> None:
         status=Status.CANCELLED, message=f'Not run, because "{step.title}" had seemed to fail. Retry the run.'
     )
     advance(run)
+
+
+def _route(step: Step, outcome: str) -> str:
+    """Where a serial group goes once this step has ended so."""
+    if outcome in RETRYABLE:
+        return step.on_failure if outcome == Status.FAILED else STOP
+    return CONTINUE if outcome == Status.SKIPPED else step.on_success
 
 
 class _Tree:
@@ -131,12 +138,13 @@ class _Tree:
             outcome = self._status_for_followers(part)
             if outcome in ACTIVE:
                 following, status, reason = STOP, Status.WAITING, "Waiting for the steps before it."
-            elif outcome in RETRYABLE:
-                following = part.on_failure if outcome == Status.FAILED else STOP
-                status, reason = Status.SKIPPED, f'Skipped, because "{part.title}" did not succeed.'
             else:
-                following = CONTINUE if outcome == Status.SKIPPED else part.on_success
-                status, reason = Status.SKIPPED, f'Skipped, because "{part.title}" succeeded.'
+                how = "did not succeed" if outcome in RETRYABLE else "succeeded"
+                following, status, reason = (
+                    _route(part, outcome),
+                    Status.SKIPPED,
+                    f'Skipped, because "{part.title}" {how}.',
+                )
 
     def _start_clock(self, group: Step) -> None:
         if group.timeout and not group.deadline and group.is_active:
