@@ -7,6 +7,7 @@ from psycopg import sql
 from engine.errors import LoadError
 from engine.plan import LoadPlan
 from engine.postgres.catalog import Table, sequences
+from engine.postgres.deleting import sparing_dependants
 from engine.postgres.folding import COMMA
 from engine.postgres.regions import among_combinations, among_members, any_of, same_values, spelled_alike
 from engine.postgres.session import Session, compose, each
@@ -38,7 +39,7 @@ _DELETE_COPIES = """
         select t.tableoid as relation, t.ctid as place, -s.{copies} as surplus,
                row_number() over (partition by s.ctid) as copy
         from {target} t join {changes} s on {same} where {left}
-    ) found where d.tableoid = relation and d.ctid = place and copy <= surplus"""
+    ) found where d.tableoid = found.relation and d.ctid = found.place and found.copy <= found.surplus"""
 _INSERT = """
     insert into {target} ({stored}) overriding system value
     select {values} from {changes} s, generate_series(1, s.{copies}) where s.{copies} > 0"""
@@ -81,7 +82,8 @@ class Restoring:
         stored = [name for name, column in self._target.columns.items() if not column.generated]
         if restored and self._key and not self._has_cleared:
             self._update(stored)
-        self._delete()
+        with sparing_dependants(session, self._target, "The undo"):
+            self._delete()
         session.execute(self._sql(_INSERT, stored=each("{0}", stored), values=each("s.{0}", stored)))
         return removed or 0, restored or 0
 

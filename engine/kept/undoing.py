@@ -66,10 +66,14 @@ def undo(fence: Fence, plan: LoadPlan, load: UUID, target: Table | None) -> Outc
     if columns:
         if not target or columns not in signatures(target):
             raise LoadError(f"The table {plan.target.table} has been dropped or altered since the load.")
+        # An Append without a key lets others write, but the rows must stay where they are found.
+        session.execute(compose("lock table {} in share row exclusive mode", target.identifier))
         if columns != signature(target):
             add_blank_column(fence, load, FILE_ID)
+        before, after = saved_images(fence, load, target, "before"), saved_images(fence, load, target, "after")
+        _refuse_unrecorded(fence, load, target, after)
         restoring = Restoring(session, plan, target)
-        restoring.compare(saved_images(fence, load, target, "before"), saved_images(fence, load, target, "after"))
+        restoring.compare(before, after)
         refuse_locked(fence, plan.locks, target, CHANGES)
         removed, restored = restoring.put_back()
         summary = f"Undone. Rows: {removed:,} of the load's taken away, {restored:,} earlier ones put back."
@@ -88,6 +92,17 @@ def signatures(table: Table) -> list[str]:
     """Under which its loads can be undone. A pool adds its column at the end, and leaves it empty in earlier rows."""
     added = f" {table.columns[FILE_ID].number}:bigint" if has_file_id(table) else ""
     return [signature(table), signature(table).removesuffix(added)]
+
+
+def _refuse_unrecorded(fence: Fence, load: UUID, target: Table, after: sql.Identifier) -> None:
+    query = """select (outcome ->> 'inserted')::bigint > (select count(*) from {after})
+               from {schema}.loads where key = {load}"""
+    if fence.session.value(fence.sql(query, after=after, load=sql.Literal(load))):
+        raise LoadError(
+            f"The rows that this load added to {target.name} were not recorded, so it cannot be undone: it appended "
+            "them by a key before version 0.3.0, or a trigger altered them. Delete those rows yourself, or load the "
+            "period again with Replace."
+        )
 
 
 def _written(plan: LoadPlan, rows: Rows, target: Table, touched: sql.Composable) -> sql.Composable:

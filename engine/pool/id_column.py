@@ -9,12 +9,16 @@ from engine.postgres.catalog import OWN_SCHEMA_PREFIX, Table
 from engine.postgres.fence import own_schema
 from engine.postgres.session import Session, compose
 
-# A trigger or a subscriber may copy whole rows into a table that lacks the column.
+# A trigger, a function or a subscriber may copy whole rows into a table that lacks the column.
 _OBSTACLE = """
-    with family as (select %(table)s::oid as oid union select relid from pg_partition_tree(%(table)s::oid))
+    with recursive family as (
+        select %(table)s::oid as oid union select inhrelid from pg_inherits join family on inhparent = oid
+    )
     select case
         when not pg_has_role(relowner, 'usage') then 'the connection''s role does not own the table'
         when relispartition or reloftype <> 0 then 'the table takes its columns from another'
+        when exists (select from pg_foreign_table where ftrelid in (table family))
+            then 'part of the table is on another server, which would lack the column'
         when %(is_needed)s then ''
         when relhasrules or exists (select from pg_trigger where tgrelid in (table family) and not tgisinternal)
             then 'the table has triggers or rules, which a new column could break'
@@ -22,6 +26,9 @@ _OBSTACLE = """
                      join pg_publication_tables on (schemaname, tablename) = (nspname, relname)
                      where pg_class.oid in (table family))
             then 'the table is published for logical replication, which a new column could stop'
+        when exists (select from pg_depend where refclassid = 'pg_type'::regclass and refobjid = reltype
+                     and classid = 'pg_proc'::regclass)
+            then 'a function uses the table''s row type, which a new column could break'
         else '' end
     from pg_class where oid = %(table)s"""
 

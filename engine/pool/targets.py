@@ -73,7 +73,7 @@ def remove_rows(
         if not (has_file_id(target) or has_shares):
             raise LoadError(f'{target.name} no longer has the column "{FILE_ID}", so a file\'s rows cannot be found.')
         _refuse_locked(fence, plan, target, rows_with(target, shares, ids))
-        with sparing_dependants(session, target):
+        with sparing_dependants(session, target, "Taking out a file's rows"):
             if picked := shares.pick_restated(ids):
                 left, gone = shares.take_out(ids, picked)
                 restated, removed = restated + left, removed + gone

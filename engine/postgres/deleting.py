@@ -32,8 +32,10 @@ def delete(session: Session, target: Table, region: sql.Composable) -> int:
 
 
 @contextmanager
-def sparing_dependants(session: Session, target: Table) -> Iterator[None]:
-    """Replace puts its own rows back, but not those that a foreign key takes with them."""
+def sparing_dependants(
+    session: Session, target: Table, doer: str, remedy: str = "Clear those rows first"
+) -> Iterator[None]:
+    """Goes around deleting rows. Nothing would bring back those that a foreign key takes with them."""
 
     def changes() -> dict[str, int]:
         return dict(session.execute(_CHANGED_DEPENDANTS, {"table": target.oid}).fetchall()) if target.has_hooks else {}
@@ -43,6 +45,6 @@ def sparing_dependants(session: Session, target: Table) -> Iterator[None]:
     for name, count in changes().items():
         if lost := count - before.get(name, 0):
             raise LoadError(
-                f"Replace would also delete or unlink {lost:,} of the rows of {name}, whose foreign key refers to "
-                f"{target.name}, so nothing was changed. Use Merge, or clear those rows first."
+                f"{doer} would also delete or unlink {lost:,} of the rows of {name}, whose foreign key refers to "
+                f"{target.name}, so nothing was changed. {remedy}."
             )

@@ -55,7 +55,7 @@ def clear(session: Session, plan: LoadPlan, target: Table, region: sql.Composabl
     # DELETE, not TRUNCATE: readers keep seeing the old rows until the commit, and nothing waits for them.
     if not incoming and not plan.target.allow_empty and not is_empty(session, target):
         raise empty_source(plan)
-    with sparing_dependants(session, target):
+    with sparing_dependants(session, target, "Replace", "Use Merge, or clear those rows first"):
         return delete(session, target, region)
 
 

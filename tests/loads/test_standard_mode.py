@@ -166,7 +166,7 @@ def test_rows_past_their_retention_are_deleted_and_never_make_a_partial_total(cl
     load = Load.objects.get()
     assert (load.expires_at - load.published_at).days == 7
     expire_load(load)
-    assert dw.sql(KEPT) == [(0,)]
+    assert (dw.sql(KEPT), dw.sql(IMAGED)) == ([(0,)], [])
     assert "passed their retention" in close("Bank 10", "Append").message
     assert cells(dw) == {"Apr Bank": 1}
 
@@ -189,6 +189,7 @@ def test_undo_restores_the_target_and_the_kept_rows_load_by_load(close, deck, dw
 
 
 def test_undo_of_an_append_without_a_key_removes_only_its_own_copies(close, deck, dw):
+    dw.sql("create table cells(period text, account text, amount numeric, place text, copy int)")
     close.define(target={"table": "cells"})
     close("Bank 1", exports="Append")
     undo(deck, close("Bank 1, Bank 1, Rent 2", exports="Append"))
@@ -199,6 +200,27 @@ def test_undo_of_an_append_with_a_key_takes_its_rows_away(close, deck, dw):
     close("Bank 1", exports="Append")
     undo(deck, close("Rent 2", exports="Append"))
     assert cells(dw) == {"Apr Bank": 1}
+
+
+@pytest.mark.parametrize("close", ["file"], indirect=True)
+def test_undo_of_an_append_that_saved_no_rows_is_refused(close, deck, dw):
+    close("Bank 1", exports="Append")
+    run = close("Rent 2", exports="Append")
+    dw.sql("delete from splitdeck_dw.undo_rows")  # as version 0.2.0 left an Append by key into an existing table
+    assert "The rows that this load added to cells were not recorded" in undo(deck, run).message
+    assert cells(dw) == {"Apr Bank": 1, "Apr Rent": 2}
+
+
+@ONE_SOURCE
+def test_undo_is_refused_if_a_trigger_has_made_other_rows_of_those_that_were_appended(close, deck, dw):
+    dw.sql(
+        """create table cells(period text, account text, amount numeric);
+           create function shout() returns trigger language plpgsql
+               as 'begin new.account = upper(new.account); return new; end';
+           create trigger shout before insert on cells for each row execute function shout()"""
+    )
+    close.define(target={"table": "cells"})
+    assert "were not recorded" in undo(deck, close("Bank 1", exports="Append")).message
 
 
 @pytest.mark.parametrize("key", [[], ["account"]])
@@ -224,7 +246,7 @@ def test_undo_is_refused_once_its_region_has_changed(close, deck, dw, change):
     assert (undo(deck, run).status, cells(dw)) == ("failed", before)
 
 
-def test_undo_of_a_merge_spares_the_rows_that_refer_to_the_target(close, deck, dw):
+def test_undo_spares_the_rows_that_refer_to_the_target(close, deck, dw):
     close("Bank 1")
     dw.sql(
         """create table notes(period text, account text,
@@ -233,3 +255,6 @@ def test_undo_of_a_merge_spares_the_rows_that_refer_to_the_target(close, deck, d
     )
     undo(deck, close("Bank 2"))
     assert (cells(dw), dw.sql("select count(*) from notes")) == ({"Apr Bank": 1}, [(1,)])
+    run = close("Rent 2")
+    dw.sql("insert into notes values ('Apr', 'Rent')")
+    assert "would also delete or unlink 1 of the rows of notes" in undo(deck, run).message

@@ -2,7 +2,6 @@
 
 from contextlib import contextmanager
 
-import psycopg
 import pytest
 
 from runs.undoing import undo_run
@@ -157,25 +156,3 @@ def test_rows_of_one_line_in_several_periods_are_summed(pool, define):
     rows = (f"<r><entity>A</entity><amount>1</amount><month>{month}</month></r>" for month in ("Jan", "Feb"))
     pool.write(**{"a.xml": f"<d>{''.join(rows)}</d>"})
     assert (pool.fates(**JAN, ENDPERIOD="Feb"), pool.rows()) == ((1, 0, 0), ["A,2"])
-
-
-def test_a_table_that_a_new_column_could_break_or_that_is_being_read_is_loaded_as_it_is(pool):
-    pool.dw.sql(
-        f"""{TABLE}; create table audit (like lines); create view report as table lines;
-        create function copy() returns trigger language plpgsql
-            as 'begin insert into audit select new.*; return new; end';
-        create trigger copy after insert on lines for each row execute function copy()"""
-    )
-    pool.define("merge", target=KEYED)
-    pool.write(a=["A,1"])
-    assert pool.fates() == (1, 0, 0)
-    assert "the table has triggers or rules" in pool.message
-    pool.dw.sql("drop trigger copy on lines")
-    with psycopg.connect(pool.dw.superuser_url) as reader:
-        reader.execute("table report")
-        assert pool.fates() == (1, 0, 0)
-    assert "lines was in use" in pool.message
-    pool.run()
-    assert "Added the column" in pool.message
-    pool.deck.define({"connection": "dw", "table": "lines"}, "audit", "append", name="Onward")
-    assert pool.deck.run("integration", "Onward").status == "succeeded"

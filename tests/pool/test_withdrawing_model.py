@@ -15,6 +15,11 @@ BEFORE = {"A": (100, "old")}
 SIGNS = {"accumulate": 1, "subtract": -1}
 
 
+@pytest.fixture(autouse=True)
+def _both_kinds_of_undo_image(monkeypatch):
+    monkeypatch.setattr("engine.kept.images.ROWS_WORTH_A_TABLE", 4)
+
+
 def replayed(exports, has_key=True):
     """`exports` are modes with their rows of (file, entity, amount). A table row has an amount and its last file."""
     table = dict(BEFORE)
