@@ -2,7 +2,6 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from console.requests import next_url
 from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.db.models import Count, QuerySet
@@ -17,6 +16,7 @@ from connections.tables import ConnectionTable
 from console import definitions
 from console.errors import EXPLAINED
 from console.models import Definition
+from console.requests import next_url
 from console.tables import DefinitionFilters
 from console.views import DefinitionDelete, DefinitionEdit, DefinitionList, definition_or_404
 from engine import preview

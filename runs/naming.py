@@ -1,12 +1,11 @@
 """How a definition, such as a schedule, names something that runs."""
 
-from console.requests import as_id
-
 from console import definitions
 from console.errors import RefusedError
 from console.kinds import Spec
 from console.models import Definition
 from console.references import Rename
+from console.requests import as_id
 from runs.runnables import RUNNABLES, runnable
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from console.requests import as_id
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
 from django.db.models import F
@@ -27,6 +26,7 @@ from console import definitions
 from console.access.rights import rights_of
 from console.errors import EXPLAINED
 from console.models import Definition
+from console.requests import as_id
 from console.responses import dismissing
 from console.statuses import ACTIVE
 from console.views import definition_or_404

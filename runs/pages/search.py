@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from console.requests import as_id
 from django.db.models import BooleanField, Max, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from console.access.rights import Rights
+from console.requests import as_id
 from console.search.finders import Hit, excerpt, lacking
 from runs.models import Run
 from runs.runnables import HIDDEN

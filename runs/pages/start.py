@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from console.requests import as_id, next_url
 from django import forms
 from django.conf import settings
 from django.contrib import messages
@@ -21,6 +20,7 @@ from console.access.rights import Rights, rights_of
 from console.errors import EXPLAINED, RefusedError
 from console.forms import Picker
 from console.models import Definition
+from console.requests import as_id, next_url
 from console.responses import go_to
 from engine.errors import LoadError
 from engine.forecast import forecast
