@@ -1,3 +1,6 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from engine.errors import LoadError, TransientError
 
 
@@ -10,3 +13,12 @@ class RefusedError(Exception):
 
 
 EXPLAINED = (RefusedError, LoadError, TransientError)  # their text is fit to show on a page
+
+
+@contextmanager
+def refusing(field: str = "") -> Iterator[None]:
+    """Before a run, what the engine finds wrong is a refusal."""
+    try:
+        yield
+    except LoadError as error:
+        raise RefusedError(str(error), field) from None

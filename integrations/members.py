@@ -5,9 +5,9 @@ MISSING = "\N{SYMBOL FOR NULL}null"
 LABELS = {BLANK: "(blank)", MISSING: "(null)"}
 
 
-def option_of(member: str) -> str:
-    return member or BLANK
+def option_of(member: str | None) -> str:
+    return MISSING if member is None else member or BLANK
 
 
-def member_of(option: str) -> str:
-    return "" if option == BLANK else option
+def member_of(option: str) -> str | None:
+    return {BLANK: "", MISSING: None}.get(option, option)

@@ -10,10 +10,9 @@ from console.errors import RefusedError
 from console.kinds import Name, Spec
 from engine.expressions import variables_in
 from engine.plan import ExportMode
-from engine.postgres.catalog import split_name
 from integrations.column_spec import Column, check_columns, check_constants
 from integrations.source_spec import Source, check_paths, check_source
-from integrations.target_spec import Target, check_mode, check_target
+from integrations.target_spec import Target, check_mode, check_target, full_name
 
 if TYPE_CHECKING:
     from integrations.spec import Integration
@@ -69,7 +68,7 @@ def check_related(integration: "Integration") -> None:
     if not integration.related:
         return
     _check_suits(integration)
-    tables = [_table(integration.target.table)]
+    tables = [full_name(integration.target.table)]
     for position, each in enumerate(related_integrations(integration)):
         with _about(position):
             if not each.source.record:
@@ -79,9 +78,9 @@ def check_related(integration: "Integration") -> None:
             check_constants(each.columns, has_file=True)
             check_paths(each.source, each.columns)
             check_target(each.target, each.columns)
-            if _table(each.target.table) in tables:
+            if full_name(each.target.table) in tables:
                 raise RefusedError(f"This integration already loads {each.target.table}.", "target.table")
-            tables.append(_table(each.target.table))
+            tables.append(full_name(each.target.table))
             has_period = any(variables_in(column.value) & {"PERIOD", "YEAR"} for column in each.columns)
             if has_period and (integration.source.period_column or integration.source.period_code_column):
                 raise RefusedError(
@@ -112,11 +111,6 @@ def _check_suits(integration: "Integration") -> None:
             "those left out.",
             "related",
         )
-
-
-def _table(name: str) -> tuple[str, str]:
-    schema, table = split_name(name)
-    return schema or "public", table
 
 
 @contextmanager

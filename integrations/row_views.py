@@ -1,87 +1,40 @@
-"""Browsing and downloading an integration's target table. The filters and the order live in the URL."""
+"""Browsing and downloading an integration's target table."""
 
-from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import contextmanager
 
-from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, QueryDict, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.http import content_disposition_header, urlencode
+from django.utils.http import urlencode
 
 from connections.spec import database
 from console import definitions
 from console.access.rights import rights_of
 from console.choices import lists_choices
 from console.errors import EXPLAINED, RefusedError
-from console.forms import Picker
 from console.models import Definition
 from console.tables import PAGE_SIZE
 from console.views import definition_or_404
 from engine import preview
-from engine.postgres.browse import Order, Selection
+from engine.postgres.browse import Selection
 from engine.postgres.catalog import find_table
 from engine.postgres.session import connect
 from engine.sample import Sample
-from engine.slices import And, Members, Slice
 from engine.sources import TableSource
 from integrations.granted_rows import check_sees_whole_table
-from integrations.members import LABELS, MISSING, member_of, option_of
+from integrations.members import LABELS, MISSING, option_of
 from integrations.related_spec import related_integrations
+from integrations.row_query import NewFilterForm, RowQuery, refuse_nul
 from integrations.spec import INTEGRATION
+from integrations.streamed_files import streamed_file
 from integrations.target_spec import Target
 
 MAX_ADDRESS = 3000  # characters
 MAX_GROUPS = 500
-
-
-class NewFilterForm(forms.Form):
-    column = forms.CharField(widget=Picker("Column"))
-    value = forms.CharField(widget=Picker("Value", new="Use", searches=True))
-    use_required_attribute = False
-
-
-@dataclass(frozen=True)
-class RowQuery:
-    """`column` and `value` come in pairs. Values of one column are alternatives; different columns all apply."""
-
-    pairs: list[tuple[str, str]]
-    order: Order | None
-
-    @classmethod
-    def of(cls, query: QueryDict) -> "RowQuery":
-        pairs = zip(query.getlist("column"), query.getlist("value"), strict=False)
-        order = Order(sort, "descending" in query) if (sort := query.get("sort")) else None
-        return cls(list(dict.fromkeys(pair for pair in pairs if all(pair))), order)
-
-    @property
-    def members(self) -> dict[str, list[str | None]]:
-        members: dict[str, list[str | None]] = {}
-        for column, option in self.pairs:
-            members.setdefault(column, []).append(None if option == MISSING else member_of(option))
-        return members
-
-    @property
-    def filter(self) -> Slice:
-        return And(tuple(Members(column, tuple(values)) for column, values in self.members.items()))
-
-    @property
-    def chips(self) -> list[dict[str, object]]:
-        """Each filter, with the pairs that remain without it."""
-        return [
-            {
-                "column": column,
-                "value": value,
-                "label": LABELS.get(value, value),
-                "other_columns": [pair[0] for pair in self.pairs if pair != (column, value)],
-                "other_values": [pair[1] for pair in self.pairs if pair != (column, value)],
-            }
-            for column, value in self.pairs
-        ]
 
 
 def rows(request: HttpRequest, pk: int) -> HttpResponse:
@@ -100,15 +53,11 @@ def rows(request: HttpRequest, pk: int) -> HttpResponse:
 
 def download(request: HttpRequest, pk: int) -> HttpResponseBase:
     target = _target(request, pk)
-    chunks = _csv(target, RowQuery.of(request.GET))
     try:
-        first = next(chunks)  # until now, a failure can still be told on a page
+        return streamed_file(_csv(target, RowQuery.of(request.GET)), f"{target.table}.csv", "text/csv; charset=utf-8")
     except EXPLAINED as error:
         messages.error(request, str(error))
         return redirect("integrations:rows", pk)
-    response = StreamingHttpResponse(resumed(first, chunks), content_type="text/csv; charset=utf-8")
-    response["Content-Disposition"] = str(content_disposition_header(True, f"{target.table}.csv"))
-    return response
 
 
 @lists_choices(LABELS)
@@ -118,11 +67,6 @@ def members(request: HttpRequest, pk: int) -> list[str]:
         raise RefusedError("Choose the column first.")
     table = TableSource(database(target.connection or ""), target.table)
     return [*map(option_of, preview.members(table, settings.INBOX, column, request.POST.get("search", ""))), MISSING]
-
-
-def refuse_nul(texts: Iterable[str]) -> None:
-    if any("\0" in text for text in texts):
-        raise RefusedError("A value holds a NUL character, which no row can.")
 
 
 def _target(request: HttpRequest, pk: int) -> Target:
@@ -179,7 +123,7 @@ def _groups(selection: Selection, column: str, target: Target) -> dict[str, obje
     found = selection.totals_by(column, target.amounts, MAX_GROUPS + 1) if column else []
     groups = [
         {"value": value, "rows": count, "totals": totals}
-        | {"filter": urlencode({"column": column, "value": MISSING if value is None else option_of(value)})}
+        | {"filter": urlencode({"column": column, "value": option_of(value)})}
         for value, count, totals in found[:MAX_GROUPS]
     ]
     return {"by": column, "groups": groups, "has_more_groups": len(found) > MAX_GROUPS}
@@ -190,7 +134,7 @@ def _cell(target: Target, row: Mapping[str, str | None]) -> str:
     address = "cell=&is="
     for name in target.key or [name for name in row if name not in target.amounts]:
         value = row.get(name)
-        pair = urlencode({"cell": name, "is": MISSING if value is None else option_of(value)})
+        pair = urlencode({"cell": name, "is": option_of(value)})
         if len(address) + len(pair) < MAX_ADDRESS:
             address += f"&{pair}"
     return address.removeprefix("cell=&is=&")
@@ -201,9 +145,3 @@ def _csv(target: Target, query: RowQuery) -> Generator[bytes, None, None]:
         if not selection:
             raise RefusedError(f"The table {target.table} does not exist yet.")
         yield from selection.as_csv()
-
-
-def resumed(first: bytes, rest: Generator[bytes, None, None]) -> Iterator[bytes]:
-    with closing(rest):  # an abandoned download must give its connection back
-        yield first
-        yield from rest

@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta, structs
 
 from connections.spec import ConnectionName, check_postgresql, database
-from console.errors import RefusedError
+from console.errors import RefusedError, refusing
 from console.kinds import Name, Positive, Spec
 from engine import inbox, sources
 from engine.errors import LoadError
@@ -95,12 +95,10 @@ def check_paths(source: Source, columns: tuple[Column, ...]) -> None:
         named |= {f"source.{key}[{position}]": columns_of(predicate([rule])) for position, rule in enumerate(rules)}
     made = (source.unpivot.name, source.unpivot.value) if source.unpivot else ()
     for field, paths in named.items():
-        try:
+        with refusing(field):
             for path in paths:
                 if path not in made:
                     value_path(path)
-        except LoadError as error:
-            raise RefusedError(str(error), field) from None
 
 
 def check_source_connection(source: Source) -> None:
@@ -155,10 +153,8 @@ def _check_file(source: Source, files: str) -> None:
 def _check_xml(source: Source, record: str) -> None:
     if misplaced := [key for key in ("sheet", "separator", "fixed_width") if getattr(source, key)]:
         raise RefusedError("This does not apply to an XML file.", f"source.{misplaced[0]}")
-    try:
+    with refusing("source.record"):
         record_path(record)
-    except LoadError as error:
-        raise RefusedError(str(error), "source.record") from None
 
 
 def _skipped(rules: tuple[Filter, ...]) -> Slice:
@@ -178,11 +174,9 @@ def _check_unpivot(unpivot: Unpivot) -> None:
     if not unpivot.columns:
         raise RefusedError("Unpivoting needs at least one column.", "source.unpivot.columns")
     _check_names([*unpivot.columns, unpivot.name, unpivot.value], "source.unpivot")
-    try:
+    with refusing("source.unpivot"):
         for name in (unpivot.name, unpivot.value):
             check_name(name, "column")
-    except LoadError as error:
-        raise RefusedError(str(error), "source.unpivot") from None
 
 
 def _check_names(names: list[str], field: str) -> None:

@@ -10,11 +10,11 @@ from console.errors import RefusedError
 from console.models import Definition
 from engine.origins import Named, Neighbour, Origin
 from engine.plan import LoadPlan
-from engine.postgres.catalog import split_name
 from engine.sources import Database
 from integrations.pov.calendar import Calendar
 from integrations.region_spec import all_marks, entries, with_members
 from integrations.spec import INTEGRATION, Integration
+from integrations.target_spec import full_name
 
 
 def with_region_members(plan: LoadPlan) -> LoadPlan:
@@ -33,8 +33,8 @@ def with_surroundings(plan: LoadPlan) -> LoadPlan:
 
 
 def _neighbours(plan: LoadPlan) -> tuple[Neighbour, ...]:
-    own, (schema, table) = plan.target.database, split_name(plan.target.table)
-    spellings = [f"{schema or 'public'}.{table}", *([table] if schema in (None, "public") else [])]
+    own, (schema, table) = plan.target.database, full_name(plan.target.table)
+    spellings = [f"{schema}.{table}", *([table] if schema == "public" else [])]
     found = []
     for definition in Definition.objects.filter(kind=INTEGRATION.name, body__target__table__in=spellings):
         if str(definition.key) == plan.identity:

@@ -1,12 +1,12 @@
 """An integration's target."""
 
 from connections.spec import ConnectionName, database
-from console.errors import RefusedError
+from console.errors import RefusedError, refusing
 from console.kinds import Name, Spec
 from engine import plan
-from engine.errors import LoadError
 from engine.layout import check_name
 from engine.plan import ExportMode
+from engine.postgres.catalog import split_name
 from engine.regions import Mark
 from engine.sources import Database, Secret
 from engine.types import ColumnType
@@ -37,6 +37,11 @@ class Target(Spec, frozen=True, kw_only=True):
         return not (self.dimension or self.rates)
 
 
+def full_name(name: str) -> tuple[str, str]:
+    schema, table = split_name(name)
+    return schema or "public", table
+
+
 def check_mode(target: Target, columns: tuple[Column, ...], mode: ExportMode) -> None:
     """A job card or a run can choose another mode than the integration's own, so this stands apart."""
     if not target.is_table:
@@ -55,11 +60,9 @@ def check_mode(target: Target, columns: tuple[Column, ...], mode: ExportMode) ->
 
 
 def check_target(target: Target, columns: tuple[Column, ...]) -> None:
-    try:
+    with refusing("target.table"):
         for part in target.table.split(".", 1):
             check_name(part, "table")
-    except LoadError as error:
-        raise RefusedError(str(error), "target.table") from None
     check_region(target.clear_region, target.dimensions, "target.clear_region")
     region, marked = [entry.column for entry in entries(target.clear_region)], [*target.marks.values()]
     types = {column.name: column.type for column in columns}

@@ -7,11 +7,10 @@ from typing import Annotated
 from msgspec import Meta, structs
 
 from console import definitions
-from console.errors import RefusedError
+from console.errors import RefusedError, refusing
 from console.kinds import Name, Spec
 from engine import currency
 from engine.currency import Rates, RateType
-from engine.errors import LoadError
 from engine.member_syntax import check_syntax
 from engine.plan import LoadPlan
 from engine.rate_checks import currency_code
@@ -73,11 +72,9 @@ def check_conversion(conversion: Conversion, amounts: Sequence[str], columns: Se
             raise RefusedError("Name its accounts, by pattern (like) or members.", f"currency.overrides[{number}]")
         if override.expressions and not conversion.account_dimension:
             raise RefusedError("Accounts given as members need their dimension.", "currency.account_dimension")
-        try:
+        with refusing(f"currency.overrides[{number}]"):
             for expression in override.expressions:
                 check_syntax(expression)
-        except LoadError as error:
-            raise RefusedError(str(error), f"currency.overrides[{number}]") from None
 
 
 def conversion_plan(conversion: Conversion | None, amounts: tuple[str, ...]) -> currency.Conversion | None:

@@ -7,16 +7,14 @@ from django.db.models import Q, QuerySet
 
 from console.tables import ActionsColumn, DefinitionTable, SearchFilters, Table, TemplateColumn
 from integrations.currency.store import trimmed
+from integrations.entry_counts import CountColumn
 from integrations.models import ExchangeRate
 
 _NUMBER = {"cell": {"class": "number"}}
 
 
 class RateTablesTable(DefinitionTable):
-    rates = tables.Column(default="0", attrs=_NUMBER)
-
-    def render_rates(self, value: int) -> str:
-        return f"{value:,}"
+    rates = CountColumn()
 
 
 class RateColumn(tables.Column):  # type: ignore[misc]

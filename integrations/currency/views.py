@@ -1,7 +1,7 @@
 """The list of rate tables, and the page of one with its rates."""
 
 from django.contrib import messages
-from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.forms import model_to_dict
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -15,6 +15,7 @@ from integrations.currency import store
 from integrations.currency.forms import RateForm
 from integrations.currency.spec import RATE_TABLE, RateTable
 from integrations.currency.tables import RateFilters, RatesTable, RateTablesTable
+from integrations.entry_counts import count_of
 from integrations.models import ExchangeRate
 from integrations.named_forms import NameForm
 
@@ -25,8 +26,7 @@ class RateTableList(DefinitionList):
     table = RateTablesTable
 
     def rows(self) -> QuerySet[Definition]:
-        rates = ExchangeRate.objects.filter(table=OuterRef("pk")).order_by().values("table")
-        return super().rows().annotate(rates=Subquery(rates.annotate(count=Count("*")).values("count")))
+        return super().rows().annotate(rates=count_of(ExchangeRate, "table"))
 
 
 class RateTableEdit(DefinitionEdit[RateTable]):

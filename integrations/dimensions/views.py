@@ -1,8 +1,7 @@
 """The list of dimensions, and the page of one with its tree."""
 
-import django_tables2 as tables
 from django.core.exceptions import BadRequest
-from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -15,6 +14,7 @@ from engine.member_syntax import FUNCTIONS
 from integrations.dimensions import store, tree
 from integrations.dimensions.forms import NodesForm
 from integrations.dimensions.spec import DIMENSION, Dimension
+from integrations.entry_counts import CountColumn, count_of
 from integrations.models import DimensionMember
 from integrations.named_forms import NameForm
 
@@ -22,10 +22,7 @@ MAX_PREVIEWED = 60
 
 
 class DimensionTable(DefinitionTable):
-    members = tables.Column(default="0", attrs={"cell": {"class": "number"}})
-
-    def render_members(self, value: int) -> str:
-        return f"{value:,}"
+    members = CountColumn()
 
 
 class DimensionList(DefinitionList):
@@ -34,8 +31,7 @@ class DimensionList(DefinitionList):
     table = DimensionTable
 
     def rows(self) -> QuerySet[Definition]:
-        members = DimensionMember.objects.filter(dimension=OuterRef("pk")).order_by().values("dimension")
-        return super().rows().annotate(members=Subquery(members.annotate(count=Count("*")).values("count")))
+        return super().rows().annotate(members=count_of(DimensionMember, "dimension"))
 
 
 class DimensionEdit(DefinitionEdit[Dimension]):

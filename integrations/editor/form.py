@@ -17,7 +17,6 @@ from integrations.editor.target import TargetForm
 from integrations.modes import EXPORT_MODES
 from integrations.spec import Integration
 
-FILTER_ROWS = "filter"
 _LOADS = {"all": "All columns, as they are", "chosen": "Chosen columns"}
 _ON_CHANGED_FILE = {
     "ask": "Reject it, and ask",
@@ -48,7 +47,7 @@ class IntegrationForm(DefinitionForm[Integration]):
     ) -> None:
         super().__init__(data, stored=stored, initial=initial)
         self.source = SourceForm(data, "source", stored.source if stored else None, self.initial.get("source"))
-        self.filters = FilterForm.rows(data, FILTER_ROWS, stored.source.filters if stored else ())
+        self.filters = FilterForm.rows(data, FilterForm.rows_name, stored.source.filters if stored else ())
         self.columns = columns.ColumnForm.rows(data, columns.ROWS, stored.columns if stored else ())
         self.target = TargetForm(data, "target", stored.target if stored else None)
         self.related = related.RelatedForm.rows(data, related.ROWS, stored.related if stored else ())

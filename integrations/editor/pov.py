@@ -30,16 +30,13 @@ class PovForm(Part[Integration]):
     year_code_column = Text(
         widget=Picker("None", url=_SOURCE_COLUMNS), help_text="Not needed if the period code holds the year."
     )
+    import_modes = IMPORT_MODES
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["location"] = definition_field("location", "None", "Its rules map the members.", new="New:")
         self.fields["category"] = definition_field("category", "None", "Such as Actual.", new="New:")
         self.fields["application"] = definition_field("application", "None")
-
-    @property
-    def import_modes(self) -> dict[str, str]:
-        return dict(IMPORT_MODES.items())
 
     def initial_from(self, stored: Integration) -> dict[str, Any]:
         columns = {key: getattr(stored.source, key) for key in PERIOD_KEYS}

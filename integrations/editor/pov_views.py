@@ -61,15 +61,7 @@ def add_to_pov(request: HttpRequest) -> HttpResponse:
 
 def _unknown(request: HttpRequest) -> dict[str, str]:
     typed = {kind: request.POST.get(kind, "") for kind in ("location", "category")}
-    return {kind: name for kind, name in typed.items() if name and not _exists(kind, name)}
-
-
-def _exists(kind: str, name: str) -> bool:
-    try:
-        definitions.find(KINDS[kind], name)
-    except RefusedError:
-        return False
-    return True
+    return {kind: name for kind, name in typed.items() if name and name not in definitions.names(KINDS[kind])}
 
 
 def _periods_of_first_rows(draft: Draft) -> Sample:

@@ -10,7 +10,7 @@ from django.utils.http import urlencode
 
 from console.forms import MultiPicker, Picker
 from integrations.editor.parts import Part, Text, Texts
-from integrations.members import LABELS, MISSING, member_of, option_of
+from integrations.members import LABELS, member_of, option_of
 from integrations.region_spec import RegionColumn
 
 _KINDS = {"derived": "From the data", "members": "Fixed members", "function": "Member function"}
@@ -39,7 +39,7 @@ class RegionColumnForm(Part[RegionColumn]):
     def initial_from(self, stored: RegionColumn) -> dict[str, Any]:
         return {
             "kind": "members" if stored.members else "function" if stored.function else "derived",
-            "members": [MISSING if member is None else option_of(member) for member in stored.members or ()],
+            "members": [option_of(member) for member in stored.members or ()],
             "dimension": stored.dimension,
             "function": stored.function,
         }
@@ -47,7 +47,7 @@ class RegionColumnForm(Part[RegionColumn]):
     def entered_data(self) -> dict[str, Any]:
         data: dict[str, Any] = {"column": self.column}
         if self.entered("kind") == "members":
-            data["members"] = [None if option == MISSING else member_of(option) for option in self.entered("members")]
+            data["members"] = [member_of(option) for option in self.entered("members")]
         elif self.entered("kind") == "function":
             data |= {"function": self.entered("function"), "dimension": self.entered("dimension") or None}
         return data

@@ -13,10 +13,10 @@ from console.errors import RefusedError
 from console.forms import MultiPicker, Picker, show_refusal
 from integrations.editor.columns import ColumnForm, rows_of
 from integrations.editor.parts import Part, Text, Texts
+from integrations.editor.target import CLEARS
 from integrations.related_spec import Related
 
 ROWS = "related"
-_CLEARS = {"": "By the marked columns", "columns": "By chosen columns", "all": "The whole table"}
 _SHARED = (
     *(f"source-{name}" for name in ("kind", "files", "encoding", "decimal_mark", "date_order")),
     *("target-connection", "location", "category"),
@@ -33,7 +33,7 @@ class RelatedForm(Part[Related]):
     table = Text(widget=Picker("Choose one, or type a new name", new="Use"))
     key = Texts(MultiPicker("None"))
     amounts = Texts(MultiPicker("None"))
-    clears = Text(label="Clear region", widget=forms.Select(choices=_CLEARS.items()))
+    clears = Text(label="Clear region", widget=forms.Select(choices=CLEARS.items()))
     clear_region = Texts(MultiPicker("Choose columns"), label="Clear region columns")
 
     def __init__(

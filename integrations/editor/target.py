@@ -15,7 +15,7 @@ from integrations.region_spec import MARK_LABELS, entries
 from integrations.target_spec import Target
 
 _LOADED_COLUMNS = reverse_lazy("integrations:loaded_columns")
-_CLEARS = {"": "By the marked columns", "columns": "By chosen columns", "all": "The whole table"}
+CLEARS = {"": "By the marked columns", "columns": "By chosen columns", "all": "The whole table"}
 _AS_ENTERED = ("connection", "table", "key", "amounts", "allow_empty", "allow_clearing_others")
 
 
@@ -31,7 +31,7 @@ class TargetForm(Part[Target]):
     clears = Text(
         label="Clear region",
         help_text="What Replace empties before it loads.",
-        widget=forms.Select(choices=_CLEARS.items()),
+        widget=forms.Select(choices=CLEARS.items()),
     )
     clear_region = Texts(MultiPicker("Choose columns", url=_LOADED_COLUMNS), label="Clear region columns")
     allow_empty = forms.BooleanField(required=False, label="Let Replace go ahead when the source has no rows")

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from console.errors import RefusedError
-from engine.errors import LoadError
+from console.errors import RefusedError, refusing
 from engine.layout import check_name
 from engine.mappings import (
     BLANK,
@@ -48,10 +47,8 @@ def checked(entry: Entry) -> Entry:
             advice = "" if key == "column" else f" Write {BLANK} if you mean a blank value."
             raise RefusedError(f"The {key} is empty.{advice}", key)
     source, target = (_keyword(texts["source"], BLANK), _keyword(texts["target"], BLANK, IGNORE))
-    try:
+    with refusing("column"):
         check_name(column, "column")
-    except LoadError as error:
-        raise RefusedError(str(error), "column") from None
     if abs(rule.order) > MAX_ORDER:
         raise RefusedError(f"The order can be at most {MAX_ORDER:,}.", "order")
     if rule.valid_from and rule.valid_to and rule.valid_from > rule.valid_to:

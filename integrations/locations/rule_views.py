@@ -12,6 +12,7 @@ from console.forms import show_refusal
 from console.overwriting import refuse_if_changed, watch
 from console.views import definition_or_404
 from engine.spreadsheets import FORMATS
+from engine.tally import counted
 from integrations.locations import rule_files, store
 from integrations.locations.forms import ImportForm, RuleForm
 from integrations.locations.importing import import_rules, planned_import
@@ -48,7 +49,7 @@ def delete_rules(request: HttpRequest, pk: int, rule_id: int | None = None) -> H
     if request.method != "POST":
         return render(request, "locations/_delete_rules.html", {"count": rules.count(), "first": rules[:5]})
     count = store.delete_rules(pk, rules)
-    messages.success(request, f"Deleted {count:,} rule{'s' * (count != 1)}.")
+    messages.success(request, f"Deleted {counted(count, 'rule')}.")
     return HttpResponseClientRefresh()
 
 

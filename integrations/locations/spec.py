@@ -35,7 +35,7 @@ class Location(Spec, frozen=True, kw_only=True):
 
 
 def mapping_plans(location: str | None) -> dict[str, tuple[mappings.Rule, ...]]:
-    return store.present_rules(definitions.find(LOCATION, location).pk) if location else {}
+    return store.planned_rules(definitions.find(LOCATION, location).pk) if location else {}
 
 
 def _store(location_id: int, location: Location) -> None:

@@ -46,14 +46,7 @@ def entries(rules: QuerySet[MappingRule]) -> list[Entry]:
     return [Entry(row[0], Rule(_TYPES[row[2]], *row[3:]), row[1]) for row in rows]
 
 
-def by_column(rules: QuerySet[MappingRule]) -> dict[str, tuple[Rule, ...]]:
-    found: dict[str, list[Rule]] = {}
-    for entry in entries(rules):
-        found.setdefault(entry.column, []).append(entry.rule)
-    return {column: tuple(each) for column, each in found.items()}
-
-
-def present_rules(location_id: int) -> dict[str, tuple[Rule, ...]]:
+def planned_rules(location_id: int) -> dict[str, tuple[Rule, ...]]:
     """By column. They are read again only once the location has changed."""
     changed_at = Definition.objects.filter(pk=location_id).values_list("updated_at", flat=True).first()
     return dict(_rules_as_of(location_id, changed_at))
@@ -61,7 +54,10 @@ def present_rules(location_id: int) -> dict[str, tuple[Rule, ...]]:
 
 @lru_cache(maxsize=4)
 def _rules_as_of(location_id: int, _changed_at: datetime | None) -> dict[str, tuple[Rule, ...]]:
-    return by_column(rules_of(location_id))
+    found: dict[str, list[Rule]] = {}
+    for entry in entries(rules_of(location_id)):
+        found.setdefault(entry.column, []).append(entry.rule)
+    return {column: tuple(each) for column, each in found.items()}
 
 
 def may_map(location_id: int, values: Collection[str]) -> QuerySet[MappingRule]:

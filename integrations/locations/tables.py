@@ -2,19 +2,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import django_filters
-import django_tables2 as tables
 from django.db.models import QuerySet
 
 from console.tables import DefinitionTable, SearchFilters
 from engine.mappings import PRECEDENCE, RULE_TYPES
+from integrations.entry_counts import CountColumn
 from integrations.models import MappingRule
 
 
 class LocationTable(DefinitionTable):
-    rules = tables.Column(verbose_name="Mapping rules", default="0", attrs={"cell": {"class": "number"}})
-
-    def render_rules(self, value: int) -> str:
-        return f"{value:,}"
+    rules = CountColumn(verbose_name="Mapping rules")
 
 
 class RuleFilters(SearchFilters):

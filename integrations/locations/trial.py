@@ -29,9 +29,8 @@ def tried(location_id: int, column: str, row: Mapping[str, str], day: date | Non
     from engine.rows.mapper import Mapper
     from engine.rows.values import Values
 
-    if not (
-        rules := store.by_column(store.may_map(location_id, [row[column].strip()]).filter(column=column)).get(column)
-    ):
+    candidates = store.may_map(location_id, [row[column].strip()]).filter(column=column)
+    if not (rules := [entry.rule for entry in store.entries(candidates)]):
         return Trial(None, None, is_ignored=False, needs_day=False)
     mapper = Mapper(column, rules, row)
     mapped = mapper({name: Values(pl.Series([text])) for name, text in row.items()}, pl.Series([day], dtype=pl.Date))

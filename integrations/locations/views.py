@@ -1,7 +1,7 @@
 """The list of locations, and the page of one with its rules."""
 
 from django.core.paginator import Paginator
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -9,6 +9,7 @@ from console.choices import lists_choices
 from console.models import Definition
 from console.tables import PAGE_SIZE
 from console.views import DefinitionDelete, DefinitionEdit, DefinitionList, definition_or_404
+from integrations.entry_counts import count_of
 from integrations.locations import store, trial
 from integrations.locations.forms import LocationForm, TrialForm
 from integrations.locations.spec import LOCATION, Location
@@ -22,8 +23,7 @@ class LocationList(DefinitionList):
     table = LocationTable
 
     def rows(self) -> QuerySet[Definition]:
-        rules = MappingRule.objects.filter(location=OuterRef("pk")).order_by().values("location")
-        return super().rows().annotate(rules=Subquery(rules.annotate(count=Count("*")).values("count")))
+        return super().rows().annotate(rules=count_of(MappingRule, "location"))
 
 
 class LocationEdit(DefinitionEdit[Location]):

@@ -42,7 +42,7 @@ from engine.tally import counted
 from integrations.pool.discarding import discard_file
 from integrations.pool.withdrawing import start_withdrawal
 from integrations.related_spec import related_integrations
-from integrations.row_views import refuse_nul
+from integrations.row_query import refuse_nul
 from integrations.spec import INTEGRATION, Integration
 from integrations.target_spec import target_plan
 from integrations.workbench.scopes import Bench

@@ -17,6 +17,7 @@ from console.errors import RefusedError
 from console.models import Definition
 from console.responses import go_to
 from console.tables import PAGE_SIZE
+from engine.tally import counted
 from integrations.locks import set_locked
 from integrations.models import LockChange, PovLock
 from integrations.pov.calendar import Calendar, Entry
@@ -91,6 +92,6 @@ class Locks(View):
         except RefusedError as refusal:
             messages.error(request, str(refusal))
         else:
-            done = f"{action.title()}ed {count:,} point{'' if count == 1 else 's'} of view of {grid.category.name}."
+            done = f"{action.title()}ed {counted(count, 'point')} of view of {grid.category.name}."
             messages.success(request, done if count else f"Those were all {action}ed already.")
         return go_to(request, request.get_full_path())

@@ -15,7 +15,7 @@ from engine.postgres.browse import Selection
 from engine.postgres.catalog import find_table
 from engine.standard import mode_title
 from engine.tally import exact_sum
-from integrations.row_views import RowQuery
+from integrations.row_query import RowQuery
 from integrations.workbench.scopes import Bench, Scope, loads_of
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.http import QueryDict
 
 from engine.kept.browsing import KeptSelection
-from integrations.row_views import RowQuery
+from integrations.row_query import RowQuery
 
 
 class RowStatus(NamedTuple):

@@ -25,7 +25,7 @@ from integrations.dimensions.store import hierarchy
 from integrations.locations import store
 from integrations.members import MISSING
 from integrations.models import MappingRule
-from integrations.row_views import refuse_nul
+from integrations.row_query import refuse_nul
 from integrations.target_spec import Target
 from integrations.workbench.present_rules import Member, Periods, present_rules, target_faults
 from integrations.workbench.scopes import Scope

@@ -5,10 +5,10 @@ from typing import Any
 from django.conf import settings
 from django.contrib import messages
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, QueryDict, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.http import content_disposition_header, urlencode
+from django.utils.http import urlencode
 
 from console.access.rights import Rights, rights_of
 from console.choices import lists_choices
@@ -22,7 +22,8 @@ from engine.tally import counted
 from integrations.granted_rows import check_sees_whole_table, granted_loads, sees_whole_table
 from integrations.members import LABELS, MISSING, option_of
 from integrations.plans import load_plan
-from integrations.row_views import NewFilterForm, refuse_nul, resumed
+from integrations.row_query import NewFilterForm, refuse_nul
+from integrations.streamed_files import streamed_file
 from integrations.workbench import members
 from integrations.workbench.downloads import MAX_WORKBOOK_ROWS, as_file
 from integrations.workbench.drill import Drill, drill
@@ -69,15 +70,12 @@ def download(request: HttpRequest, pk: int, ending: str) -> HttpResponseBase:
     definition, _ = integration_or_404(pk)
     if ending not in FORMATS:
         raise Http404
-    chunks = _file(rights_of(request), pk, request.GET, ending)
+    name = f"{definition.name} {'rejects' if request.GET.get('status') == 'invalid' else 'rows'}.{ending}"
     try:
-        first = next(chunks)  # until now, a failure can still be told on a page
+        return streamed_file(_file(rights_of(request), pk, request.GET, ending), name, FORMATS[ending].content_type)
     except EXPLAINED as error:
         messages.error(request, str(error))
         return redirect(f"{reverse('integrations:workbench', args=[pk])}?{request.GET.urlencode()}")
-    name = f"{definition.name} {'rejects' if request.GET.get('status') == 'invalid' else 'rows'}.{ending}"
-    headers = {"Content-Disposition": content_disposition_header(True, name)}
-    return StreamingHttpResponse(resumed(first, chunks), content_type=FORMATS[ending].content_type, headers=headers)
 
 
 def first_rows(request: HttpRequest, pk: int) -> HttpResponse:

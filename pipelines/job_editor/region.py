@@ -5,7 +5,7 @@ from django.urls import reverse
 from django.utils.http import urlencode
 
 from console.forms import MultiPicker, Picker
-from integrations.members import LABELS, MISSING, member_of, option_of
+from integrations.members import LABELS, member_of, option_of
 from integrations.pov.calendar import Calendar
 from integrations.pov.variables import period_choices
 from pipelines.job_editor.action_fields import Fields, Keys, picked
@@ -50,7 +50,7 @@ def opening_region(job: RegionJob) -> Keys:
         {
             "column": each.column,
             "kind": "function" if each.function else "members",
-            "members": [MISSING if member is None else option_of(member) for member in each.members or ()],
+            "members": [option_of(member) for member in each.members or ()],
             "dimension": each.dimension,
             "function": each.function,
         }
@@ -68,5 +68,5 @@ def entered_region(keys: Keys) -> Keys:
 def _entered_column(row: Row) -> Keys:
     if row["kind"] == "function":
         return {"column": row["column"], "function": row["function"] or None, "dimension": row["dimension"] or None}
-    members = [None if option == MISSING else member_of(option) for option in row["members"]]
+    members = [member_of(option) for option in row["members"]]
     return {"column": row["column"], "members": members or None}

@@ -11,7 +11,6 @@ from console import definitions
 from console.errors import RefusedError
 from engine.outcome import Outcome
 from engine.plan import LoadPlan, Target
-from engine.postgres.catalog import split_name
 from engine.postgres.clears import clear_first, preview_clear
 from engine.postgres.fence import Fence
 from engine.postgres.publishing import find_target, locked_target
@@ -20,6 +19,7 @@ from engine.sources import Database, FileSource
 from engine.tally import counted
 from integrations.region_spec import with_members
 from integrations.spec import INTEGRATION
+from integrations.target_spec import full_name
 from pipelines.jobs.database_job import check_connection, postgresql
 from pipelines.jobs.integration import IntegrationJob
 from pipelines.jobs.job import Job, register
@@ -132,13 +132,8 @@ class ClearJob(RegionJob, frozen=True, kw_only=True, tag="clear"):
         if not isinstance(job, IntegrationJob):
             return False
         target = definitions.get(INTEGRATION, job.integration).target
-        if not target.connection or _in_full(target.table) != _in_full(self.table or ""):
+        if not target.connection or full_name(target.table) != full_name(self.table or ""):
             return False
         return self.connection == target.connection or (
             database(self.connection).place == database(target.connection).place
         )
-
-
-def _in_full(table: str) -> tuple[str, str]:
-    schema, name = split_name(table)
-    return schema or "public", name

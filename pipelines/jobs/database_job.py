@@ -1,14 +1,12 @@
 """What the job types that work in a database share."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Annotated
 
 from msgspec import Meta
 
 from connections.spec import check_postgresql, database
-from console.errors import RefusedError
-from engine.errors import LoadError
+from console.errors import RefusedError, refusing
 from engine.postgres.statements import Statement, quoted_variables, single_query, variables_in
 from engine.sources import Database
 from pipelines.variable_text import value_of
@@ -17,15 +15,6 @@ Sql = Annotated[str, Meta(min_length=1, max_length=100_000)]
 Timeout = Annotated[int, Meta(ge=1, le=86_400)]  # seconds
 DEFAULT_TIMEOUT = 3600
 PREVIEW_TIMEOUT = 10
-
-
-@contextmanager
-def refusing(field: str = "") -> Iterator[None]:
-    """Before a run, what the engine finds wrong is a refusal."""
-    try:
-        yield
-    except LoadError as error:
-        raise RefusedError(str(error), field) from None
 
 
 def postgresql(connection: str | None, field: str = "connection") -> Database:

@@ -9,7 +9,7 @@ from psycopg import sql
 from connections import inbox
 from connections.receipts import Receipt
 from connections.spec import ConnectionName
-from console.errors import RefusedError
+from console.errors import RefusedError, refusing
 from console.kinds import Name
 from engine.exports import Export
 from engine.layout import check_name
@@ -31,7 +31,6 @@ from pipelines.jobs.database_job import (
     check_query,
     postgresql,
     quoting_notes,
-    refusing,
     with_values,
 )
 from pipelines.jobs.file_operation import in_inbox

@@ -10,12 +10,12 @@ from django.conf import settings
 from connections import file_operations, inbox
 from connections.file_operations import Planner, Transfer
 from connections.receipts import Receipt
-from console.errors import RefusedError
+from console.errors import RefusedError, refusing
 from console.kinds import Name
 from engine.errors import LoadError
 from engine.inbox import check_path, find_files
 from engine.outcome import Outcome
-from pipelines.jobs.database_job import refusing
+from engine.tally import counted
 from pipelines.jobs.job import Job, register
 from pipelines.variable_text import filled
 from runs import actions
@@ -104,7 +104,7 @@ def _listed(places: list[Path]) -> str:
         return "no files, because there are none"
     names = ", ".join(place.relative_to(settings.INBOX).as_posix() for place in places[:_MAX_LISTED])
     more = f" and {len(places) - _MAX_LISTED:,} more" if len(places) > _MAX_LISTED else ""
-    return f"{len(places):,} file{'s' * (len(places) > 1)}: {names}{more}"
+    return f"{counted(len(places), 'file')}: {names}{more}"
 
 
 @register

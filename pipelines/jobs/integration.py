@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from msgspec import structs
 
 from console import definitions
-from console.errors import RefusedError
+from console.errors import RefusedError, refusing
 from console.kinds import refers_to
 from console.references import Rename
 from engine.inbox import check_path
@@ -17,7 +17,6 @@ from integrations.plans import step_plan
 from integrations.pov.plans import modes_of
 from integrations.pov.variables import ENDPERIOD, EXPORTMODE, IMPORTMODE, STARTPERIOD, applicable, control_totals
 from integrations.spec import INTEGRATION
-from pipelines.jobs.database_job import refusing
 from pipelines.jobs.job import Job, register, renamed_period
 from pipelines.variable_text import filled_or_unset, names_in
 from runs.runnables import StepPlan

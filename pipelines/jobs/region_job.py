@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from msgspec import Meta, structs
 
 from connections.spec import ConnectionName
-from console.errors import RefusedError
+from console.errors import RefusedError, refusing
 from console.kinds import Name
 from console.references import Rename
 from engine import regions
@@ -17,7 +17,6 @@ from integrations.pov.calendar import Calendar
 from integrations.pov.defaults import Circumstances
 from integrations.pov.variables import ENDPERIOD, STARTPERIOD
 from integrations.region_spec import MAX_COLUMNS, RegionColumn, check_region
-from pipelines.jobs.database_job import refusing
 from pipelines.jobs.job import Job, renamed_period
 from pipelines.variable_text import filled, filled_or_unset, names_in
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from connections.spec import ConnectionName
-from console.errors import RefusedError
+from console.errors import RefusedError, refusing
 from engine.outcome import Outcome
 from engine.postgres.queries import execute_all
 from engine.postgres.session import Session
@@ -18,7 +18,6 @@ from pipelines.jobs.database_job import (
     check_connection,
     postgresql,
     quoting_notes,
-    refusing,
     values_for,
     with_values,
 )

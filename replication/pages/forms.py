@@ -123,7 +123,7 @@ class ReplicationForm(DefinitionForm[Replication]):
         self.fields["group"].widget.choices = [("", "None"), *((name, name) for name in definitions.names(GROUP))]
         offer_connections(self)
         self.unchecked = ""  # why the source could not be asked
-        self._bounds = [member_of(option) for option in self["ranges_bounds"].value() or ()]
+        self._bounds = [member_of(option) or "" for option in self["ranges_bounds"].value() or ()]
 
     def initial_from(self, stored: Replication) -> dict[str, Any]:
         shown = {name: getattr(stored, name) for name in (*_PLAIN, "group")}
