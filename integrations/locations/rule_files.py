@@ -29,6 +29,7 @@ _SUBJECTS = "account|entity|company|member|code|value|konto|compte"
 _PLAIN_HEADING = rf"from|((source|local|gl|old) )?({_SUBJECTS})( (code|no|number))?"
 _HEADING_WORD = re.compile(rf"\b({_SUBJECTS}|from|to|source|target|local|group|name|description)\b")
 _NOTE = re.compile(r"\b(name|description|comments?|notes?)\b")
+_SOURCE_WORD, _TARGET_WORD = re.compile(r"\b(from|source|local|gl|old)\b"), re.compile(r"\b(to|target|group|new)\b")
 _TYPES = {spelling.lower(): name for name, label in RULE_TYPES.items() for spelling in (name, label)}
 _TRUTHS = {
     **dict.fromkeys(("yes", "y", "true", "1", "x"), True),
@@ -93,7 +94,11 @@ def _own_headings(lines: list[Line], column: str) -> tuple[list[str], list[Line]
     if not (source == column.casefold() != "" or (are_words and (are_codes or re.fullmatch(_PLAIN_HEADING, source)))):
         return None
     others = [each for each in others if each]
-    if _NOTE.search(target) or len(others) > 1 or not all(map(_NOTE.search, others)):
+    says_source, says_target = (
+        [bool(word.search(it)) for it in (source, target)] for word in (_SOURCE_WORD, _TARGET_WORD)
+    )
+    is_reversed = (says_source == [False, True] and not says_target[1]) or says_target == [True, False]
+    if is_reversed or _NOTE.search(target) or len(others) > 1 or not all(map(_NOTE.search, others)):
         raise RefusedError(
             f"Line {number}: its headings do not say which columns hold the source and the target. "
             "Head them Source and Target, and one more Description if you like."

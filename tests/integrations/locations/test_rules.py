@@ -197,3 +197,9 @@ def test_a_name_beside_the_source_is_not_taken_for_the_target():
     lines = [(1, ["GL Account", "Account name", "Group Account"]), (2, ["01000", "Bank", "Cash"])]
     with pytest.raises(RefusedError, match="Line 1: its headings do not say"):
         from_rows(lines, "account")
+
+
+@pytest.mark.parametrize("head", [["Group Account", "GL Account"], ["Account", "Source account"], ["To", "From"]])
+def test_headings_that_put_the_target_first_do_not_map_backwards(head):
+    with pytest.raises(RefusedError, match="Line 1: its headings do not say"):
+        from_rows([(1, head), (2, ["1100", "01000"])], "account")
