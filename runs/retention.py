@@ -8,7 +8,6 @@ from msgspec import Meta
 from console import definitions
 from console.errors import RefusedError
 from console.kinds import Kind, Name, Spec, register
-from console.models import Definition
 from runs.deployment import Deployment
 from runs.models import Run
 
@@ -29,12 +28,10 @@ class Retention(Spec, frozen=True, kw_only=True):
         return timedelta(hours=self.staging_hours)
 
 
-def stored_retention() -> Definition | None:
-    return Definition.objects.filter(kind=RETENTION.name).first()
-
-
 def retention() -> Retention:
-    return definitions.read(RETENTION, stored) if (stored := stored_retention()) else Retention(name="Retention")
+    return (
+        definitions.read(RETENTION, stored) if (stored := definitions.only(RETENTION)) else Retention(name="Retention")
+    )
 
 
 def refuse_retry_past_retention(run: Run) -> None:
@@ -48,11 +45,12 @@ def refuse_retry_past_retention(run: Run) -> None:
         )
 
 
-def _check_alone(policy: Retention) -> None:
-    if others := set(definitions.names(RETENTION)) - {policy.name}:
-        raise RefusedError(f'There can be only one retention policy, and "{min(others)}" is one. Use that name.')
-
-
 RETENTION: Kind[Retention] = register(
-    Kind("retention policy", "retention", Retention, check=_check_alone, is_local=True)
+    Kind(
+        "retention policy",
+        "retention",
+        Retention,
+        check=lambda policy: definitions.check_only(RETENTION, policy),
+        is_local=True,
+    )
 )

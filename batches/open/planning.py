@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from uuid import uuid4
 
 import msgspec
 from msgspec import structs
@@ -143,8 +142,10 @@ class Planner:
 
     def _make(self, integration: Integration) -> None:
         if not self._creates:
-            stand_in = {"id": 0, "key": str(uuid4()), "body": msgspec.to_builtins(integration)}
-            self._memory[f"{INTEGRATION.name} {integration.name}"] = stand_in
+            stand_in = Definition(
+                pk=0, kind=INTEGRATION.name, name=integration.name, body=msgspec.to_builtins(integration)
+            )
+            self._memory |= definitions.memory_of([stand_in])
         elif rules.create(integration):
             self.created.append(integration.name)
 

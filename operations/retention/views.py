@@ -11,13 +11,14 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 from msgspec import structs
 
+from console import definitions
 from console.forms import DefinitionForm
 from console.models import Definition
 from console.views import DefinitionEdit
 from operations.retention.archived_files import archived_before
 from operations.retention.old_runs import deletable, ended_before
 from runs.deployment import Deployment
-from runs.retention import MAX_DAYS, MAX_STAGING_HOURS, RETENTION, Retention, retention, stored_retention
+from runs.retention import MAX_DAYS, MAX_STAGING_HOURS, RETENTION, Retention, retention
 
 
 def _days(label: str, help_text: str) -> forms.IntegerField:
@@ -54,7 +55,7 @@ class RetentionEdit(DefinitionEdit[Retention]):
 
     @cached_property
     def original(self) -> Definition | None:
-        return stored_retention()
+        return definitions.only(RETENTION)
 
     def initial(self) -> dict[str, Any]:
         return structs.asdict(retention())

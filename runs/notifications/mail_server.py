@@ -9,7 +9,6 @@ from connections.secrets import seal
 from console import definitions
 from console.errors import RefusedError
 from console.kinds import Kind, Name, Spec, register
-from console.models import Definition
 from runs.notifications.addresses import is_host, mail_address, web_address
 from runs.notifications.secrets import given_secret
 
@@ -33,12 +32,8 @@ class MailServer(Spec, frozen=True, kw_only=True):
         return self.port or USUAL_PORTS[self.encryption]
 
 
-def stored_server() -> Definition | None:
-    return Definition.objects.filter(kind=MAIL_SERVER.name).first()
-
-
 def mail_server() -> MailServer | None:
-    return definitions.read(MAIL_SERVER, stored) if (stored := stored_server()) else None
+    return definitions.read(MAIL_SERVER, stored) if (stored := definitions.only(MAIL_SERVER)) else None
 
 
 def console_url(server: MailServer | None) -> str:
@@ -72,11 +67,6 @@ def is_same_login(one: MailServer, other: MailServer) -> bool:
     return (one.host, one.used_port, one.user) == (other.host, other.used_port, other.user)
 
 
-def _check_alone(server: MailServer) -> None:
-    if others := set(definitions.names(MAIL_SERVER)) - {server.name}:
-        raise RefusedError(f'There can be only one mail server, and "{min(others)}" is one. Use that name.')
-
-
 def _exported(server: MailServer) -> MailServer:
     return structs.replace(server, sealed_password="")
 
@@ -87,7 +77,7 @@ MAIL_SERVER: Kind[MailServer] = register(
         "mail_servers",
         MailServer,
         prepare=prepared,
-        check=_check_alone,
+        check=lambda server: definitions.check_only(MAIL_SERVER, server),
         exported=_exported,
         is_local=True,
     )

@@ -18,7 +18,7 @@ from console.views import DefinitionDelete, DefinitionEdit, definition_or_404
 from runs.notifications import smtp
 from runs.notifications.addresses import recipients
 from runs.notifications.forms import MailServerForm, WebhookForm
-from runs.notifications.mail_server import MAIL_SERVER, MailServer, console_url, mail_server, stored_server
+from runs.notifications.mail_server import MAIL_SERVER, MailServer, console_url, mail_server
 from runs.notifications.mails import trial_mail
 from runs.notifications.models import Notification
 from runs.notifications.network import DeliveryError
@@ -27,7 +27,7 @@ from runs.notifications.webhook import WEBHOOK, Webhook
 
 
 def overview(request: HttpRequest) -> HttpResponse:
-    server = stored_server()
+    server = definitions.only(MAIL_SERVER)
     sent = Notification.objects.select_related("run").defer("report", "run__remembered").reverse()
     context = {
         "definition": server,
@@ -46,7 +46,7 @@ class MailServerEdit(DefinitionEdit[MailServer]):
 
     @cached_property
     def original(self) -> Definition | None:
-        return stored_server()
+        return definitions.only(MAIL_SERVER)
 
     def url_after(self, saved: Definition) -> str:
         return reverse("mail_servers:list")
