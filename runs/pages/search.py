@@ -41,6 +41,6 @@ def _numbered(word: str) -> Q:
 
 
 def _context(run: Run, words: Sequence[str]) -> str:
-    variables = [f"{name} = {value}" for name, value in run.variables.items() if not name.startswith(HIDDEN)]
+    variables = [f"{name} = {value}" for name, value in run.shown_variables.items()]
     texts = [run.message, *variables, f"Started by {run.started_by}"]
     return next((excerpt(text, word) for word in words for text in texts if not lacking([word], text)), "")

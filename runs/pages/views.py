@@ -56,7 +56,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "segments": segments(overview),
         "progress": progress(run),
         "health": health() if run.is_active else None,
-        "variables": {name: value for name, value in run.variables.items() if not name.startswith(HIDDEN)},
+        "variables": run.shown_variables,
         "same_variables": _same_variables(run),
         "child_name": run.variables.get(CHILD),
         "can_undo": not run.is_active and (undoable(run).exists() or (has_jobs and undoable_jobs(run).exists())),

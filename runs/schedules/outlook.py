@@ -25,20 +25,23 @@ class Outlook:
 
 
 def outlook(timing: Timing, target: Definition | None, variables: Mapping[str, str], now: datetime) -> Outlook:
-    times, refusal, reread = next_turns(timing, now, SHOWN), "", set[str]()
+    times, refusal, reread = next_turns(timing, now, SHOWN), "", list[str]()
     if times and target:
         try:
-            first = _periods_of_files(target, variables_of_turn(variables, timing, times[0]))
+            reread = _reread_files(target, variables, timing, times)
         except RefusedError as error:
             refusal = str(error)
-        else:
-            for shift in (_OVER_A_PERIOD, -_OVER_A_PERIOD) if first and times[1:] else ():
-                with suppress(RefusedError):  # the calendar may end on that side
-                    other = _periods_of_files(target, variables_of_turn(variables, timing, times[0] + shift))
-                    reread |= {
-                        path for (key, path), period in first.items() if other.get((key, path), period) != period
-                    }
-    return Outlook([(moment, on_its_clock(moment, timing)) for moment in times], refusal, sorted(reread))
+    return Outlook([(moment, on_its_clock(moment, timing)) for moment in times], refusal, reread)
+
+
+def _reread_files(target: Definition, variables: Mapping[str, str], timing: Timing, times: list[datetime]) -> list[str]:
+    """Plans the next turn, and compares it with one in the period after and one in the period before."""
+    first, reread = _periods_of_files(target, variables_of_turn(variables, timing, times[0])), set[str]()
+    for shift in (_OVER_A_PERIOD, -_OVER_A_PERIOD) if first and times[1:] else ():
+        with suppress(RefusedError):  # the calendar may end on that side
+            other = _periods_of_files(target, variables_of_turn(variables, timing, times[0] + shift))
+            reread |= {path for (key, path), period in first.items() if other.get((key, path), period) != period}
+    return sorted(reread)
 
 
 def _periods_of_files(target: Definition, variables: Mapping[str, str]) -> dict[tuple[str, str], str]:

@@ -1,9 +1,7 @@
 from contextlib import suppress
 from typing import Any
 
-import django_tables2 as tables
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -16,7 +14,7 @@ from console import definitions
 from console.errors import RefusedError
 from console.models import Definition
 from console.responses import go_to
-from console.tables import PAGE_SIZE, ActionsColumn, DefinitionFilters, Table
+from console.tables import ActionsColumn, DefinitionFilters, Table, TemplateColumn, page_of
 from console.views import DefinitionDelete, DefinitionEdit, DefinitionList, definition_or_404
 from runs.naming import chosen_runnable
 from runs.pages.live import render_live
@@ -28,10 +26,10 @@ from runs.schedules.wording import in_words
 
 
 class ScheduleTable(Table):
-    name = tables.TemplateColumn(template_name="runs/schedules/_name_cell.html")
-    when = tables.TemplateColumn(template_name="runs/schedules/_when_cell.html", orderable=False)
-    next = tables.TemplateColumn(template_name="runs/schedules/_next.html", order_by="alarm__next_at")
-    last_result = tables.TemplateColumn(template_name="runs/schedules/_last_cell.html", orderable=False)
+    name = TemplateColumn(template_name="runs/schedules/_name_cell.html")
+    when = TemplateColumn(template_name="runs/schedules/_when_cell.html", orderable=False)
+    next = TemplateColumn(template_name="runs/schedules/_next.html", order_by="alarm__next_at")
+    last_result = TemplateColumn(template_name="runs/schedules/_last_cell.html", orderable=False)
     actions = ActionsColumn("runs/schedules/_actions_cell.html")
 
 
@@ -80,7 +78,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "definition": definition,
         "schedule": schedule,
         "target": target,
-        "page": Paginator(turns, PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": page_of(request, turns),
     }
     if definition.alarm.next_at and not request.headers.get("HX-Request"):
         context["outlook"] = outlook(schedule.when, target, schedule.variables, timezone.now())
