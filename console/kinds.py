@@ -1,6 +1,6 @@
 """The kinds of definition. Each app registers its own, and storage, YAML and references work for all of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -35,6 +35,8 @@ class Bulk(Generic[S]):
     field: str  # left at its default in the stored spec, and so in what forms read and save
     store: Callable[[int, S], None]  # touches the definition with this id, and writes what a definitions file gave
     read: Callable[[int], object]  # the field's value, for an export
+    # The kinds and names that its entries mention. These need not exist, but an export takes along those that do.
+    mentions: Callable[[int], Iterable[tuple[str, str]]] = lambda _: ()
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 
 from console import definitions
 from console.definitions_file import Specs
 from console.errors import RefusedError
+from console.kinds import KINDS
 from console.models import Definition
 from console.overwriting import digest
+from console.search.links import used_by
 
 Content = dict[str, Any] | None
 
@@ -33,9 +36,14 @@ class Arrival:
 def with_dependencies(chosen: Iterable[Definition]) -> list[Definition]:
     found = {each.pk: each for each in chosen}
     added = list(found.values())
-    while added := list(Definition.objects.filter(used_by__in=added).exclude(pk__in=found).distinct()):
+    while added := list(Definition.objects.filter(used_by(added) | _mentioned_by(added)).exclude(pk__in=found)):
         found |= {each.pk: each for each in added}
     return sorted(found.values(), key=lambda each: (each.kind, each.name))
+
+
+def _mentioned_by(these: Iterable[Definition]) -> Q:
+    mentions = {it for each in these if (bulk := KINDS[each.kind].bulk) for it in bulk.mentions(each.pk)}
+    return Q(*(Q(kind=kind, name=name) for kind, name in mentions), _connector=Q.OR)
 
 
 def usual_choice(specs: Specs) -> set[str]:

@@ -1,8 +1,9 @@
 """Which definitions one uses, and which use it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import Model, Q, QuerySet
+from django.db.models import Model, Q
 
 from console.models import Definition
 
@@ -19,16 +20,15 @@ class Link:
 LINKS = [Link(Definition.uses.through, "from_definition", "to_definition")]
 
 
-def used_by(definition: Definition, among: QuerySet[Definition]) -> QuerySet[Definition]:
-    return _linked(definition, among, [(link.rows, link.used, link.user) for link in LINKS])
+def users_of(these: Sequence[Definition]) -> Q:
+    """Picks the definitions that use any of these."""
+    return Q(*(_tied(link.rows, link.used, these, link.user) for link in LINKS), _connector=Q.OR)
 
 
-def uses(definition: Definition, among: QuerySet[Definition]) -> QuerySet[Definition]:
-    return _linked(definition, among, [(link.rows, link.user, link.used) for link in LINKS])
+def used_by(these: Sequence[Definition]) -> Q:
+    """Picks those that any of these use."""
+    return Q(*(_tied(link.rows, link.user, these, link.used) for link in LINKS), _connector=Q.OR)
 
 
-def _linked(
-    definition: Definition, among: QuerySet[Definition], ways: list[tuple[type[Model], str, str]]
-) -> QuerySet[Definition]:
-    ends = (Q(pk__in=rows._default_manager.filter(**{near: definition}).values(far)) for rows, near, far in ways)
-    return among.filter(Q(*ends, _connector=Q.OR)).defer("body")
+def _tied(rows: type[Model], near: str, these: Sequence[Definition], far: str) -> Q:
+    return Q(pk__in=rows._default_manager.filter(**{f"{near}__in": these}).values(far))

@@ -36,9 +36,10 @@ def search(request: HttpRequest) -> HttpResponse:
 
 
 def linked(request: HttpRequest, pk: int) -> HttpResponse:
-    seen = openable(rights_of(request))
+    seen = openable(rights_of(request)).defer("body")
     definition = get_object_or_404(seen, pk=pk)
-    context = {"definition": definition, "users": links.used_by(definition, seen), "used": links.uses(definition, seen)}
+    users, used = seen.filter(links.users_of([definition])), seen.filter(links.used_by([definition]))
+    context = {"definition": definition, "users": users, "used": used}
     return render(request, "console/search/_links.html", context)
 
 

@@ -42,4 +42,8 @@ def _read(table_id: int) -> tuple[Rate, ...] | None:
     return tuple(Rate(**structs.asdict(each)) for each in read_rates(table_id)) or None
 
 
-RATE_TABLE = register(Kind("rate table", "rate_tables", RateTable, bulk=Bulk("rates", _store, _read)))
+def _periods(table_id: int) -> set[tuple[str, str]]:
+    return {("period", rate.period) for rate in read_rates(table_id)}
+
+
+RATE_TABLE = register(Kind("rate table", "rate_tables", RateTable, bulk=Bulk("rates", _store, _read, _periods)))

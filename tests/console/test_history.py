@@ -18,6 +18,8 @@ from console.models import Definition, Version
 from engine.mappings import Rule
 from integrations.locations import store
 from integrations.locations.checks import Entry
+from tests.support.drops import PERIODS
+from tests.support.dtps import BOOKINGS, TABLE, cube
 
 
 def versions(name):
@@ -139,6 +141,20 @@ def test_an_export_holds_what_the_chosen_definitions_depend_on(deck, admin_clien
         "integrations": 1,
         "pipelines": 1,
     }
+
+
+def test_an_export_holds_the_templates_of_an_object_and_the_periods_of_a_rate_table(deck, erp, admin_client):
+    erp.sql(BOOKINGS)
+    rates = [{"period": "Jan-27", "from": "SEK", "to": "EUR", "average": "0.1"}]
+    deck.apply(
+        periods=PERIODS,
+        rate_tables=[{"name": "Actual", "rates": rates}],
+        dtp_templates=[{"name": "Weekly", "package_size": 700}, {"name": "Unused"}],
+        partitioned_objects=[cube({"source": TABLE, "template": "Weekly"})],
+    )
+    chosen = {"chosen": [find("Actual").pk, find("Costs").pk]}
+    exported = yaml.safe_load(admin_client.get(reverse("promotion:export"), chosen).text)
+    assert [each["name"] for each in (*exported["dtp_templates"], *exported["periods"])] == ["Weekly", "Jan-27"]
 
 
 def test_an_import_shows_differences_first_and_leaves_the_connections_alone(deck, admin_client):
