@@ -56,6 +56,8 @@ def test_a_granted_batch_brings_the_rows_of_its_own_loads_only(ledgers, person):
     for query in "", "?category=Actual&period=Jan-27":
         assert "February" in (text := body(browser.get(url + query))) and "OsloFund" not in text
     assert browser.get(url, {"load": Load.objects.earliest("pk").pk}).status_code == 302
+    workbench = browser.get(url.removesuffix("rows.csv")).text
+    assert "February" in workbench and "/search/links/" not in workbench
 
 
 def test_ids_in_an_address_must_belong_together(ledgers, person):
