@@ -22,7 +22,7 @@ from runs.pages.plans import plan_tab
 from runs.pages.segments import segments
 from runs.pages.totals import totals_tab
 from runs.progress import progress
-from runs.runnables import CHILD, HIDDEN, ONLY, runnable
+from runs.runnables import CHILD, HIDDEN, ONLY, RUNNABLES, runnable
 from runs.undoing import UNDOING, undoable, undoable_jobs
 
 
@@ -52,6 +52,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     has_jobs = any(job.load and job.load.action in UNDOING for job in overview.jobs.values())
     context = {
         "run": run,
+        "is_errand": run.kind not in RUNNABLES,
         "overview": overview,
         "segments": segments(overview),
         "progress": progress(run),
