@@ -5,10 +5,12 @@ from typing import Any
 import django_tables2 as tables
 from django.db.models import Count, Model, OuterRef, Subquery
 
+from console.tables import NUMBER
+
 
 class CountColumn(tables.Column):  # type: ignore[misc]
     def __init__(self, **options: Any) -> None:
-        super().__init__(default="0", attrs={"cell": {"class": "number"}}, **options)
+        super().__init__(default="0", attrs=NUMBER, **options)
 
     def render(self, value: int) -> str:
         return f"{value:,}"

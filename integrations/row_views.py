@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 from django.conf import settings
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -17,7 +16,7 @@ from console.access.rights import rights_of
 from console.choices import lists_choices
 from console.errors import EXPLAINED, RefusedError
 from console.models import Definition
-from console.tables import PAGE_SIZE
+from console.tables import PAGE_SIZE, page_of
 from console.views import definition_or_404
 from engine import preview
 from engine.postgres.browse import Selection
@@ -97,7 +96,7 @@ def _selected(target: Target, query: RowQuery) -> Iterator[Selection | None]:
 
 def _page(request: HttpRequest, pk: int, selection: Selection, target: Target) -> dict[str, object]:
     count, totals = selection.count_and_totals(target.amounts)
-    page = Paginator(range(count), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = page_of(request, range(count))
     columns = selection.table.columns
     types = [column.type.sql for column in columns.values()]
     form = NewFilterForm()

@@ -1,14 +1,14 @@
 import django_tables2 as tables
 
 from console.models import Definition
-from console.tables import ActionsColumn, DefinitionFilters, DefinitionTable, TemplateColumn
+from console.tables import NUMBER, ActionsColumn, DefinitionFilters, DefinitionTable, TemplateColumn
 from runs.pages.last_runs import LastRunColumn
 
 
 class PipelineTable(DefinitionTable):
     name = TemplateColumn(template_name="pipelines/_name_cell.html", verbose_name="Pipeline")
-    stages = tables.Column(empty_values=(), orderable=False, attrs={"cell": {"class": "number"}})
-    jobs = tables.Column(empty_values=(), orderable=False, attrs={"cell": {"class": "number"}})
+    stages = tables.Column(empty_values=(), orderable=False, attrs=NUMBER)
+    jobs = tables.Column(empty_values=(), orderable=False, attrs=NUMBER)
     last_run = LastRunColumn()
     actions = ActionsColumn("pipelines/_actions_cell.html")
 

@@ -15,6 +15,7 @@ from console.errors import RefusedError
 from console.forms import show_refusal
 from console.history.recording import touch
 from console.overwriting import refuse_if_changed, watch
+from console.requests import as_id, posted
 from console.views import definition_or_404
 from dtp.generation import changing
 from dtp.generation.choice import Choice
@@ -22,7 +23,7 @@ from dtp.generation.drift import Drift
 from dtp.generation.dtp_templates import TEMPLATE, template_of
 from dtp.generation.entries_in_files import check_count
 from dtp.generation.listing import Listed, listed_dtps
-from dtp.maintenance.editing import changed, editing_dtps, id_in, ticked_rows
+from dtp.maintenance.editing import changed, editing_dtps, ticked_rows
 from dtp.maintenance.forms import SettingsForm
 from dtp.models import Dtp, Generation
 from dtp.objects.spec import OBJECT, PartitionedObject
@@ -48,7 +49,7 @@ def _at_once(act: Callable[[HttpRequest, int, PartitionedObject], str]) -> Calla
 
 @_at_once
 def assign(request: HttpRequest, pk: int, target: PartitionedObject) -> str:
-    template_id = id_in(request.POST.get("template"))
+    template_id = as_id(request.POST.get("template"))
     template = definition_or_404(TEMPLATE, template_id) if template_id else None
     name = template_of(template).name
     sources, partitions = {each.id for each in target.dtps}, {each.id for each in target.planned_partitions()}
@@ -118,7 +119,7 @@ def run(request: HttpRequest, pk: int) -> HttpResponse:
 
 def edit(request: HttpRequest, pk: int, dtp_id: int) -> HttpResponse:
     listed = listed_or_404(pk, dtp_id)
-    form = SettingsForm(request.POST if request.method == "POST" else None, initial=listed.dtp.settings)
+    form = SettingsForm(posted(request), initial=listed.dtp.settings)
     watch(form, listed.dtp.settings)
     if form.is_valid():
         try:

@@ -10,6 +10,7 @@ from django_htmx.http import trigger_client_event
 
 from console import definitions
 from console.history.recording import touch
+from console.requests import as_id
 from console.responses import dismissing
 from console.views import definition_or_404
 from dtp.generation.checks import check_dtps
@@ -30,11 +31,7 @@ class Row:
 
 def ticked_rows(request: HttpRequest) -> list[Row]:
     spelled = (each.split("/", 2) for each in request.POST.getlist("rows"))
-    return [Row(each[0], id_in(each[1]), each[2]) for each in spelled if len(each) == 3]
-
-
-def id_in(text: str | None) -> int | None:
-    return int(text) if text and text.isascii() and text.isdecimal() and len(text) < 19 else None
+    return [Row(each[0], as_id(each[1]), each[2]) for each in spelled if len(each) == 3]
 
 
 @contextmanager

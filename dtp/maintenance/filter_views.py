@@ -10,10 +10,11 @@ from django.shortcuts import render
 from console.choices import chosen_column, lists_choices
 from console.errors import RefusedError
 from console.overwriting import refuse_if_changed, watch
+from console.requests import as_id, posted
 from dtp.generation import changing
 from dtp.generation.checks import own_filter
 from dtp.maintenance.dtp_views import listed_or_404, saved_words
-from dtp.maintenance.editing import changed, editing_dtps, id_in
+from dtp.maintenance.editing import changed, editing_dtps
 from dtp.maintenance.forms import DtpFilterForm
 from dtp.objects.criteria_forms import filters_in
 from engine import preview
@@ -26,7 +27,7 @@ from integrations.source_spec import source_plan
 
 def dtp_filter(request: HttpRequest, pk: int, dtp_id: int) -> HttpResponse:
     listed = listed_or_404(pk, dtp_id)
-    present, data = listed.dtp.present, request.POST if request.method == "POST" else None
+    present, data = listed.dtp.present, posted(request)
     form, rows = forms.Form(data), DtpFilterForm.rows(data, DtpFilterForm.rows_name, present.filters)
     watch(form, listed.dtp.filters)
     if form.is_valid() and all(row.is_valid() for row in rows):
@@ -69,5 +70,5 @@ def members(request: HttpRequest) -> list[str]:
 
 
 def _source(request: HttpRequest) -> Source:
-    listed = listed_or_404(id_in(request.POST.get("object")) or 0, id_in(request.POST.get("dtp")))
+    listed = listed_or_404(as_id(request.POST.get("object")) or 0, as_id(request.POST.get("dtp")))
     return source_plan(listed.feed.integration.source)

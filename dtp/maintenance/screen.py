@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from django import forms
-from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -16,13 +15,15 @@ from django_htmx.middleware import HtmxDetails
 from console import definitions
 from console.access.rights import rights_of
 from console.models import Definition
+from console.requests import as_id
+from console.tables import page_of
 from console.views import definition_or_404
 from dtp.generation.drift import Drift
 from dtp.generation.dtp_templates import TEMPLATE, Template, template_of
 from dtp.generation.feeds import Feed, feeds_of
 from dtp.generation.listing import Listed, listed_dtps
 from dtp.generation.stamps import read_stamp
-from dtp.maintenance.editing import Row, id_in
+from dtp.maintenance.editing import Row
 from dtp.maintenance.template_views import template_facts
 from dtp.models import Dtp, Generation
 from dtp.objects.header import header
@@ -93,7 +94,7 @@ def screen(request: HttpRequest, pk: int) -> HttpResponse:
     context |= header(definition, "dtps") if part != "screen" else {}
     context |= {
         "filters": filters,
-        "page": Paginator([*filter(filters.passes, lines)], LINES_A_PAGE).get_page(request.GET.get("page")),
+        "page": page_of(request, [*filter(filters.passes, lines)], LINES_A_PAGE),
         "dtp_count": len(listed),
         "pending_count": sum(line.is_pending for line in lines),
         "drifted_count": sum(line.has_drifted for line in lines),
@@ -126,7 +127,7 @@ def _folders() -> list[tuple[str, list[Shelved]]]:
 
 
 def _detail(request: HttpRequest, listed: list[Listed], drift: Drift) -> dict[str, Any]:
-    dtp_id, template_id = id_in(request.GET.get("dtp")), id_in(request.GET.get("template"))
+    dtp_id, template_id = as_id(request.GET.get("dtp")), as_id(request.GET.get("template"))
     if shown := next((each for each in listed if each.dtp.pk == dtp_id), None):
         return {
             "shown": shown,

@@ -14,6 +14,7 @@ from console.errors import RefusedError
 from console.kinds import Kind
 from console.models import Definition
 from console.overwriting import refuse_if_changed, watch
+from console.requests import posted
 from console.responses import go_to
 from console.views import definition_or_404
 from dtp.generation.checks import check_feed
@@ -58,7 +59,7 @@ def add(request: HttpRequest, pk: int) -> HttpResponse:
     """An object or an integration needs only its name."""
     definition = definition_or_404(OBJECT, pk)
     target = definitions.read(OBJECT, definition)
-    form = NamedSourceForm(request.POST if request.method == "POST" else None, definition.name)
+    form = NamedSourceForm(posted(request), definition.name)
     if form.is_valid():
         kind, _, name = form.cleaned_data["source"].partition(" ")
         try:
@@ -77,7 +78,7 @@ def edit(request: HttpRequest, pk: int, source_id: str | None = None) -> HttpRes
     feed = _feed_or_404(target, source_id) if source_id else None
     if feed and feed.entry.source.integration:
         raise Http404
-    form = SourceEditor(request.POST if request.method == "POST" else None, feed)
+    form = SourceEditor(posted(request), feed)
     if feed:
         watch(form, feed.entry)
     if form.is_valid():

@@ -16,8 +16,9 @@ from console import definitions
 from console.errors import RefusedError
 from console.history.recording import touch
 from console.models import Definition
+from console.requests import as_id, posted
 from console.responses import go_to
-from console.tables import DefinitionFilters, DefinitionTable
+from console.tables import NUMBER, DefinitionFilters, DefinitionTable
 from console.views import DefinitionDelete, DefinitionEdit, DefinitionList, definition_or_404
 from dtp.generation import changing
 from dtp.generation.checks import check_dtps
@@ -25,7 +26,7 @@ from dtp.generation.drift import Compared, Drift, drifted_by
 from dtp.generation.dtp_templates import TEMPLATE, Template, template_of
 from dtp.generation.listing import Listed, listed_dtps
 from dtp.generation.settings import KEYS, LABELS, in_words, values_of
-from dtp.maintenance.editing import changed, id_in
+from dtp.maintenance.editing import changed
 from dtp.maintenance.forms import FolderForm, TemplateForm
 from dtp.models import Dtp
 from dtp.objects.spec import OBJECT
@@ -47,7 +48,7 @@ class Pushed:
 
 class TemplateTable(DefinitionTable):
     folder = tables.Column("Folder", accessor="body__folder", default="")
-    dtps = tables.Column(verbose_name="DTPs", default="0", attrs={"cell": {"class": "number"}})
+    dtps = tables.Column(verbose_name="DTPs", default="0", attrs=NUMBER)
 
 
 class TemplateFilters(DefinitionFilters):
@@ -116,7 +117,7 @@ def push(request: HttpRequest, pk: int) -> HttpResponse:
 
 def rename_folder(request: HttpRequest) -> HttpResponse:
     folder = request.GET.get("folder", "")
-    form = FolderForm(request.POST if request.method == "POST" else None, initial={"name": folder})
+    form = FolderForm(posted(request), initial={"name": folder})
     if form.is_valid():
         name = form.cleaned_data["name"]
         try:
@@ -146,7 +147,7 @@ def template_facts(definition: Definition | None) -> dict[str, Any]:
 def _push(template: Definition | None, request: HttpRequest) -> int:
     if request.POST.get("version") != _version(template):
         raise RefusedError("The template has just been changed. Look at the differences again.")
-    chosen = Dtp.objects.filter(template=template, pk__in=filter(None, map(id_in, request.POST.getlist("dtps"))))
+    chosen = Dtp.objects.filter(template=template, pk__in=filter(None, map(as_id, request.POST.getlist("dtps"))))
     if not (dtps := list(chosen.select_related("template"))):
         raise RefusedError("Tick at least one DTP.")
     for dtp in dtps:

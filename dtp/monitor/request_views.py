@@ -4,17 +4,16 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.views import View
 
 from console.errors import EXPLAINED
+from console.requests import as_id
 from console.responses import go_to
-from console.tables import PAGE_SIZE
+from console.tables import PAGE_SIZE, page_of
 from console.views import definition_or_404
-from dtp.maintenance.editing import id_in
 from dtp.objects.header import header
 from dtp.objects.spec import OBJECT
 from dtp.requests.monitor import Requests, one_request
@@ -30,7 +29,7 @@ class RequestFilters(forms.Form):
 
 
 def chosen_ids(values: list[str]) -> list[int]:
-    return sorted(set(filter(None, map(id_in, values))))
+    return sorted(set(filter(None, map(as_id, values))))
 
 
 def requests(request: HttpRequest, pk: int) -> HttpResponse:
@@ -39,7 +38,7 @@ def requests(request: HttpRequest, pk: int) -> HttpResponse:
     context = header(definition, "requests") | {"filter_form": filters}
     try:
         listed: Any = Requests(definition.name, **filters.cleaned_data)
-        context["page"] = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
+        context["page"] = page_of(request, listed)
     except EXPLAINED as error:
         context["problem"] = str(error)
     return render(request, "dtp/monitor/requests.html", context)
@@ -53,7 +52,7 @@ def detail(request: HttpRequest, pk: int, id: int) -> HttpResponse:
     except EXPLAINED as error:
         context["problem"] = str(error)
     else:
-        page = Paginator(range(shown.package_count), PAGE_SIZE).get_page(request.GET.get("page"))
+        page = page_of(request, range(shown.package_count))
         context |= {"shown": shown, "page": page, "packages": shown.packages(page.start_index(), PAGE_SIZE)}
     return render(request, "dtp/monitor/request.html", context)
 

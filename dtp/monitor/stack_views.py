@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -13,7 +12,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from console.errors import EXPLAINED
 from console.responses import go_to
-from console.tables import PAGE_SIZE
+from console.tables import page_of
 from console.views import definition_or_404
 from dtp.monitor.request_views import chosen_ids
 from dtp.objects.header import header
@@ -29,7 +28,7 @@ def stack(request: HttpRequest, pk: int) -> HttpResponse:
     context = header(definition, "stack") | {"only": only}
     try:
         listed: Any = error_stack.StackedRows(definition.name, only)
-        page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
+        page = page_of(request, listed)
         context |= {"page": page, "rows": [(row, row.values.items()) for row in page]}
     except EXPLAINED as error:
         context["problem"] = str(error)

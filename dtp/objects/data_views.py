@@ -3,12 +3,11 @@
 from typing import Any
 
 from django import forms
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from console.errors import EXPLAINED
-from console.tables import PAGE_SIZE
+from console.tables import PAGE_SIZE, page_of
 from console.views import definition_or_404
 from dtp.objects.header import header
 from dtp.objects.spec import OBJECT, object_plan
@@ -48,7 +47,7 @@ def data(request: HttpRequest, pk: int) -> HttpResponse:
                     checks = {each.name: each.slice for each in plan.partitions}  # the storage has yet to follow
                 contents = Contents(session, storage, chosen.get("table") or "data", checks.get(partition, EVERYTHING))
                 count, totals = contents.count_and_totals()
-                page = Paginator(range(count), PAGE_SIZE).get_page(request.GET.get("page"))
+                page = page_of(request, range(count))
                 sample = contents.rows((page.number - 1) * PAGE_SIZE, PAGE_SIZE, list(plan.structure.columns))
                 context |= {"count": count, "totals": totals.items(), "page": page, "sample": sample}
     except EXPLAINED as error:

@@ -14,7 +14,7 @@ from console.errors import EXPLAINED, RefusedError
 from console.models import Definition
 from console.responses import go_to
 from console.statuses import ACTIVE
-from console.tables import ActionsColumn, DefinitionFilters, DefinitionTable, TemplateColumn
+from console.tables import NUMBER, ActionsColumn, DefinitionFilters, DefinitionTable, TemplateColumn
 from console.views import DefinitionList, definition_or_404
 from dtp.objects.spec import KINDS, OBJECT, object_plan
 from dtp.objects.storing import changing
@@ -28,7 +28,7 @@ class ObjectTable(DefinitionTable):
     relation = TemplateColumn(
         template_name="dtp/objects/_relation_cell.html", verbose_name="Reports query", order_by="body__table"
     )
-    partitions = tables.Column(empty_values=(), orderable=False, attrs={"cell": {"class": "number"}})
+    partitions = tables.Column(empty_values=(), orderable=False, attrs=NUMBER)
     last_run = LastRunColumn()
     actions = ActionsColumn("dtp/objects/_actions_cell.html")
 

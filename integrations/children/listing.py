@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 
 from console.access.rights import rights_of
 from console.models import Definition
-from console.tables import SearchFilters
+from console.tables import SearchFilters, page_of
 from engine.cuts import PIECE
 from engine.split_methods.method import member_label
 from runs.child_listings import child_integrations, listings
@@ -44,7 +43,7 @@ def children_card(request: HttpRequest, base: Definition) -> dict[str, Any]:
     later = ChildLoad.objects.filter(load__in=made, load__gt=OuterRef("load"), name=OuterRef("name"))
     children = child_integrations(base)
     filters = ChildFilters(request.GET, children.exclude(Exists(later)) if len(made) > 1 else children)
-    page = Paginator(filters.qs, PAGE_SIZE).get_page(request.GET.get("page"))
+    page = page_of(request, filters.qs, PAGE_SIZE)
     alone = _last_runs_alone(base, [child.name for child in page], max(each.made_at for each in made.values()))
     counted = dict(
         ChildLoad.objects.filter(load__step__run__in=alone.values()).values_list("load__step__run", "planned")

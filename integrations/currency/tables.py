@@ -5,12 +5,10 @@ import django_filters
 import django_tables2 as tables
 from django.db.models import Q, QuerySet
 
-from console.tables import ActionsColumn, DefinitionTable, SearchFilters, Table, TemplateColumn
+from console.tables import NUMBER, ActionsColumn, DefinitionTable, SearchFilters, Table, TemplateColumn
 from integrations.currency.store import trimmed
 from integrations.entry_counts import CountColumn
 from integrations.models import ExchangeRate
-
-_NUMBER = {"cell": {"class": "number"}}
 
 
 class RateTablesTable(DefinitionTable):
@@ -26,8 +24,8 @@ class RatesTable(Table):
     period = TemplateColumn(template_name="currency/_period_cell.html", order_by=("starts", "period", "id"))
     source = tables.Column("From", order_by=("source", "id"))
     target = tables.Column("To", order_by=("target", "id"))
-    average = RateColumn(attrs=_NUMBER, order_by=("average", "id"))
-    ending = RateColumn(attrs=_NUMBER, order_by=("ending", "id"))
+    average = RateColumn(attrs=NUMBER, order_by=("average", "id"))
+    ending = RateColumn(attrs=NUMBER, order_by=("ending", "id"))
     actions = ActionsColumn("currency/_actions_cell.html")
 
 

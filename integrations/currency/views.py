@@ -10,6 +10,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from console.errors import RefusedError
 from console.models import Definition
 from console.overwriting import refuse_if_changed, watch
+from console.requests import posted
 from console.views import DefinitionDelete, DefinitionEdit, DefinitionList, definition_or_404, paged
 from integrations.currency import store
 from integrations.currency.forms import RateForm
@@ -61,7 +62,7 @@ def edit_rate(request: HttpRequest, pk: int, rate_id: int | None = None) -> Http
     table = definition_or_404(RATE_TABLE, pk)
     rate = get_object_or_404(ExchangeRate, table_id=pk, pk=rate_id) if rate_id else None
     shown = {name: f"{store.trimmed(it):f}" for name in ("average", "ending") if (it := getattr(rate, name, None))}
-    form = RateForm(request.POST if request.method == "POST" else None, model_to_dict(rate) | shown if rate else None)
+    form = RateForm(posted(request), model_to_dict(rate) | shown if rate else None)
     watch(form, stored := rate and form.initial)
     if form.is_valid():
         try:

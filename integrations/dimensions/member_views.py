@@ -7,6 +7,7 @@ from django_htmx.http import trigger_client_event
 
 from console.errors import RefusedError
 from console.overwriting import refuse_if_changed, watch
+from console.requests import posted
 from console.responses import dismissing
 from console.views import definition_or_404
 from integrations.dimensions import editing, tree
@@ -34,7 +35,7 @@ def edit(request: HttpRequest, pk: int, member_id: int | None = None) -> HttpRes
     dimension = definition_or_404(DIMENSION, pk)
     member = get_object_or_404(DimensionMember, dimension_id=pk, pk=member_id) if member_id else None
     initial = model_to_dict(member) if member else {"parent": request.GET.get("parent", "")}
-    form = MemberForm(pk, request.POST if request.method == "POST" else None, initial)
+    form = MemberForm(pk, posted(request), initial)
     watch(form, stored := member and initial)
     if form.is_valid():
         try:

@@ -10,6 +10,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from console.errors import EXPLAINED, RefusedError
 from console.forms import show_refusal
 from console.overwriting import refuse_if_changed, watch
+from console.requests import posted
 from console.views import definition_or_404
 from engine.spreadsheets import FORMATS
 from engine.tally import counted
@@ -25,7 +26,7 @@ def edit_rule(request: HttpRequest, pk: int, rule_id: int | None = None) -> Http
     location = definition_or_404(LOCATION, pk)
     rule = get_object_or_404(store.rules_of(pk), pk=rule_id) if rule_id else None
     initial = model_to_dict(rule) | {"type": rule.type} if rule else _proposal(pk, request.GET.get("column"))
-    form = RuleForm(pk, request.POST if request.method == "POST" else None, initial=initial)
+    form = RuleForm(pk, posted(request), initial=initial)
     watch(form, stored := rule and initial)
     if form.is_valid():
         try:

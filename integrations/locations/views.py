@@ -1,13 +1,12 @@
 """The list of locations, and the page of one with its rules."""
 
-from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from console.choices import lists_choices
 from console.models import Definition
-from console.tables import PAGE_SIZE
+from console.tables import page_of
 from console.views import DefinitionDelete, DefinitionEdit, DefinitionList, definition_or_404
 from integrations.entry_counts import count_of
 from integrations.locations import store, trial
@@ -50,7 +49,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "template": definition.uses.filter(kind="integration").first(),
         "columns": columns,
         "filter_form": filters.form,
-        "page": Paginator(filters.qs, PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": page_of(request, filters.qs),
     }
     return render(request, "locations/detail.html", context)
 

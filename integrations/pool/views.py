@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import path, reverse
@@ -21,7 +20,7 @@ from console.errors import EXPLAINED, RefusedError
 from console.models import Definition
 from console.responses import go_to
 from console.statuses import Status
-from console.tables import PAGE_SIZE
+from console.tables import PAGE_SIZE, page_of
 from console.views import definition_or_404
 from engine.files.samples import sample_file
 from engine.inbox import find_paths, is_pattern
@@ -173,7 +172,7 @@ def _listing(request: HttpRequest, plan: LoadPlan, ledger: Ledger, form: FileFil
     search, state = form.cleaned_data.get("q", ""), form.cleaned_data.get("state", "")
     counts = browsing.counts_by_state(ledger, search)
     count = counts.get(state, 0) if state else sum(counts.values())
-    page = Paginator(range(count), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = page_of(request, range(count))
     listed = browsing.listed_files(ledger, search, state, (page.number - 1) * PAGE_SIZE, PAGE_SIZE)
     seen_runs = visible_runs(rights_of(request)).filter(steps__load__key__in={each.load for each in listed})
     runs = dict(seen_runs.values_list("steps__load__key", "pk"))

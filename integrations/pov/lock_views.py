@@ -6,7 +6,6 @@ from datetime import date
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
@@ -16,7 +15,7 @@ from django.views import View
 from console.errors import RefusedError
 from console.models import Definition
 from console.responses import go_to
-from console.tables import PAGE_SIZE
+from console.tables import page_of
 from engine.tally import counted
 from integrations.locks import set_locked
 from integrations.models import LockChange, PovLock
@@ -74,7 +73,7 @@ class Grid:
 class Locks(View):
     def get(self, request: HttpRequest) -> HttpResponse:
         grid = Grid.asked(request)
-        page = Paginator(grid.locations, PAGE_SIZE).get_page(request.GET.get("page"))
+        page = page_of(request, grid.locations)
         shown = PovLock.objects.filter(category=grid.category, location__in=list(page))
         locks = {(lock.location_id, lock.period_id): lock for lock in shown}
         rows = [(at, [(each, locks.get((at.pk, each.definition.pk))) for each in grid.periods]) for at in page]

@@ -1,6 +1,5 @@
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -12,7 +11,7 @@ from console.errors import RefusedError
 from console.forms import show_refusal
 from console.models import Definition
 from console.responses import go_to
-from console.tables import PAGE_SIZE
+from console.tables import page_of
 from console.views import DefinitionDelete, DefinitionEdit, definition_or_404
 from integrations.models import PovLock
 from integrations.pov import fiscal_year
@@ -33,7 +32,7 @@ def period_list(request: HttpRequest) -> HttpResponse:
     entries = [
         each for each in calendar.entries if search in each.name.lower() and year in (each.period.year, "", None)
     ]
-    page = Paginator(entries, PAGE_SIZE).get_page(request.GET.get("page"))
+    page = page_of(request, entries)
     return render(request, "integrations/pov/periods.html", {"calendar": calendar, "filter_form": form, "page": page})
 
 

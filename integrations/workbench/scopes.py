@@ -16,6 +16,7 @@ from console import definitions
 from console.access.rights import Rights
 from console.errors import RefusedError
 from console.models import Definition
+from console.requests import as_id
 from console.statuses import Status
 from console.views import definition_or_404
 from engine.kept import versions
@@ -189,7 +190,7 @@ def loads_of(definition: Definition) -> QuerySet[Load]:
 def chosen_load(loads: QuerySet[Load], query: QueryDict) -> Load | None:
     """Unless something is chosen, the latest load if it needs attention."""
     if chosen := query.get("load", ""):
-        if chosen.isdecimal() and len(chosen) < 19 and (load := loads.filter(pk=chosen).first()):
+        if (pk := as_id(chosen)) and (load := loads.filter(pk=pk).first()):
             return load
         raise RefusedError("This integration has no such load.")
     if query.keys() & {"category", "period", "cell"} or not (load := loads.first()) or load.undone_at:

@@ -1,7 +1,6 @@
 """Groups of replications, which are set up, started and paused together."""
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
@@ -13,7 +12,7 @@ from console.errors import EXPLAINED, RefusedError
 from console.forms import show_refusal
 from console.models import Definition
 from console.responses import go_to
-from console.tables import PAGE_SIZE, DefinitionFilters
+from console.tables import DefinitionFilters, page_of
 from console.views import DefinitionEdit, definition_or_404
 from engine.postgres.catalog import split_name
 from engine.tally import counted
@@ -29,7 +28,7 @@ SHOWN_TABLES = 200
 
 def all_groups(request: HttpRequest) -> HttpResponse:
     filters = DefinitionFilters(request.GET, groups())
-    page = Paginator(filters.qs, PAGE_SIZE).get_page(request.GET.get("page"))
+    page = page_of(request, filters.qs)
     return render(request, "replication/groups/list.html", {"filter_form": filters.form, "page": page})
 
 

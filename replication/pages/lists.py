@@ -3,13 +3,12 @@
 from typing import Any
 
 import django_filters
-from django.core.paginator import Paginator
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from console.access.rights import Rights, rights_of
 from console.models import Definition
-from console.tables import PAGE_SIZE, DefinitionFilters
+from console.tables import PAGE_SIZE, DefinitionFilters, page_of
 from replication.models import Follower, Installation
 from replication.spec import GROUP, REPLICATION
 from replication.state import State, states
@@ -42,7 +41,7 @@ def with_states(listed: list[Definition]) -> list[tuple[Definition, State]]:
 
 def listing(request: HttpRequest, rows: QuerySet[Definition]) -> dict[str, Any]:
     filters = ReplicationFilters(request.GET, rows)
-    page = Paginator(filters.qs, PAGE_SIZE).get_page(request.GET.get("page"))
+    page = page_of(request, filters.qs)
     return {"filter_form": filters.form, "page": page, "rows": with_states(list(page))}
 
 
