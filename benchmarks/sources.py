@@ -61,11 +61,11 @@ def files(bench: Bench) -> None:
     _compare(bench, f"Fixed widths: {rows:,} rows", fixed)
 
     with (inbox / "ledger.xml").open("w") as document:
-        document.writelines(_document(text.head(few := rows // 4)))
+        document.writelines(_document(text.filter(typed["id"] <= (few := rows // 4))))
     xml = _ours(bench, "Document", {"files": "ledger.xml", "record": "line"}, totals(f"ledger where id <= {few}"))
     _compare(bench, f"One XML document: {few:,} rows", xml)
 
-    _write_workbook(typed.head(few := rows // 40), inbox / "ledger.xlsx")
+    _write_workbook(typed.filter(typed["id"] <= (few := rows // 40)), inbox / "ledger.xlsx")
     excel = _ours(bench, "Workbook", {"files": "ledger.xlsx"}, totals(f"ledger where id <= {few}"))
     _compare(bench, f"Excel: {few:,} rows", excel)
 

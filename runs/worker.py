@@ -5,6 +5,7 @@ comes from elsewhere: the heartbeat renews the lease, and a cancel ends the job'
 """
 
 import logging
+import os
 from importlib import import_module
 from types import FrameType
 
@@ -46,6 +47,7 @@ class Worker(SimpleWorker):
 
 
 def work() -> None:
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what a Parquet file has needed
     import_module("runs.execution")  # so that the first job does not wait for Polars to load
     worker = get_worker(worker_class="runs.worker.Worker", serializer=JSONSerializer)
     SPARE_SESSIONS.is_on = True

@@ -42,8 +42,9 @@ class ParquetReader(GridReader):
         # Text that is stored in little room stays in its dictionary, where one long value may stand for a million rows.
         chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
         large = {chunk.path_in_schema for chunk in chunks if chunk.total_uncompressed_size > BLOCK_BYTES}
+        coded = {chunk.path_in_schema for chunk in chunks if set(chunk.encodings) - {"PLAIN", "RLE"}}
         worded = [each.name for each in self._schema if each.type in (pa.string(), pa.large_string())]
-        self._repetitive = [name for name in worded if name not in large]
+        self._repetitive = [name for name in worded if name in coded and name not in large]
         self._row_bytes = max([1, *(group.total_byte_size // (group.num_rows or 1) for group in groups)])
         if len(set(self._schema.names)) < len(self._schema):
             raise LoadError(f"{self.label} has two columns of the same name.")
@@ -105,7 +106,8 @@ def _texts(column: pa.Array) -> pl.Series:
     if values.dtype.is_nested():
         encoded = values.alias("v").to_frame().to_struct().struct.json_encode()
         return encoded.str.strip_prefix('{"v":').str.strip_suffix("}").set(values.is_null(), None)
-    return tidied(values.cast(pl.String))
+    texts = values.cast(pl.String)
+    return texts if values.dtype.is_numeric() or values.dtype == pl.Date else tidied(texts)
 
 
 def _declared(type_: pa.DataType) -> str:

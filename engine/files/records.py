@@ -17,6 +17,7 @@ from engine.files.text import MAX_ROW_BYTES, TOO_LONG, BadTextError, TextFile
 from engine.layout import LINE
 
 _ROW_WEIGHT = 6  # in cells
+_MOST_HELD_LINES = 100
 _SAMPLE_STRIDE = 101
 _BREAK = r"\r\n|\r|\n"
 _WIDE_SPACE = r"[\s--[:ascii:]]"
@@ -45,7 +46,7 @@ class Records:
         stray = rf'{padding}"(?:[{bare}--"]|"")*"[{bare}--"]{bare}*{end}'  # as in: "Big" Co
         unquoted = rf'{padding}(?:[{bare}--" \t]{bare}*)?{end}'
         self._cell = f"{self._closed}|{stray}|{unquoted}"
-        strict = rf'(?:"(?:[^"\r\n]|"")*"|[{bare}--"]*)'
+        strict = rf'(?:"(?:[^"]|"")*"|[{bare}--"]*)'
         self._regular = rf"^(?:{strict}(?:{between}|\r?\n))*$"
         # Whatever may need trimming. Apart, these are searched for as literals, several times faster than as one.
         self._untidy = [rf' [{between}\r\n"]|[{between}\n"] |""', rf"[\t\v\f--{between}]"]
@@ -79,10 +80,12 @@ class Records:
         try:
             for block, share in self._blocks():
                 block = unfinished + block
-                if written and (table := self._regular_table(block, written, line)) is not None:
-                    line += table.height
+                end = _end_outside_quotes(block)
+                if written and (regular := self._regular_table(block[:end], written, line)):
+                    (table, line), block, unfinished = regular, block[end:], b""
                     yield table, share
-                    continue
+                    if not block:
+                        continue
                 rows, line, unfinished, fault = self._ragged(block, line)
                 yield rows, share
                 if fault:
@@ -103,7 +106,8 @@ class Records:
                 yield block[start:end], share
                 start = end
 
-    def _regular_table(self, block: bytes, width: int, line: int) -> pl.DataFrame | None:
+    def _regular_table(self, block: bytes, width: int, line: int) -> tuple[pl.DataFrame, int] | None:
+        """And the next line."""
         height, separator = block.count(b"\n"), self._separator.encode()
         if len(separator) > 1 or not 0 < height * width <= len(block) or _may_have_long_row(block):
             return None
@@ -119,16 +123,24 @@ class Records:
             table = pl.read_csv(content, separator=self._separator, infer_schema=False)
         except pl.exceptions.PolarsError:  # a row has too many cells
             return None
-        if table.height != height:
+        lines = pl.int_range(line, line + height, eager=True)
+        if spans_lines := has_quotes and (table.height != height or _breaks(block) != height):
+            heights = table.select(pl.sum_horizontal(pl.all().str.count_matches(_BREAK)) + 1).to_series()
+            longest = table.select(pl.sum_horizontal(pl.all().str.len_bytes()).max()).item()
+            if (height := _breaks(block)) != heights.sum() or longest > MAX_ROW_BYTES // 4:
+                return None
+            lines = (heights.cum_sum() - heights).cast(pl.Int64) + line
+        elif table.height != height:
             return None
         if table[:, -1].has_nulls():  # blank, or missing from a short row
             inside = pl.sum_horizontal(pl.all().str.count_matches(self._separator, literal=True).sum())
-            if block.count(separator) - (table.select(inside).item() if has_quotes else 0) != height * (width - 1):
+            separators = block.count(separator) - (table.select(inside).item() if has_quotes else 0)
+            if separators != table.height * (width - 1):
                 return None
         untidy = self._untidy if block.isascii() else [*self._untidy, _WIDE_SPACE]
-        if any(text.str.contains(pattern).item() for pattern in untidy):
+        if spans_lines or any(text.str.contains(pattern).item() for pattern in untidy):
             table = table.select(pl.all().str.strip_chars().replace("", None))
-        return table.with_columns(pl.int_range(line, line + height).alias(LINE))
+        return table.with_columns(lines.alias(LINE)), line + height
 
     def _ragged(self, block: bytes, line: int) -> tuple[RaggedRows, int, bytes, LoadError | None]:
         """The whole rows, the next line, the start of a row that goes on in the next block, and what stops the file."""
@@ -198,6 +210,17 @@ def _per_row(counts: pl.Series, ends: pl.Series) -> pl.Series:
 
 def _breaks(text: bytes) -> int:
     return text.count(b"\n") + (text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0)
+
+
+def _end_outside_quotes(block: bytes) -> int:
+    """Of its last whole row, if its quotes are regular and the rest is a few lines. Otherwise its own end."""
+    end, quotes = len(block), block.count(b'"') if b'"' in block else 0
+    for _ in range(_MOST_HELD_LINES):
+        if not quotes % 2:
+            return end
+        start = block.rfind(b"\n", 0, end - 1) + 1
+        end, quotes = start, quotes - block.count(b'"', start, end)
+    return len(block)
 
 
 def _may_have_long_row(block: bytes) -> bool:

@@ -41,6 +41,7 @@ _CERTAIN = [
 _EITHER_ORDER = re.compile(rf"([0-9]{{1,2}})([-/.]) ?([0-9]{{1,2}})\2 ?{_YEAR}")
 _ISO_CLOCK = r"(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]+)?"
 _ISO_ZONE = r"[-+](?:0[0-9]|1[0-5]):[0-5][0-9]"
+_ISO_MOMENT = rf"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}[ T]{_ISO_CLOCK}(?:Z|[-+][0-9]{{2}}(?::[0-9]{{2}})?)?$"
 _ZONE = r"(?:Z|UTC|GMT|[-+][0-9]{2}(?::?[0-9]{2})?)"
 _CLOCK = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?:\s?[AP]\.?M\.?)?"
 _TIME_PART = rf"(?i)(?:T|,?\s+){_CLOCK}\s?{_ZONE}?$"
@@ -52,6 +53,8 @@ def with_zoned_days_at_midnight(texts: pl.Series) -> pl.Series:
 
 
 def day_part(texts: pl.Series) -> pl.Series:
+    if _are_iso_moments(texts):
+        return texts.str.head(len("2026-03-31"))
     return texts.str.strip_chars().str.replace(_TIME_PART, "")
 
 
@@ -62,11 +65,20 @@ def iso_days(days: pl.Series, order: DateOrder | None) -> pl.Series:
 
 def time_part(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
     """The time as `14:30:00.5` and the zone as `+02:00`; midnight and UTC unless written, and null if impossible."""
+    if _are_iso_moments(texts):
+        written = texts.str.slice(len("2026-03-31T")).fill_null("00:00:00")
+        zones = written.str.strip_chars_start("0123456789:.")
+        return written.str.strip_suffix(zones), _each_distinct(zones, lambda zone: _iso_zone(zone or "Z"))
     written = texts.str.strip_chars().str.extract(_TIME_PART, 0).fill_null("00:00:00")
     clocks = written.str.extract(f"(?i){_CLOCK}", 0)
     if not clocks.str.contains(f"^{_ISO_CLOCK}$").all():
         clocks = _each_distinct(clocks, _iso_clock)
     return clocks, _each_distinct(written.str.extract(f"(?i){_ZONE}$", 0).fill_null("Z"), _iso_zone)
+
+
+def _are_iso_moments(texts: pl.Series) -> bool:
+    """These can be cut by position, which is many times quicker than by pattern."""
+    return texts.str.contains(_ISO_MOMENT).all()
 
 
 def are_iso_days(texts: pl.Series) -> bool:

@@ -23,8 +23,13 @@ _MARKS = {"point": (".", ","), "comma": (",", ".")}  # before the fraction, and 
 def plain_numbers(texts: pl.Series, mark: DecimalMark) -> pl.Series:
     """Each text in the form `-1234.50`, or null if it is not a number under this decimal mark."""
     point, thousands = _MARKS[mark]
-    is_usual = texts.str.contains(rf"^-?(?:0|[1-9][0-9]*|{_grouped(thousands)})(?:[{point}][0-9]+)?$")
+    usual = rf"(?:0|[1-9][0-9]*|{_grouped(thousands)})(?:[{point}][0-9]+)?"
+    is_usual = texts.str.contains(f"^-?{usual}$")
     numbers = texts.str.replace_all(thousands, "", literal=True).str.replace(point, ".", literal=True)
+    if not is_usual.all():  # ledgers write half of their amounts so, and the general way is ten times slower
+        is_negated = texts.str.contains(rf"^(?:{usual}-|\({usual}\))$")
+        numbers = ("-" + numbers.str.strip_chars("()-")).zip_with(is_negated, numbers)
+        is_usual |= is_negated
     if is_usual.all():
         return numbers
     return numbers.zip_with(is_usual, _unusual_numbers(texts.set(is_usual, None), mark))

@@ -1,7 +1,8 @@
 """Reads a column of text as one type, and says of each value that does not fit why it does not."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
@@ -73,10 +74,9 @@ def read_values(texts: pl.Series, column_type: ColumnType, written: Format = PLA
     if column_type.kind in NUMBER_KINDS:
         return _numbers(texts, column_type, written)
     if column_type.kind in DATE_KINDS:
-        return _dates(texts, column_type, written)
+        return _once_each(texts, partial(_dates, column_type=column_type, written=written))
     if column_type.kind == "boolean":
-        truths = texts.str.strip_chars().str.to_lowercase().replace_strict(_BOOLEANS, default=None)
-        return Values(truths).refusing([(_lost(texts, truths), "is neither true nor false")])
+        return _once_each(texts, _booleans)
     checks = []
     if texts.str.join().str.contains("\0", literal=True).item():  # one long search is quicker than many short ones
         checks.append((texts.str.contains("\0", literal=True), "holds a NUL byte, which PostgreSQL cannot store"))
@@ -86,6 +86,20 @@ def read_values(texts: pl.Series, column_type: ColumnType, written: Format = PLA
     if column_type.length:
         checks.append((texts.str.len_chars() > column_type.length, f"is longer than {column_type.length} characters"))
     return Values(texts).refusing(checks)
+
+
+def _once_each(texts: pl.Series, read: Callable[[pl.Series], Values]) -> Values:
+    distinct = texts.unique()
+    if 2 * len(distinct) >= len(texts):
+        return read(texts)
+    values = read(distinct)
+    places = texts.replace_strict(distinct, pl.int_range(len(distinct), eager=True))
+    return Values(values.texts.gather(places), None if values.faults is None else values.faults.gather(places))
+
+
+def _booleans(texts: pl.Series) -> Values:
+    truths = texts.str.strip_chars().str.to_lowercase().replace_strict(_BOOLEANS, default=None)
+    return Values(truths).refusing([(_lost(texts, truths), "is neither true nor false")])
 
 
 def _numbers(texts: pl.Series, column_type: ColumnType, written: Format) -> Values:

@@ -234,7 +234,7 @@ amounts = st.none() | st.builds(lambda n, scale: Decimal(f"{n}E-{scale}"), st.in
     line_end=st.sampled_from(["\n", "\r\n", "\r"]),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
-    block=st.sampled_from([3, 17, 64, None]),
+    block=st.sampled_from([3, 17, 30, 64, None]),
 )
 def test_rows_lines_and_totals_equal_those_of_pythons_csv_and_decimal(
     inbox, rows, separator, line_end, quoting, encoding, block

@@ -36,6 +36,12 @@ def test_the_first_telling_value_settles_the_order_and_a_contradiction_is_a_prob
     assert loaded.problem.endswith('"31/12/2026" is not a date with the month first, as "12/31/2026" on line 4 is.')
 
 
+def test_repeated_dates_keep_their_rows_and_their_faults(inbox):
+    loaded = inbox.column(["31.03.2026", "1 Apr 2026", "soon"] * 3, "date")
+    assert loaded.values == ["2026-03-31", "2026-04-01"] * 3
+    assert 'line 4, column "v": "soon" is not a date' in loaded.problem
+
+
 def test_each_column_has_its_own_order(inbox):
     loaded = inbox.load("a,b\n01/02/2026,01/02/2026\n13/01/2026,01/13/2026\n", field("a", "date"), field("b", "date"))
     assert loaded.rows[0] == ("2026-02-01", "2026-01-02")
@@ -49,6 +55,8 @@ def test_each_column_has_its_own_order(inbox):
         ("timestamp without time zone", "2026-03-31T01:02:03.1234560", "2026-03-31 01:02:03.123456"),
         ("timestamp with time zone", "2026-03-31 14:05:06 -0330", "2026-03-31 14:05:06-03:30"),
         ("timestamp with time zone", "2026-03-31 14:05", "2026-03-31 14:05:00+00:00"),
+        ("timestamp with time zone", "2026-03-31 14:05:06.5-03", "2026-03-31 14:05:06.5-03:00"),
+        ("timestamp with time zone", "2026-03-31T14:05:06Z", "2026-03-31 14:05:06+00:00"),
     ],
 )
 def test_times_are_read_and_are_in_utc_unless_they_say_otherwise(inbox, sql, written, read):
