@@ -1,5 +1,6 @@
 """dlt's merge at its fastest settings: ConnectorX in, Parquet and ADBC out. Arguments: source URL, target URL."""
 
+import logging
 import sys
 import tempfile
 
@@ -7,6 +8,7 @@ import dlt
 from dlt.sources.sql_database import sql_table
 
 source, target = sys.argv[1:]
+logging.disable(logging.WARNING)
 rows = sql_table(source, "ledger", backend="connectorx")
 # Into a filled table upsert is quicker than delete-insert, and into an empty one they are level.
 merge = {"disposition": "merge", "strategy": "upsert"}
