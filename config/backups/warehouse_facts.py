@@ -7,12 +7,13 @@ from psycopg.conninfo import conninfo_to_dict
 from config.backups.archive import WarehouseFacts
 from config.home import Addresses
 from engine.kept.undoing import signatures
-from engine.postgres.catalog import find_table
+from engine.postgres.catalog import find_table, has_table
 from engine.postgres.fence import schema_of_role
 from engine.postgres.session import Session, compose, connect
 from engine.sources import Database, Secret
 
-_IMPORTS = sql.Identifier(schema_of_role("warehouse"), "imports")
+_SCHEMA = schema_of_role("warehouse")
+_IMPORTS = sql.Identifier(_SCHEMA, "imports")
 _SIGNED = """
     select distinct undoable_columns, nspname || '.' || relname
     from {} join pg_class c on c.oid::text = split_part(undoable_columns, ' ', 1)
@@ -25,7 +26,9 @@ def facts_of(addresses: Addresses) -> WarehouseFacts:
         with session.transaction(force_rollback=True):
             next_oid = session.value("select lo_create(0)::bigint") + 1
         roles = [name for (name,) in session.execute("select rolname from pg_roles where rolname !~ '^pg_'")]
-        signed = session.execute(compose(_SIGNED, _IMPORTS)).fetchall() if _has_imports(session) else []
+        signed = (
+            session.execute(compose(_SIGNED, _IMPORTS)).fetchall() if has_table(session, _SCHEMA, "imports") else []
+        )
         return WarehouseFacts(next_oid, roles, {it: name for it, name in signed if it in _signatures(session, name)})
 
 
@@ -43,10 +46,6 @@ def sign_again(addresses: Addresses, facts: WarehouseFacts) -> None:
             update = compose("update {} set undoable_columns = %s where undoable_columns = %s", _IMPORTS)
             alike = (new for new in _signatures(session, name) if new.count(":") == old.count(":"))
             session.execute(update, [next(alike, old), old])
-
-
-def _has_imports(session: Session) -> bool:
-    return bool(session.value("select to_regclass(%s) is not null", [_IMPORTS.as_string()]))
 
 
 def _signatures(session: Session, name: str) -> list[str]:

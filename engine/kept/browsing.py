@@ -14,6 +14,7 @@ from engine.kept.files import LINE_IN_FILE
 from engine.kept.imports import Import, Side, described, read_from
 from engine.kept.stretches import Share, Stretch, shares, surveyed
 from engine.layout import LINES_PER_FILE
+from engine.postgres.folding import COMMA
 from engine.postgres.session import Session, compose
 from engine.tally import exact_sum
 
@@ -24,7 +25,6 @@ _STRETCH = compose(
     "(case when k.line < {0} then k.line / {1} else {0} + k.line / {2} end)",
     *map(sql.Literal, (LINES_PER_FILE, LINES_A_STRETCH, FILES_A_STRETCH * LINES_PER_FILE)),
 )
-_COMMA = sql.SQL(", ")
 _SPACES = sql.Literal(" \t\r\n\N{NO-BREAK SPACE}")
 
 
@@ -112,14 +112,14 @@ class KeptSelection:
 
     def select(self, *values: sql.Composable) -> sql.Composed:
         query = "select {} from {}.kept_rows k where {}"
-        return compose(query, _COMMA.join(values), sql.Identifier(self.schema), self.which)
+        return compose(query, COMMA.join(values), sql.Identifier(self.schema), self.which)
 
     @property
     def sums(self) -> sql.Composed:
         """Of the amounts that could be read."""
         values = [self.value(KeptColumn("target", name)) for name in self.amounts]
         return compose(
-            "array[{}]::numeric[]", _COMMA.join(compose("coalesce(sum({}::numeric), 0)", it) for it in values)
+            "array[{}]::numeric[]", COMMA.join(compose("coalesce(sum({}::numeric), 0)", it) for it in values)
         )
 
     @cached_property
@@ -210,7 +210,7 @@ class KeptSelection:
 
     def _order(self) -> sql.Composed:
         keys = [self._rank] * (len(self._origins) > 1) + [compose(key) for key in ("k.batch", "k.line", "k.ctid")]
-        return _COMMA.join(keys)
+        return COMMA.join(keys)
 
     def _named(self, column: str) -> KeptColumn:
         if found := next((each for each in self.columns if str(each) == column), None):

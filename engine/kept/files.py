@@ -8,6 +8,7 @@ import msgspec
 from psycopg import sql
 
 from engine.layout import LINES_PER_FILE
+from engine.postgres.catalog import has_table
 from engine.postgres.fence import Fence, ensure_own_schema
 from engine.postgres.session import Session, compose
 from engine.sources import FileSource
@@ -36,7 +37,7 @@ class KeptFile(NamedTuple):
 
 def add_files_table(fence: Fence) -> None:
     """Call in a transaction."""
-    if not _has_table(fence):
+    if not has_table(fence.session, fence.schema, "kept_files"):
         ensure_own_schema(fence.session)
         fence.session.execute(fence.sql(_TABLE))
 
@@ -75,7 +76,7 @@ def is_from(files: Collection[FileKey]) -> sql.Composed:
 
 def forget_files(fence: Fence, loads: Collection[UUID]) -> None:
     """Of those loads that no ledger names any more. A list's stay: Map and Validate may have copied its rows."""
-    if _has_table(fence):
+    if has_table(fence.session, fence.schema, "kept_files"):
         fence.session.execute(fence.sql(_FORGET, loads=sql.Literal(list(loads))))
 
 
@@ -86,8 +87,3 @@ def drop_ledger(fence: Fence, key: UUID) -> None:
                select distinct load from entries"""
     loads = fence.session.execute(fence.sql(query, ledger=sql.Literal(key))).fetchall()
     forget_files(fence, [load for (load,) in loads])
-
-
-def _has_table(fence: Fence) -> bool:
-    query = "select true from pg_tables where schemaname = %s and tablename = 'kept_files'"
-    return bool(fence.session.value(query, [fence.schema]))

@@ -11,7 +11,7 @@ from uuid import UUID
 
 from psycopg import errors, sql
 
-from engine.postgres.catalog import Table
+from engine.postgres.catalog import Table, has_table
 from engine.postgres.fence import Fence
 from engine.postgres.session import compose, each
 
@@ -43,15 +43,15 @@ def save_images(fence: Fence, target: Table, where: sql.Composable, moment: Mome
         fence.session.execute(fence.sql(query, is_before=sql.Literal(moment == "before"), rows=rows))
         return
     values = [each("t.{0}::", [name]) + sql.SQL(column.type.sql) for name, column in target.columns.items()]
-    table = _own_table(fence, fence.claim.load, moment)
-    verb = "insert into {}" if _exists(fence, table) else "create table {} as"
+    table = sql.Identifier(fence.schema, own := _own_name(fence.claim.load, moment))
+    verb = "insert into {}" if has_table(fence.session, fence.schema, own) else "create table {} as"
     fence.session.execute(compose(verb + " select {} {}", table, sql.SQL(", ").join(values), rows))
 
 
 def saved_images(fence: Fence, load: UUID, target: Table, moment: Moment) -> sql.Identifier:
     """A table with the target's columns."""
-    if _exists(fence, table := _own_table(fence, load, moment)):
-        return table
+    if has_table(fence.session, fence.schema, own := _own_name(load, moment)):
+        return sql.Identifier(fence.schema, own)
     table, is_before = sql.Identifier("pg_temp", f"splitdeck_{moment}"), sql.Literal(moment == "before")
     fence.session.execute(
         fence.sql(_UNPACK, table=table, target=target.identifier, load=sql.Literal(load), is_before=is_before)
@@ -63,7 +63,8 @@ def add_blank_column(fence: Fence, load: UUID, name: str) -> None:
     """To the load's images, for a bigint that the target has gained since."""
     query = "update {schema}.undo_rows set content = left(content, -1) || ',)' where load = {load}"
     fence.session.execute(fence.sql(query, load=sql.Literal(load)))
-    for table in _own_table(fence, load, "before"), _own_table(fence, load, "after"):
+    for own in _own_name(load, "before"), _own_name(load, "after"):
+        table = sql.Identifier(fence.schema, own)
         fence.session.execute(compose("alter table if exists {} add {} bigint", table, sql.Identifier(name)))
 
 
@@ -78,9 +79,5 @@ def forget_images(fence: Fence, loads: Collection[UUID]) -> None:
             session.execute(compose("lock table {0} nowait; drop table {0}", sql.Identifier(fence.schema, name)))
 
 
-def _own_table(fence: Fence, load: UUID, moment: Moment) -> sql.Identifier:
-    return sql.Identifier(fence.schema, f"undo_{load.hex}_{moment}")
-
-
-def _exists(fence: Fence, table: sql.Identifier) -> bool:
-    return bool(fence.session.value("select to_regclass(%s) is not null", [table.as_string(fence.session)]))
+def _own_name(load: UUID, moment: Moment) -> str:
+    return f"undo_{load.hex}_{moment}"

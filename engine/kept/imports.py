@@ -12,6 +12,7 @@ from engine.kept.files import LINE_IN_FILE, forget_files, path_of_file
 from engine.kept.images import forget_images
 from engine.layout import Field
 from engine.plan import LoadPlan
+from engine.postgres.catalog import has_table
 from engine.postgres.fence import Fence
 from engine.postgres.session import Session, compose
 from engine.sources import FileSource
@@ -80,7 +81,7 @@ def expired(session: Session, schema: str, loads: Collection[UUID]) -> set[UUID]
 
 def has_kept_rows(session: Session, schema: str) -> bool:
     """The tables come with a database's first load."""
-    return bool(session.value("select to_regclass(%s)::text", [sql.Identifier(schema, "kept_rows").as_string()]))
+    return has_table(session, schema, "kept_rows")
 
 
 def discard(fence: Fence) -> None:

@@ -9,7 +9,7 @@ from engine.plan import LoadPlan
 from engine.postgres.catalog import Table, sequences
 from engine.postgres.deleting import sparing_dependants
 from engine.postgres.folding import COMMA
-from engine.postgres.regions import among_combinations, among_members, any_of, same_values, spelled_alike
+from engine.postgres.regions import among_combinations, among_members, any_of, same_key, same_values, spelled_alike
 from engine.postgres.session import Session, compose, each
 from engine.regions import derived_columns
 
@@ -107,13 +107,13 @@ class Restoring:
 
     def _update(self, stored: Sequence[str]) -> None:
         """The load updated these rows, and so does the undo: deleting them would reach the rows that refer to them."""
-        session, same_key = self._session, each("t.{0} = s.{0}", self._key, " and ")
+        session, is_same = self._session, same_key(self._key)
         fed = sequences(session, self._target)
         if values := [name for name in stored if name not in self._key and name not in fed]:
             update = "update {target} t set {values} from {changes} s where s.{copies} > 0 and {same_key}"
-            session.execute(self._sql(update, values=each("{0} = s.{0}", values), same_key=same_key))
+            session.execute(self._sql(update, values=each("{0} = s.{0}", values), same_key=is_same))
         done = "delete from {changes} t using {changes} s where s.{copies} * t.{copies} < 0 and {same_key}"
-        session.execute(self._sql(done, same_key=same_key))
+        session.execute(self._sql(done, same_key=is_same))
 
     def _delete(self) -> None:
         """A row is known by its place, unless it has copies, or a trigger may have moved it since it was compared."""

@@ -21,8 +21,7 @@ from engine.postgres.catalog import Table, find_table
 from engine.postgres.fence import Fence
 from engine.postgres.folding import Rows
 from engine.postgres.guards import forget, refuse_locked
-from engine.postgres.modes import has_key
-from engine.postgres.regions import EVERY_ROW, any_of, same_values
+from engine.postgres.regions import EVERY_ROW, among_keys, any_of, same_values
 from engine.postgres.session import compose
 
 
@@ -110,6 +109,6 @@ def _written(plan: LoadPlan, rows: Rows, target: Table, touched: sql.Composable)
     if plan.mode != "append":
         return touched
     if rows.key:
-        return has_key(rows)
+        return among_keys(rows.key, rows.table)
     same = same_values(rows.session, {name: target.columns[name] for name in rows.names}, rows.table)
     return compose("exists (select from {} s where {})", rows.table, same)

@@ -97,14 +97,14 @@ def drop_rejected(ledger: Ledger, file: LedgerFile) -> None:
 def forget_missing(session: Session, plan: LoadPlan) -> int:
     """Lets the next run load again the files of which no row is left. Returns how many they are."""
     with session.transaction():
-        session.execute("set local lock_timeout = '5s'; set local enable_nestloop = off")
+        session.execute("set local lock_timeout = '5s'")
         targets = lock_tables(session, plan, lambda _: None)
         if not (ledger := find_ledger(session, plan, targets[0])):
             return 0
         query = """update {ledger} l set state = 'cleared', answer = null, at = now()
                    where {own} and state = 'loaded' and rows > 0 and {is_missing}"""
         is_missing = sql.SQL(" and ").join(_has_no_rows(ledger, target) for target in targets)
-        return session.execute(ledger.sql(query, is_missing=is_missing)).rowcount
+        return ledger.run(ledger.sql(query, is_missing=is_missing)).rowcount
 
 
 def _has_no_rows(ledger: Ledger, target: Table | None) -> sql.Composable:

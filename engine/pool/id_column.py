@@ -4,8 +4,7 @@ from psycopg import errors, sql
 
 from engine.layout import FILE_ID
 from engine.plan import LoadPlan
-from engine.pool.ledger import has_table
-from engine.postgres.catalog import OWN_SCHEMA_PREFIX, Table
+from engine.postgres.catalog import OWN_SCHEMA_PREFIX, Table, has_table
 from engine.postgres.fence import own_schema
 from engine.postgres.session import Session, compose
 
@@ -77,7 +76,7 @@ def _obstacle(session: Session, plan: LoadPlan, target: Table) -> str:
 def _is_replica(session: Session, target: Table) -> bool:
     query = "select true from {}.replications where record ->> 'target' = {}"
     found = compose(query, sql.Identifier(own_schema(session)), sql.Literal(str(target.oid)))
-    return has_table(session, "replications") and bool(session.value(found))
+    return has_table(session, own_schema(session), "replications") and bool(session.value(found))
 
 
 def _refusal(target: Table, reason: str) -> str:

@@ -33,11 +33,11 @@ def save(ledger: Ledger, relation: str, where: sql.Composable) -> None:
         ledger.run(ledger.sql(_SAVE, where=where, **_names(ledger, relation, ledger.undoable_load)))
 
 
-def spoil(ledger: Ledger, ids: Sequence[int], by: UUID | None = None) -> None:
+def spoil(ledger: Ledger, ids: Sequence[int]) -> None:
     """These files are taken out or given up, so no other load's undo may bring back what it had overwritten of them."""
     query = """update {undo} set spoiled_by = {by} where ledger = {key} and spoiled_by is null
                and file = any({ids}::bigint[]) and load is distinct from {by}"""
-    spoiler = compose("{}::uuid", sql.Literal(by or ledger.undoable_load or ledger.key))
+    spoiler = compose("{}::uuid", sql.Literal(ledger.undoable_load or ledger.key))
     ledger.session.execute(ledger.sql(query, by=spoiler, ids=sql.Literal(list(ids))))
 
 

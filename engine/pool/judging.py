@@ -157,8 +157,7 @@ class Judge:
             self._run(_RECORD.replace("{is_replaced}", _IS_REPLACED))
 
     def _run(self, template: str) -> None:
-        """The planner knows neither table's size, and a loop over both would take the square of it."""
-        self._work.session.execute(self._sql(f"set local enable_nestloop = off; {template}; reset enable_nestloop"))
+        self._work.session.without_nested_loops(self._sql(template))
 
     def _sql(self, template: str) -> sql.Composed:
         assert self._plan.pool

@@ -13,7 +13,7 @@ from psycopg import Cursor, sql
 from psycopg.sql import Composed
 
 from engine.plan import LoadPlan
-from engine.postgres.catalog import Table, split_name
+from engine.postgres.catalog import Table, has_table, split_name
 from engine.postgres.fence import ensure_schema, own_schema
 from engine.postgres.session import Session, compose
 
@@ -80,10 +80,7 @@ class Ledger:
         return compose(template, own=compose("l.ledger = {}", key), key=key, **names | parts)
 
     def run(self, statement: Composed) -> Cursor[Any]:
-        """The planner does not know how large these tables are, and a loop over one would take the square of it."""
-        cursor = self.session.execute(compose("set local enable_nestloop = off; {}; reset enable_nestloop", statement))
-        cursor.nextset()
-        return cursor
+        return self.session.without_nested_loops(statement)
 
     def make_inseparable(self, ids: Sequence[int]) -> None:
         if ids:
@@ -115,7 +112,7 @@ class Ledger:
 
 
 def find_ledger(session: Session, plan: LoadPlan, target: Table | None) -> Ledger | None:
-    if not has_table(session, "files"):
+    if not has_table(session, own_schema(session), "files"):
         return None
     add_missing_tables(session)
     found = session.execute(compose(_FIND, **_names(session, plan, target))).fetchone()
@@ -141,7 +138,7 @@ def note_target(ledger: Ledger, plan: LoadPlan, target: Table | None) -> None:
 
 
 def add_missing_tables(session: Session) -> None:
-    if not has_table(session, "sent_files"):  # the last of them
+    if not has_table(session, own_schema(session), "sent_files"):  # the last of them
         with session.transaction():
             ensure_schema(session, own_schema(session))
             session.execute(compose(_TABLES, schema=sql.Identifier(own_schema(session))))
@@ -150,11 +147,6 @@ def add_missing_tables(session: Session) -> None:
 def is_of(ids: Sequence[int]) -> Composed:
     """A condition on the share or seal `h`."""
     return compose("(h.file in (select unnest({}::bigint[])))", sql.Literal(list(ids)))
-
-
-def has_table(session: Session, name: str) -> bool:
-    query = "select true from pg_tables where schemaname = %s and tablename = %s"
-    return bool(session.value(query, [own_schema(session), name]))
 
 
 def _names(session: Session, plan: LoadPlan, target: Table | None) -> dict[str, sql.Composable]:

@@ -224,10 +224,9 @@ def _update_ledger(plan: LoadPlan, work: Worklist, judge: Judge, table: StagedTa
         if table.layout.has_file_id:
             left = "(l.is_separable and {} or {}) and not exists (select from {} t where t.{} = l.id)"
             is_gone = compose(left, ledger.has_no_share, is_gone, table.target.identifier, sql.Identifier(FILE_ID))
-        query = """set local enable_nestloop = off;
-                   update {ledger} l set state = 'cleared', at = now()
+        query = """update {ledger} l set state = 'cleared', at = now()
                    where {own} and state = 'loaded' and load <> {load} and {is_gone}"""
-        work.session.execute(ledger.sql(query, load=sql.Literal(work.fence.claim.load), is_gone=is_gone))
+        ledger.run(ledger.sql(query, load=sql.Literal(work.fence.claim.load), is_gone=is_gone))
 
 
 def _rejections(files: FileCounts) -> list[str]:

@@ -18,7 +18,7 @@ from engine.pool.ledger import Ledger, is_of
 from engine.pool.plans import has_file_id, rows_of
 from engine.postgres.catalog import Table
 from engine.postgres.regions import EVERY_ROW
-from engine.postgres.session import compose, each
+from engine.postgres.session import compose, each, texts
 
 _IS_WHOLE = sql.SQL("checksum is not null")
 _SUMS = """
@@ -44,7 +44,7 @@ class Seals:
 
     def cover(self, ids: Sequence[int], names: Sequence[str], has_hidden_rows: bool) -> None:
         """Before these files load these columns. What was overwritten earlier was saved without any new one."""
-        columns = compose("{}::text[]", sql.Literal(sorted(names)))
+        columns = texts(sorted(names))
         differing = self._sql("{files} and not (h.columns @> {it} and h.shape = {shape})", files=is_of(ids), it=columns)
         filled = self._files(compose("{} and checksum <> 0", differing))
         self.give_up(filled if has_hidden_rows else self.broken(filled))

@@ -22,8 +22,8 @@ from engine.pool.seals import Seals
 from engine.postgres.catalog import Table
 from engine.postgres.deleting import delete
 from engine.postgres.folding import COMMA
-from engine.postgres.regions import EVERY_ROW
-from engine.postgres.session import compose, each
+from engine.postgres.regions import EVERY_ROW, same_key
+from engine.postgres.session import compose, each, texts
 
 _PICKED = sql.Identifier("pg_temp", "splitdeck_picked")
 _UNSOUND = """
@@ -165,7 +165,7 @@ class Shares:
             picked=_PICKED,
             id=sql.Identifier(FILE_ID),
             id_name=compose("{}::text", sql.Literal(FILE_ID)),
-            same_key=each("t.{0} = s.{0}", key, " and "),
+            same_key=same_key(key),
             typed_key=self._typed("h.key", key),
             s_columns=each("s.{0}", key),
             t_columns=each("t.{0}", key),
@@ -190,10 +190,6 @@ class Shares:
         columns = self.target.columns if self.target else {}
         types = (sql.Identifier(name) + sql.SQL(f" {columns[name].type.sql}") for name in names if name in columns)
         return compose(f"jsonb_to_record({value}) s({{}})", COMMA.join(types))
-
-
-def texts(names: Sequence[str]) -> sql.Composed:
-    return compose("{}::text[]", sql.Literal(list(names)))
 
 
 def as_object(value: str, names: Sequence[str]) -> sql.Composed:

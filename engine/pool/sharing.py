@@ -9,13 +9,13 @@ from psycopg import sql
 from engine.layout import FILE_ID, LINE, MEMBER
 from engine.pool.plans import rows_of, skips_loaded_files
 from engine.pool.seals import Seals
-from engine.pool.shares import Shares, as_object, texts
+from engine.pool.shares import Shares, as_object
 from engine.postgres.catalog import find_table
 from engine.postgres.clears import rows_in
 from engine.postgres.folding import COMMA, Rows, comparable
 from engine.postgres.modes import is_empty
 from engine.postgres.regions import EVERY_ROW
-from engine.postgres.session import compose, each
+from engine.postgres.session import compose, each, texts
 
 FILE = sql.Identifier("splitdeck file")
 

@@ -18,7 +18,7 @@ from engine.pool.worklist import Worklist
 from engine.postgres.catalog import Table
 from engine.postgres.folding import Rows
 from engine.postgres.publishing import staged_rows, verified_totals
-from engine.postgres.regions import NO_ROW
+from engine.postgres.regions import NO_ROW, same_key
 from engine.postgres.session import compose, each
 from engine.splitting import Child
 from engine.tally import Tally, total
@@ -145,7 +145,7 @@ class StagedTable:
             template,
             staged=self._work.staging(self.number).table,
             target=self.target.identifier if self.target else sql.NULL,
-            same_key=each("t.{0} = s.{0}", self.plan.target.key, " and "),
+            same_key=same_key(self.plan.target.key),
             position=POSITION,
             line=sql.Identifier(LINE),
             lines=sql.Literal(LINES_PER_FILE),

@@ -22,7 +22,7 @@ from engine.postgres.fence import Fence
 from engine.postgres.folding import Rows
 from engine.postgres.guards import refuse_locked
 from engine.postgres.publishing import Note, locked_target
-from engine.postgres.regions import NO_ROW
+from engine.postgres.regions import NO_ROW, among_keys
 from engine.postgres.session import Session, compose, each
 from engine.tally import counted
 
@@ -120,4 +120,4 @@ class Correction:
         theirs = rows_with(target, Shares(replaced.ledger, 0, self._plan, target), replaced.ids)
         query = "create temp table {0} on commit drop as select {1} from {2} t where {3}; analyze {0}"
         self._fence.session.execute(compose(query, _CORRECTED, each("t.{0}", key), target.identifier, theirs))
-        return compose("exists (select from {} s where {})", _CORRECTED, each("t.{0} = s.{0}", key, " and "))
+        return among_keys(key, _CORRECTED)

@@ -49,6 +49,10 @@ class Table:
         """A partition or an heir can have triggers of its own."""
         return self.has_hooks or not self.is_plain
 
+    @property
+    def sql_types(self) -> dict[str, str]:
+        return {name: column.type.sql for name, column in self.columns.items()}
+
     def target_columns(self) -> dict[str, TargetColumn]:
         return {name: TargetColumn(each.type, each.required, each.generated) for name, each in self.columns.items()}
 
@@ -89,6 +93,13 @@ def find_table(session: Session, name: str) -> Table | None:
         return None
     columns = {column: table_column(*facts) for column, *facts in session.execute(_COLUMNS, [found[0]], prepare=True)}
     return Table(*found, columns=columns)  # type: ignore[misc]
+
+
+def has_table(session: Session, schema: str, name: str) -> bool:
+    """Unlike to_regclass, it needs no right on the schema, and sees what has been committed during the transaction."""
+    query = """select true from pg_class join pg_namespace n on n.oid = relnamespace where relname = %(name)s
+               and (nspname = %(schema)s or (%(schema)s = 'pg_temp' and n.oid = pg_my_temp_schema()))"""
+    return bool(session.value(query, {"schema": schema, "name": name}))
 
 
 def table_column(

@@ -1,7 +1,7 @@
 """Clears the region of a Clear job: alone, or first thing in the transaction that publishes a load."""
 
 from typing import NamedTuple
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from psycopg import sql
 
@@ -12,7 +12,7 @@ from engine.postgres import records
 from engine.postgres.catalog import Table
 from engine.postgres.combinations import combinations_in
 from engine.postgres.deleting import delete
-from engine.postgres.fence import Claim, Fence
+from engine.postgres.fence import Fence, own_schema
 from engine.postgres.holdings import IS_CERTAIN, Holdings, of_origins
 from engine.postgres.locks import LockedRows
 from engine.postgres.regions import among_members
@@ -60,7 +60,7 @@ def rehearse_clear(session: Session, plan: LoadPlan, target: Table) -> Cleared:
 def preview_clear(session: Session, plan: LoadPlan, target: Table) -> tuple[Cleared, int]:
     """Also counts the rows of the table."""
     with session.transaction(force_rollback=True):
-        records.copy_to_temporary(session, Fence(session, Claim(uuid4(), 0)).schema, target)
+        records.copy_to_temporary(session, own_schema(session), target)
         cleared = rehearse_clear(session, plan, target)
         return cleared, session.value(compose("select count(*) from {}", target.identifier))
 
@@ -77,7 +77,7 @@ def _give_up(session: Session, schema: str, plan: LoadPlan, target: Table, load:
     """Takes the region out of the records, and returns whose rows it has."""
     where = rows_in(plan.clears_first, target)
     _refuse_locked(session, schema, plan, target, where)
-    holdings, types = Holdings(session, schema, target), _types(target)
+    holdings, types = Holdings(session, schema, target), target.sql_types
     if not holdings.origins:
         return {}
     fit(holdings, {name: types[name] for name in holdings.columns if name in types})
@@ -107,7 +107,7 @@ def _refuse_locked(session: Session, schema: str, plan: LoadPlan, target: Table,
     with session.transaction(force_rollback=True):
         holdings = Holdings(session, schema, target)
         origin = Origin.of(Named(plan.name, plan.identity), plan.pov, plan.standard is not None, fills_column=False)
-        bring_up_to_date(holdings, plan, origin, _types(target), is_empty=False)
+        bring_up_to_date(holdings, plan, origin, target.sql_types, is_empty=False)
         locked = LockedRows(holdings, plan.locks, plan.calendar)
         locked.refuse_changing(target.identifier, where, "the clear")
         locked.refuse_changing_unrecorded(origin, target.identifier, where)
@@ -124,7 +124,3 @@ def _release(holdings: Holdings, target: Table, where: sql.Composable, undoable_
         cleared=combinations_in(target.identifier, holdings.columns, where),
         kept=combinations_in(target.identifier, holdings.columns, compose("({}) is not true", where)),
     )
-
-
-def _types(target: Table) -> dict[str, str]:
-    return {name: column.type.sql for name, column in target.columns.items()}

@@ -39,7 +39,7 @@ class Guard:
         self._origin = Origin.of(Named(plan.name, plan.identity), pov, plan.standard is not None, fills_column)
         self._was_empty = not target or (target.is_readable and is_empty(session, target))
         self._holdings = holdings = Holdings(session, schema, target)
-        types = _types(target) if target else {field.name: field.type.sql for field in rows.fields}
+        types = target.sql_types if target else {field.name: field.type.sql for field in rows.fields}
         bring_up_to_date(holdings, plan, self._origin, types, self._was_empty)
         self._held = held = Held.by(holdings.columns, rows, plan.checks, target)
         self._locked = LockedRows(holdings, plan.locks, [*plan.calendar, *(pov.periods if pov else ())])
@@ -130,7 +130,7 @@ def refuse_locked(fence: Fence, locks: Sequence[Lock], target: Table, changed_ro
     """For undo and clears, before they change anything. `changed_rows` is a table or a subquery."""
     if not locks:
         return
-    holdings, types = Holdings(fence.session, fence.schema, target), _types(target)
+    holdings, types = Holdings(fence.session, fence.schema, target), target.sql_types
     fit(holdings, {name: types[name] for name in holdings.columns if name in types})
     LockedRows(holdings, locks).refuse_changing(changed_rows, EVERY_ROW, "this")
 
@@ -143,7 +143,3 @@ def forget(fence: Fence, load_key: UUID) -> None:
 def _refuse_failed(findings: Sequence[Finding]) -> None:
     if failed := [each.text for each in findings if not (each.has_passed or each.check.only_warns)]:
         raise LoadError(f"A check stops the load. {' '.join(failed)}")
-
-
-def _types(target: Table) -> dict[str, str]:
-    return {name: column.type.sql for name, column in target.columns.items()}

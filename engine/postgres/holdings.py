@@ -60,11 +60,7 @@ class Holdings:
         )
 
     def run(self, template: str, **parts: Composable) -> Cursor[Any]:
-        """For joins of holdings. Statistics lag behind them, and a nested loop over many would take for ever."""
-        query = self.sql(f"set local enable_nestloop = off; {template}; set local enable_nestloop = on", **parts)
-        cursor = self.session.execute(query)
-        cursor.nextset()
-        return cursor
+        return self.session.without_nested_loops(self.sql(template, **parts))
 
     def id_of(self, origin: Origin) -> int:
         for id_, known in self.origins.items():

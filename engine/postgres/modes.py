@@ -8,7 +8,7 @@ from engine.plan import ExportMode, LoadPlan
 from engine.postgres.catalog import Table, unique_keys
 from engine.postgres.deleting import delete, sparing_dependants
 from engine.postgres.folding import COMMA, Rows, comparable, key_text
-from engine.postgres.regions import any_of
+from engine.postgres.regions import among_keys, any_of, same_key
 from engine.postgres.session import Session, compose, each
 from engine.regions import region_columns
 
@@ -70,12 +70,8 @@ def touched(plan: LoadPlan, rows: Rows, target: Table | None, region: sql.Compos
     """Whether the mode may change or remove the row `t`."""
     if not (target and rows.key) or plan.mode == "append" or (plan.mode == "replace" and _clears_its_keys(plan)):
         return region
-    return any_of(target, [region, has_key(rows)]) if plan.mode == "replace" else has_key(rows)
-
-
-def has_key(rows: Rows) -> sql.Composed:
-    """Whether the row `t` has the key of one of these."""
-    return compose("exists (select from {} s where {})", rows.table, _same_key(rows))
+    has_key = among_keys(rows.key, rows.table)
+    return any_of(target, [region, has_key]) if plan.mode == "replace" else has_key
 
 
 def _clears_its_keys(plan: LoadPlan) -> bool:
@@ -91,7 +87,7 @@ def _merge(mode: ExportMode, rows: Rows, target: Table, cleared: int) -> Outcome
     if changing and mode == "merge":  # most rows are unchanged as a rule, so only one join sees them all
         old, new = (COMMA.join(comparable(field, alias) for field in changing) for alias in "ts")
         differs = "not exists (select from {} t where {} and row({}) is not distinct from row({}))"
-        rows = rows.where(compose(differs, target.identifier, _same_key(rows), old, new))
+        rows = rows.where(compose(differs, target.identifier, same_key(rows.key), old, new))
     if changing:
         added = f"coalesce(t.{{0}}, 0) {_SIGNS.get(mode)} coalesce(s.{{0}}, 0)"
         values = {
@@ -100,7 +96,7 @@ def _merge(mode: ExportMode, rows: Rows, target: Table, cleared: int) -> Outcome
         differing = compose(
             "{} s where {} and row({}) is distinct from row({})",
             rows.table,
-            _same_key(rows),
+            same_key(rows.key),
             COMMA.join(comparable(field, "t") for field in changing),
             COMMA.join(values.get(field.name, comparable(field, "s")) for field in changing),
         )
@@ -109,7 +105,7 @@ def _merge(mode: ExportMode, rows: Rows, target: Table, cleared: int) -> Outcome
         updated = _write(session, target, update, _due(rows, target, compose("{} t, {}", target.identifier, differing)))
     inserted = 0
     if updated < rows.count:
-        absent = compose(" where not exists (select from {} t where {})", target.identifier, _same_key(rows))
+        absent = compose(" where not exists (select from {} t where {})", target.identifier, same_key(rows.key))
         due = _due(rows, target, compose("{} s {}", rows.table, absent))
         inserted = _write(session, target, _insert(mode, rows, target) + absent, due)
     return Outcome(sent, inserted=inserted, updated=updated, unchanged=sent - inserted - updated, cleared=cleared)
@@ -138,14 +134,10 @@ def _insert(mode: ExportMode, rows: Rows, target: Table) -> sql.Composed:
     return compose(query, target.identifier, each("{0}", rows.names), values, rows.table)
 
 
-def _same_key(rows: Rows) -> sql.Composed:
-    return each("t.{0} = s.{0}", rows.key, " and ")
-
-
 def _known_key(rows: Rows, target: Table, rest: sql.Composable) -> str | None:
     query = "select {} from {} t join {} s on {} {} limit 1"
     found = rows.session.execute(
-        compose(query, each("t.{0}::text", rows.key), target.identifier, rows.table, _same_key(rows), rest)
+        compose(query, each("t.{0}::text", rows.key), target.identifier, rows.table, same_key(rows.key), rest)
     ).fetchone()
     return key_text(rows.key, found) if found else None
 

@@ -6,11 +6,12 @@ Without this, a row that moves to another child between two attempts would be in
 from psycopg import sql
 
 from engine.plan import LoadPlan
-from engine.postgres.catalog import Table
+from engine.postgres.catalog import Table, has_table
+from engine.postgres.deleting import delete
 from engine.postgres.fence import Fence
 from engine.postgres.folding import Rows
 from engine.postgres.guards import refuse_locked
-from engine.postgres.regions import among_combinations
+from engine.postgres.regions import among_combinations, among_keys
 from engine.postgres.session import compose, each
 from engine.regions import region_columns
 
@@ -20,13 +21,13 @@ class PlacedRows:
 
     def __init__(self, fence: Fence, plan: LoadPlan) -> None:
         self._fence, self._plan, self._session = fence, plan, fence.session
-        self._table = _table(fence)
+        self._table = sql.Identifier(fence.schema, _name(fence))
         self._columns = plan.target.key if plan.mode == "merge" else region_columns(plan.target.region)
 
     def among(self, rows: sql.Composable) -> sql.Composable:
         """Whether the row `t` is known like one of these."""
         if self._plan.mode == "merge":
-            return compose("exists (select from {} s where {})", rows, each("t.{0} = s.{0}", self._columns, " and "))
+            return among_keys(self._columns, rows)
         return among_combinations(self._session, self._columns, rows)
 
     def add(self, rows: Rows, target: Table | None) -> None:
@@ -39,17 +40,17 @@ class PlacedRows:
 
     def take_back(self, staged: Rows, target: Table) -> int:
         """Removes those that are not among the whole load's rows."""
-        if not self._session.value("select to_regclass(%s) is not null", [self._table.as_string(self._session)]):
+        if not has_table(self._session, self._fence.schema, _name(self._fence)):
             return 0
         gone = compose("{} and not {}", self.among(self._table), self.among(staged.table))
         removed = compose("(select * from {} t where {})", target.identifier, gone)
         refuse_locked(self._fence, self._plan.locks, target, removed)
-        return self._session.execute(compose("delete from {} t where {}", target.identifier, gone)).rowcount
+        return delete(self._session, target, gone)
 
 
 def forget_placed(fence: Fence) -> None:
-    fence.session.execute(compose("drop table if exists {}", _table(fence)))
+    fence.session.execute(compose("drop table if exists {}", sql.Identifier(fence.schema, _name(fence))))
 
 
-def _table(fence: Fence) -> sql.Identifier:
-    return sql.Identifier(fence.schema, f"placed_{fence.claim.load.hex}")
+def _name(fence: Fence) -> str:
+    return f"placed_{fence.claim.load.hex}"

@@ -15,6 +15,7 @@ from engine.outcome import Outcome
 from engine.parts import prove
 from engine.plan import LoadPlan, Part
 from engine.postgres.catalog import Table
+from engine.postgres.deleting import delete
 from engine.postgres.fence import Fence
 from engine.postgres.folding import Rows
 from engine.postgres.guards import guarded
@@ -99,7 +100,7 @@ def _clear_vanished(fence: Fence, plan: LoadPlan, rows: Rows, target: Table) -> 
     taken_back = placed.take_back(rows, target) if fence.claim.epoch > 1 else 0
     with guarded(fence, plan, rows, target) as guard:
         if guard.clearing and (vanished := guard.clearing.vanished()):
-            cleared = rows.session.execute(compose("delete from {} t where {}", target.identifier, vanished)).rowcount
+            cleared = delete(rows.session, target, vanished)
     return guard.noted(Outcome(cleared=cleared, taken_back=taken_back))
 
 

@@ -10,8 +10,8 @@ from engine.plan import LoadPlan
 from engine.postgres.catalog import Table
 from engine.postgres.combinations import Held, combination_of, combinations_in
 from engine.postgres.holdings import STANDS, Holdings, as_json, of_origins
-from engine.postgres.regions import EVERY_ROW, among_combinations
-from engine.postgres.session import Session, compose, each
+from engine.postgres.regions import EVERY_ROW, among_combinations, among_keys
+from engine.postgres.session import Session, compose
 
 _COUNTED = sql.Identifier("pg_temp", "splitdeck_counted")
 _LOADED = sql.Identifier("pg_temp", "splitdeck_loaded")
@@ -77,10 +77,7 @@ class Recording:
             return self.held.combinations
         rows = self.held.rows
         if rows.key:
-            has_key = compose(
-                "exists (select from {} s where {})", rows.table, each("t.{0} = s.{0}", rows.key, " and ")
-            )
-            written = combinations_in(target.identifier, self.holdings.columns, has_key)
+            written = combinations_in(target.identifier, self.holdings.columns, among_keys(rows.key, rows.table))
         else:
             grown = compose("{} except table {}", self._counts(target, EVERY_ROW), _COUNTED)
             written = compose("select combination from ({}) grown", grown)

@@ -2,7 +2,7 @@
 
 from psycopg import sql
 
-from engine.postgres.catalog import Table
+from engine.postgres.catalog import Table, has_table
 from engine.postgres.session import Session, compose
 
 TABLES = """
@@ -35,7 +35,7 @@ _COPIES = """
 
 def copy_to_temporary(session: Session, schema: str, target: Table | None) -> None:
     session.execute(compose(TABLES, schema=sql.Identifier("pg_temp")))
-    if session.value("select true from pg_tables where schemaname = %s and tablename = 'holdings'", [schema]):
+    if has_table(session, schema, "holdings"):
         session.execute(
             compose(_COPIES, schema=sql.Identifier(schema), target=sql.Literal(target.oid if target else 0))
         )

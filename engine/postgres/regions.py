@@ -18,6 +18,15 @@ def among_members(region: Region) -> sql.Composable:
     return sql.SQL(" and ").join(map(_is_member, fixed)) if fixed else EVERY_ROW
 
 
+def same_key(key: Sequence[str]) -> sql.Composed:
+    """Whether `t` and the row `s` have it."""
+    return each("t.{0} = s.{0}", key, " and ")
+
+
+def among_keys(key: Sequence[str], rows: sql.Composable) -> sql.Composed:
+    return compose("exists (select from {} s where {})", rows, same_key(key))
+
+
 def among_combinations(session: Session, columns: Sequence[str], combinations: sql.Composable) -> sql.Composed:
     """Whether the row has one of the table's combinations of the columns. NULL is a value."""
     pairs = {name: (sql.Identifier("t", name), sql.Identifier("s", name)) for name in columns}

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from uuid import uuid4
 
 from msgspec import structs
 from psycopg import sql
@@ -15,7 +14,7 @@ from engine.postgres import records
 from engine.postgres.catalog import Table
 from engine.postgres.clears import Cleared, refuse_empty_source, rehearse_clear, rows_in
 from engine.postgres.copying import copy_in
-from engine.postgres.fence import Claim, Fence
+from engine.postgres.fence import own_schema
 from engine.postgres.folding import COMMA, Rows
 from engine.postgres.guards import Guard
 from engine.postgres.holdings import Holdings
@@ -56,7 +55,7 @@ class Rehearsal:
 
     def __init__(self, session: Session, plan: LoadPlan, target: Table | None) -> None:
         self._session, self._plan, self._target = session, plan, target
-        records.copy_to_temporary(session, Fence(session, Claim(uuid4(), 0)).schema, target)
+        records.copy_to_temporary(session, own_schema(session), target)
         holdings = Holdings(session, "pg_temp", target)
         self.columns = {*holdings.columns, *wanted_columns(plan)}  # whose combinations the guard looks at
         may_meet_locks = plan.locks and any(origin.location for origin in holdings.origins.values())

@@ -65,6 +65,12 @@ class Session(psycopg.Connection[TupleRow]):
         """Memory for hashes, sorts and index builds, until the transaction ends."""
         self.execute("set local work_mem = '128MB'; set local maintenance_work_mem = '128MB'")
 
+    def without_nested_loops(self, statement: sql.Composable) -> psycopg.Cursor[TupleRow]:
+        """For joins of tables whose size the planner does not know, where a loop would take the square of it."""
+        cursor = self.execute(compose("set local enable_nestloop = off; {}; set local enable_nestloop = on", statement))
+        cursor.nextset()
+        return cursor
+
     def limit_statements(self, seconds: int) -> None:
         """Until the transaction ends."""
         self.execute(compose("set local statement_timeout = {}", sql.Literal(f"{seconds}s")))
@@ -184,3 +190,7 @@ def compose(template: str, *parts: sql.Composable, **named: sql.Composable) -> s
 def each(template: str, names: Iterable[str], joiner: str = ", ") -> sql.Composed:
     """The template once for every column, with {0} as its name."""
     return sql.SQL(joiner).join(compose(template, sql.Identifier(name)) for name in names)
+
+
+def texts(values: Iterable[str]) -> sql.Composed:
+    return compose("{}::text[]", sql.Literal(list(values)))

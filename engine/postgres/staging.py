@@ -12,7 +12,7 @@ from psycopg import sql
 from engine.errors import FencedError
 from engine.kept.imports import Import, describe, discard
 from engine.layout import BATCH, LINE, MEMBER, Field
-from engine.postgres.catalog import Table
+from engine.postgres.catalog import Table, has_table
 from engine.postgres.fence import Fence
 from engine.postgres.predicates import one_of
 from engine.postgres.session import compose, each
@@ -79,7 +79,7 @@ class Staging:
             self.session.execute(compose("drop table {}", tables))
 
     def exists(self) -> bool:
-        return bool(self.session.value("select to_regclass(%s) is not null", [self.table.as_string(self.session)]))
+        return has_table(self.session, self.fence.schema, self.name)
 
     def provenance(self) -> Provenance | None:
         stored = self.session.value(self.fence.sql("select provenance from {schema}.loads where key = {key}"))

@@ -10,7 +10,7 @@ from engine.plan import LoadPlan
 from engine.postgres.catalog import Table
 from engine.postgres.combinations import combinations_in
 from engine.postgres.holdings import STANDS, Holdings, as_json, of_origins
-from engine.postgres.session import compose
+from engine.postgres.session import compose, texts
 from engine.regions import Mark, region_columns
 
 
@@ -48,7 +48,7 @@ def fit(holdings: Holdings, types: dict[str, str]) -> None:
         return
     query = """select distinct array(select jsonb_object_keys(combination)) from {schema}.holdings
                where {standing} and not (combination ?& {columns} and combination - {columns} = '{{}}')"""
-    for (recorded,) in holdings.run(query, columns=_texts(holdings.columns)).fetchall():
+    for (recorded,) in holdings.run(query, columns=texts(holdings.columns)).fetchall():
         _restate(holdings, target, recorded)
     if is_retyped:  # a value that no row has may not be of the new type
         holdings.run(
@@ -78,9 +78,9 @@ def _restate(holdings: Holdings, target: Table, recorded: list[str]) -> None:
         from old join sole using (combination) join {rows} r on r.combination - {gained} = old.combination - {lost}
         order by 1, 2, 4, 3 desc
         """,
-        recorded=_texts(recorded),
-        gained=_texts(gained),
-        lost=_texts(lost),
+        recorded=texts(recorded),
+        gained=texts(gained),
+        lost=texts(lost),
         rows=combinations_in(target.identifier, holdings.columns),
     )
 
@@ -116,7 +116,3 @@ def _presume(holdings: Holdings, target: Table, stranger: Origin) -> None:
         rows=combinations_in(target.identifier, holdings.columns),
         known=known,
     )
-
-
-def _texts(names: list[str]) -> sql.Composed:
-    return compose("{}::text[]", sql.Literal(names))
