@@ -22,6 +22,12 @@ _ACTIVATE = """
     update {data} d set ({columns}, _request, _file) = ({changed}, c.request, c.file)
     from changes c where c.loaded_by is not null and d._partition = c.part and {found}
 """
+# With nothing to compare them with, the rows need not be set aside first.
+_FILL = """
+    insert into {data} ({columns}, _request, _file, _partition)
+    select {columns}, _request, _file, _partition from ({rows}) i;
+    insert into {log} ({columns}, _request, _image, _file) select {columns}, _request, 'after', _file from {data}
+"""
 # Even a row that changes nothing is newer than one that still waits for its release.
 _OVERTAKE = """
     update {inbound} d set _image = i._request::text
@@ -69,6 +75,9 @@ def activate(store: Store, rows: sql.Composable, adds: bool) -> None:
     store.session.allow_large_joins()
     if not adds and store.session.value(store.sql("select exists (select from {inbound})")):
         store.session.execute(store.sql(_OVERTAKE, rows=rows, same_key=same_key))
+    if not store.session.value(store.sql("select true from {data} limit 1")):
+        store.session.execute(store.sql(_FILL, rows=rows))
+        return
     statement = store.sql(
         _ACTIVATE,
         rows=rows,
