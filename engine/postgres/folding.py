@@ -41,8 +41,8 @@ class Rows:
         self.session.execute(compose("analyze {} ({})", self.table, each("{0}", self.key)))
 
     def where(self, condition: sql.Composable) -> "Rows":
-        """A copy of the rows `s` that meet it."""
-        return _stored(self, "chosen", compose("select * from {} s where {}", self.table, condition))
+        """A copy of the rows `s` that meet it. In a hash join's order, writing them would jump about the target."""
+        return _stored(self, "chosen", compose("select * from {} s where {} order by s.ctid", self.table, condition))
 
     def repeated_key(self) -> tuple[str, ...] | None:
         query = "select {} from {} s group by {} having count(*) > 1 limit 1"
