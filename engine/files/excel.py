@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from hashlib import sha256
 
 import fastexcel
 import polars as pl
@@ -23,6 +24,9 @@ MAX_WORKBOOK_BYTES = 100 << 20
 _XLS = b"\xd0\xcf\x11\xe0"
 _LOCKED = "EncryptedPackage".encode("utf-16-le")
 _ERRORS = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?", "Null": "#NULL!", "Num": "#NUM!", "Ref": "#REF!"}
+_MOST_REMEMBERED_BYTES = 16 << 20
+# An editor asks for its previews again with every change, and a sheet can only be parsed whole.
+_latest_sheet: dict[tuple[bytes, str], pl.DataFrame] = {}
 
 
 class Workbook:
@@ -52,6 +56,14 @@ class Workbook:
 
     def cells(self, name: str) -> pl.DataFrame:
         """The sheet from its first row and its first used column on, as a reader's table."""
+        key = sha256(self._bytes).digest(), name
+        if (cells := _latest_sheet.get(key)) is None:
+            _latest_sheet.clear()
+            if (cells := self._parsed(name)).estimated_size() <= _MOST_REMEMBERED_BYTES:
+                _latest_sheet[key] = cells
+        return cells.clone()
+
+    def _parsed(self, name: str) -> pl.DataFrame:
         special = self._xlsx.special_cells(name) if self._xlsx else pl.DataFrame(schema=["row", "column", "digits"])
         with self._explained():
             book = fastexcel.read_excel(self._bytes)
