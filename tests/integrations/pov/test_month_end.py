@@ -132,6 +132,12 @@ def test_split_proposes_a_child_for_each_entity_and_a_file_for_each_period(split
     assert (job["type"], job["dimension"], job["files"]) == ("smart_split", "Company", "TB $STARTPERIOD.csv")
 
 
+def test_the_split_of_a_table_asks_for_no_file(admin_client, deck):
+    deck.define("lines", "copied", "append")
+    page = admin_client.get(f"/pipelines/add/splitting/{Definition.objects.get(name='Load').pk}/")
+    assert "job_files" not in fields_of(page) and "Split by" in page.text
+
+
 def test_a_schedule_warns_of_one_file_for_every_period(trial_balance, split):
     def reread(target, period):
         now = datetime(2026, 2, 20, tzinfo=UTC)
