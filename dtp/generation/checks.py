@@ -100,7 +100,8 @@ def _check_apart(partition: str, *dtps: tuple[Feed, Settings, Slice]) -> None:
     (feed, settings, selection), (other, other_settings, other_selection) = dtps
     modes = {settings.extraction, other_settings.extraction}
     is_cube, are_one_source = feed.target.kind == "cube", feed.identity == other.identity
-    replace = modes == {"full"} and (is_cube or feed.deletes_missing_rows or other.deletes_missing_rows)
+    deletes = any(each.deletes_missing_rows and chosen.extraction == "full" for each, chosen, _ in dtps)
+    replace = modes == {"full"} if is_cube else deletes
     if modes == {"delta"}:
         harm = "so each change would be loaded twice"
     elif replace and are_one_source and _transform(feed) != _transform(other):
@@ -113,7 +114,7 @@ def _check_apart(partition: str, *dtps: tuple[Feed, Settings, Slice]) -> None:
         return
     if can_overlap(selection, other_selection, feed.source_types):
         raise RefusedError(
-            f'Two {settings.extraction} DTPs from "{feed.label}" into {partition} overlap, {harm}. '
+            f'Two {" and ".join(sorted(modes))} DTPs from "{feed.label}" into {partition} overlap, {harm}. '
             "Remove one, or give them filters that exclude each other."
         )
 

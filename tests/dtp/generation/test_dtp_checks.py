@@ -55,6 +55,7 @@ def test_what_cannot_work_is_refused_by_its_cause(dtps, words):
     ("first", "others", "words"),
     [
         ({"source": TABLE}, [{"source": TABLE, "columns": [{"name": "site", "from": "plant"}]}], "replace the other"),
+        (FROM_STORE, [DELTA | {"columns": [{"name": "site", "value": "OSL"}]}], "replace the other"),
         (FROM_STORE, [reading({"object": "Store"}, read_from="archive")], "only one reads the archive"),
         (reading({"object": "Store"}, read_from="archive"), [], "would delete all rows that are not archived"),
     ],
