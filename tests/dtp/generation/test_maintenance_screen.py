@@ -240,3 +240,9 @@ def test_a_new_table_deletes_missing_rows_and_a_new_file_keeps_them(screen, erp)
     assert [each.delete_missing_rows for each in added] == [True, False]
     screen.submit(screen.url("edit_source", added[0].id))
     assert definitions.get(KINDS["object"], "Costs").dtps == added
+
+
+@pytest.mark.parametrize("editor", ["dtps", "partitioned_objects", "replications"])
+def test_a_new_filter_row_lists_members_through_its_own_editor(admin_client, editor):
+    for view in "new_filter", "new_condition":
+        assert reverse(f"{editor}:members") in admin_client.get(reverse(f"{editor}:{view}"), {"filter": "f-1"}).text
