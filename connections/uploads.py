@@ -12,7 +12,7 @@ from django.views.decorators.http import require_http_methods
 from connections import inbox
 from connections.granted_files import check_may_use
 from console.access.rights import rights_of
-from console.errors import EXPLAINED
+from console.errors import EXPLAINED, RefusedError
 
 
 class UploadForm(forms.Form):
@@ -31,13 +31,15 @@ def upload(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         return JsonResponse({"problem": "An upload needs a path and a size."}, status=400)
     path, size, replace = (form.cleaned_data[name] for name in ("path", "size", "replace"))
-    if request.method == "GET":
-        status, problem = _tried(request, path, lambda: inbox.destination(path, size, replace))
-    elif request.content_type == "application/octet-stream" and int(request.META.get("CONTENT_LENGTH") or 0) == size:
-        status, problem = _tried(request, path, lambda: inbox.store(path, request, size, replace))
-    else:
-        status, problem = 400, "The body must be the file itself, of the size given."
+    act = inbox.destination if request.method == "GET" else partial(_store_body, request)
+    status, problem = _tried(request, path, lambda: act(path, size, replace))
     return JsonResponse({"problem": problem} if problem else {}, status=status)
+
+
+def _store_body(request: HttpRequest, path: str, size: int, replace: bool) -> None:
+    if request.content_type != "application/octet-stream" or int(request.META.get("CONTENT_LENGTH") or 0) != size:
+        raise RefusedError("The body must be the file itself, of the size given.")
+    inbox.store(path, request, size, replace)
 
 
 def _many(request: HttpRequest) -> HttpResponse:

@@ -116,6 +116,11 @@ def test_a_file_that_anothers_card_may_name_by_a_variable_is_closed(deck, person
     assert [it for it in paths if not is_usable(it)] == closed
 
 
+def test_an_upload_is_refused_for_its_path_before_its_body_is_looked_at(person):
+    query = {"path": "Secret.csv", "size": 1}
+    assert person("operator").browser.post("/inbox/upload/", query_params=query).status_code == 403
+
+
 def test_an_operator_with_locations_drops_and_renames_files_only_for_those(ledgers, person):
     ledgers.deck.apply(batches=[{"name": "Drop", "type": "open"}])
     browser, fix = person("operator", ["Oslo", "Drop"]).browser, f"/batches/{ledgers.pk('Drop')}/files/fix/"
