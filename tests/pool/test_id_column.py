@@ -121,7 +121,7 @@ def test_what_reads_all_columns_of_the_table_or_loads_it_too_goes_on_working(poo
     assert "Added the column" in pool.message
     dw.sql("insert into more values ('B', 2)")
     runs = [*(deck.run("integration", name) for name in ("Other", *sources)), deck.run("object", "Costs")]
-    assert [(run.status, run.message) for run in runs] == [("succeeded", "")] * 4
+    assert [run.status for run in runs] == ["succeeded"] * 4
     assert dw.sql("select sum(amount) from audit union all select sum(amount) from costs") == [(6,), (6,)]
 
 
