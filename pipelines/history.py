@@ -3,11 +3,16 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import takewhile
+from typing import NamedTuple
 
 from django.core.paginator import Paginator
+from django.db.models import Case, F, TextField, Value, When
+from django.db.models.functions import Coalesce, Left, Now
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.safestring import SafeString
 
 from console import definitions
 from console.statuses import Status
@@ -17,10 +22,25 @@ from runs.models import Run, Step
 from runs.pages.wording import duration
 
 RUNS_A_PAGE = 12
+_WITH_PROBLEMS = (Status.FAILED, Status.HELD, Status.WARNING)
 
 
-@dataclass(frozen=True)
+class JobStep(NamedTuple):
+    """What the grid needs of one. Thousands of models are slow to build."""
+
+    pk: int
+    run_id: int
+    key: str
+    title: str
+    status: str
+    problem: str
+    took: timedelta | None
+
+
+@dataclass(slots=True)
 class Cell:
+    """All but the message is Splitdeck's own text, and is marked safe: escaping thousands is slow."""
+
     url: str
     status: str
     word: str
@@ -59,8 +79,7 @@ def history(request: HttpRequest, pk: int) -> HttpResponse:
     pipeline = definitions.read(PIPELINE, definition)
     page = Paginator(definition.runs.defer("variables", "remembered"), RUNS_A_PAGE).get_page(request.GET.get("page"))
     runs = list(page)[::-1]
-    # A job's step lies two below the root. Anything deeper belongs to a job, such as a nested pipeline.
-    steps = list(Step.objects.filter(run__in=runs, parent__parent__isnull=False, parent__parent__parent=None))
+    steps = _job_steps(runs)
     columns = _columns(runs, {step.run_id for step in steps})
     context = {
         "definition": definition,
@@ -73,6 +92,16 @@ def history(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "pipelines/history.html", context)
 
 
+def _job_steps(runs: Sequence[Run]) -> list[JobStep]:
+    """They lie two below the root. Anything deeper belongs to a job, such as a nested pipeline."""
+    steps = Step.objects.filter(run__in=runs, parent__parent__isnull=False, parent__parent__parent=None)
+    problem = Case(
+        When(status__in=_WITH_PROBLEMS, then=Left("message", 300)), default=Value(""), output_field=TextField()
+    )
+    took = Coalesce("finished_at", Now()) - F("started_at") - F("idle")
+    return [JobStep(*row) for row in steps.values_list("pk", "run", "key", "title", "status", problem, took)]
+
+
 def _columns(runs: Sequence[Run], begun: set[int]) -> list[Column]:
     longest = max((run.seconds or 0 for run in runs), default=0) or 1
     return [
@@ -81,19 +110,19 @@ def _columns(runs: Sequence[Run], begun: set[int]) -> list[Column]:
     ]
 
 
-def _groups(pipeline: Pipeline, columns: Sequence[Column], steps: Sequence[Step]) -> list[tuple[str, list[Row]]]:
+def _groups(pipeline: Pipeline, columns: Sequence[Column], steps: Sequence[JobStep]) -> list[tuple[str, list[Row]]]:
     """The rows of each stage, and then those of the cards that are gone."""
-    by_card: defaultdict[str, dict[int, Step]] = defaultdict(dict)
+    by_card: defaultdict[str, dict[int, JobStep]] = defaultdict(dict)
     for step in steps:
         by_card[step.key.partition(" ")[0]].setdefault(step.run_id, step)  # a key may go on, as in "with rates"
-    looks = {status.value: (status.label, status.colour) for status in Status}
+    looks = {it.value: [*map(SafeString, (it.value, it.label, it.colour))] for it in Status}
 
-    def cell(column: Column, step: Step | None) -> Cell | None:
+    def cell(column: Column, step: JobStep | None) -> Cell | None:
         if not step:
             return None
-        took = duration(step.seconds) if step.started_at else ""
-        message = step.message[:300] if step.status in (Status.FAILED, Status.HELD, Status.WARNING) else ""
-        return Cell(f"{column.url}#step-{step.pk}", step.status, *looks[step.status], took, message)
+        status, word, colour = looks[step.status]
+        took = "" if step.took is None else duration(step.took.total_seconds())
+        return Cell(SafeString(f"{column.url}#step-{step.pk}"), status, word, colour, SafeString(took), step.problem)
 
     def row(title: str, card_id: str, is_disabled: bool = False) -> Row:
         found = by_card.pop(card_id, {})

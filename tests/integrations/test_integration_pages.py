@@ -1,4 +1,8 @@
-from console.models import Definition
+from msgspec import structs
+
+from console import definitions
+from console.models import Definition, UserGroup
+from integrations.spec import INTEGRATION
 
 MARKUP = '<img src=x>"'
 
@@ -44,3 +48,15 @@ def test_deleting_says_that_the_rows_stay(admin_client, define):
 
 def test_another_kind_of_definition_is_not_found_here(admin_client, define):
     assert admin_client.get(f"/integrations/{Definition.objects.first().pk}/").status_code == 404
+
+
+def test_the_lists_buttons_follow_the_name_and_the_users_role(admin_client, admin_user, define):
+    definition = define()
+    assert "Edit GL" in admin_client.get("/integrations/").text
+    definitions.change(INTEGRATION, definition, lambda it: structs.replace(it, name="Ledger"))
+    assert "Edit Ledger" in admin_client.get("/integrations/").text
+    UserGroup.objects.create(name="All", has_everything=True).members.add(admin_user)
+    admin_user.is_superuser = False
+    admin_user.save()
+    page = admin_client.get("/integrations/").text
+    assert ("Preview and run Ledger" in page, "Edit Ledger" in page) == (True, False)

@@ -7,7 +7,7 @@ def ended(**variables):
     run = control.start("pipeline", "CLOSE", variables, "admin")
     for step in run.steps.filter(load__isnull=False):
         step.move_to("running")
-        step.move_to("failed" if step.key == "b" else "succeeded")
+        step.move_to("failed" if step.key == "b" else "succeeded", "<b>Broken")
     run.move_to("failed")
 
 
@@ -33,6 +33,7 @@ def test_the_grid_copes_with_changed_cards_runs_alone_and_refused_turns(admin_cl
     }
     for words in ("Failed 3 times in a row", "Not started", "Only the job B"):
         assert page.text.count(words) == 1
+    assert (page.text.count('title="&lt;b&gt;Broken"'), page.text.count("<b>")) == (3, 0)
 
 
 def test_the_grid_is_paged_in_a_fixed_number_of_queries(admin_client, pipeline, django_assert_num_queries):
