@@ -6,7 +6,7 @@ from django.urls import reverse
 from console.errors import RefusedError
 from dtp.requests.releasing import set_red
 from dtp.requests.undoing import undo_requests, what_goes
-from engine.requests import cube
+from engine.requests import replacing
 from runs.undoing import undo_run
 from tests.support.dtps import generated, month, object_id, sites
 from tests.support.requests import KEYED, counts, dtp
@@ -129,7 +129,7 @@ def test_what_cannot_be_taken_back_is_refused_and_nothing_changes(house, deck, m
     second = deck.start("object", "Costs")
     deck.work()
     assert "meanwhile" in deck.finish(undoing).message
-    monkeypatch.setattr(cube, "timedelta", lambda _: timedelta(0))
+    monkeypatch.setattr(replacing, "timedelta", lambda _: timedelta(0))
     house.run()
     with pytest.raises(RefusedError, match="kept for 30 days"):
         house.undo(deck.finish(second))
