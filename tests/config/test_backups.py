@@ -12,7 +12,8 @@ from config.backups.archive import NOTE_TABLE
 from config.backups.inbox_copy import add_inbox, layout
 from config.home import Home
 from replication.models import Follower
-from tests.config.earlier_home.make import DEFINITIONS, DUMP
+from tests.config.earlier_home import v0_1
+from tests.config.earlier_home.make import backup_of
 from tests.support.consoles import SPLITDECK, wait_for
 from tests.support.databases import query
 from tests.support.replicating import Replicating
@@ -33,7 +34,7 @@ def test_a_backup_taken_in_mid_run_is_restored_beside_the_original_and_finishes_
     warehouse = url_of(original, "warehouse")
     query(warehouse, "create table lines as select 'A' as entity, 10.0 as amount, '1' as units")
     query(warehouse, "create table totals (entity text primary key, amount numeric)")
-    original.apply(DEFINITIONS)
+    original.apply(v0_1.DEFINITIONS)
     (original.inbox / "deep" / "empty").mkdir(parents=True)
     (original.inbox / "deep" / "März.csv").write_text("kept")
     with psycopg.connect(warehouse) as blocker:
@@ -65,7 +66,7 @@ def test_a_backup_taken_in_mid_run_is_restored_beside_the_original_and_finishes_
 
     # It has a connection to another database, so a schedule that is due waits for the administrator.
     own = url_of(copy, "splitdeck")
-    copy.apply({"schedules": [DEFINITIONS["schedules"][0] | {"paused": False}]})
+    copy.apply({"schedules": [v0_1.DEFINITIONS["schedules"][0] | {"paused": False}]})
     query(own, "update runs_alarm set next_at = now() - interval '2 days'")
     for _ in range(3):  # each takes a round of the coordinator
         query(own, "insert into runs_process (role, host, pid, seen_at) values ('worker', 'gone', 1, '2000-01-01')")
@@ -78,7 +79,7 @@ def test_a_backup_taken_in_mid_run_is_restored_beside_the_original_and_finishes_
 @pytest.mark.parametrize("damage", [lambda it: it[:-2000], lambda it: it[:-6] + b"\0" * 6, lambda it: b"a,b\n1,2\n"])
 def test_a_damaged_backup_leaves_the_home_empty(new_console, tmp_path, damage):
     console = new_console(start=False)
-    (tmp_path / "file").write_bytes(damage(DUMP.read_bytes()))
+    (tmp_path / "file").write_bytes(damage(backup_of(v0_1).read_bytes()))
     assert "is damaged" in refusal(console, "restore", tmp_path / "file")
     assert not list(console.home.glob("*"))
 

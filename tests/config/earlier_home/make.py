@@ -1,133 +1,61 @@
-"""Makes home.tar.gz: lets an earlier commit fill a home, stops it, and dumps it without migrating it.
+"""Lets an earlier release fill a home, and saves its backup and its export beside the module that says what it does.
 
-.venv/bin/python -m tests.config.earlier_home.make 1cea0b7
+.venv/bin/python -m tests.config.earlier_home.make v0_2
 """
 
 import os
 import subprocess
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
 from config.home import Home
 from tests.support.consoles import SPLITDECK, Console, wait_for
-from tests.support.databases import query
 
-DUMP = Path(__file__).with_name("home.tar.gz")
 PASSWORD = "an earlier password"
-DEFINITIONS = {
-    "connections": [{"name": "erp", "url": "postgresql://reader:erp-secret@erp.invalid/erp"}],
-    "mail_servers": [
-        {"name": "Mail", "host": "mail.invalid", "user": "me", "password": "mail-secret", "sender": "me@mail.invalid"}
-    ],
-    "periods": [{"name": "Jan-26", "start": "2026-01-01", "end": "2026-01-31", "year": "FY26"}],
-    "categories": [{"name": "Actual", "target_scenario": "Actual"}],
-    "locations": [{"name": "Shops", "mappings": {"account": [{"type": "like", "source": "4*", "target": "Sales"}]}}],
-    "integrations": [
-        {
-            "name": "Balances",
-            "mode": "standard",
-            "location": "Shops",
-            "category": "Actual",
-            "source": {"files": "balances.csv"},
-            "columns": [
-                {"name": "period", "value": "$PERIOD"},
-                {"name": "account"},
-                {"name": "amount", "type": "decimal(18,2)"},
-            ],
-            "target": {
-                "connection": "warehouse",
-                "table": "balances",
-                "key": ["period", "account"],
-                "amounts": ["amount"],
-            },
-            "export_mode": "replace",
-        },
-        {
-            "name": "Totals",
-            "source": {"connection": "warehouse", "table": "lines"},
-            "columns": [{"name": "entity"}, {"name": "amount"}],
-            "target": {"connection": "warehouse", "table": "totals", "key": ["entity"], "amounts": ["amount"]},
-            "export_mode": "accumulate",
-        },
-        {
-            "name": "Copy",
-            "source": {"connection": "warehouse", "table": "lines", "max_rows_per_query": 1},
-            "columns": [{"name": "entity"}, {"name": "amount"}, {"name": "units", "type": "integer"}],
-            "target": {"connection": "warehouse", "table": "copied", "amounts": ["amount"]},
-            "export_mode": "append",
-        },
-    ],
-    "pipelines": [
-        {
-            "code": "CLOSE",
-            "stages": [
-                {"name": "sum", "jobs": [{"type": "integration", "integration": "Totals"}]},
-                {
-                    "name": "copy",
-                    "jobs": [{"type": "smart_split", "integration": "Copy", "dimension": "entity", "method": "single"}],
-                },
-            ],
-        }
-    ],
-    "schedules": [
-        {
-            "name": "Nightly",
-            "run": {"kind": "pipeline", "name": "CLOSE"},
-            "when": {"repeat": "daily", "at": "02:30"},
-            "paused": True,
-        }
-    ],
-}
 
 
-def fill(console):
-    """Runs 1 and 2 are Standard loads. Run 3 has added up the totals, and then failed in one of its children."""
-    warehouse = Home(console.home).addresses().postgres_url("warehouse", "warehouse")
-    query(warehouse, "create table lines (entity text, amount numeric(18,2), units text)")
-    query(warehouse, "insert into lines values ('A', 10, '1'), ('B', 20, '2'), ('C', 30, 'three')")
-    console.apply(DEFINITIONS)
-    for amount in (100, 250):
-        (console.inbox / "balances.csv").write_text(f"account,amount\n4000,{amount}\n4010,1\n")
-        report = console.report("run", "integration", "Balances", "--var", "STARTPERIOD=Jan-26")
-        assert report["status"] == "succeeded", report
-    report = console.report("run", "pipeline", "CLOSE")
-    assert [child["status"] for child in report["children"]].count("failed") == 1, report
-    own = Home(console.home).addresses().postgres_url("splitdeck", "splitdeck")
-    wait_for(lambda: not query(own, "select from runs_load where settle_at < now()"))
-    subprocess.run(
-        [
-            sys.executable,
-            "-P",
-            "-m",
-            "django",
-            "createsuperuser",
-            "--noinput",
-            "--username=earlier",
-            "--email=a@b.invalid",
-        ],
-        env=console.environment | {"DJANGO_SETTINGS_MODULE": "config.settings", "DJANGO_SUPERUSER_PASSWORD": PASSWORD},
-        check=True,
-    )
+def backup_of(release):
+    return Path(release.__file__).with_suffix(".tar.gz")
 
 
-def make(commit):
+def export_of(release):
+    return Path(release.__file__).with_suffix(".yaml")
+
+
+class EarlierConsole(Console):
+    def wait_until_ready(self):
+        wait_for(lambda: self.cli("status").returncode == 0)
+
+    def shell(self, code):
+        """Not through manage.py, which would import the present code."""
+        subprocess.run(
+            [sys.executable, "-P", "-m", "django", "shell", "-c", code],
+            env=self.environment | {"DJANGO_SETTINGS_MODULE": "config.settings"},
+            check=True,
+        )
+
+
+def make(release):
     with tempfile.TemporaryDirectory() as checkout:
-        files = subprocess.run(["git", "archive", commit], capture_output=True, check=True).stdout
+        files = subprocess.run(["git", "archive", release.COMMIT], capture_output=True, check=True).stdout
         subprocess.run(["tar", "-x", "-C", checkout], input=files, check=True)
-        console = Console(environment={"PYTHONPATH": checkout})
+        console = EarlierConsole(environment={"PYTHONPATH": checkout})
         try:
-            fill(console.start())
-            DUMP.with_name("export.yaml").write_text(console.cli("export").stdout)
+            console.start().shell(f"User.objects.create_superuser('earlier', password={PASSWORD!r})")
+            release.fill(console)
+            export_of(release).write_text(console.cli("export").stdout)
             console.stop()
-            DUMP.unlink(missing_ok=True)
-            subprocess.run(
-                [SPLITDECK, "backup", DUMP], env=os.environ | {"SPLITDECK_HOME": str(console.home)}, check=True
-            )
-            DUMP.chmod(0o644)
+            Home(console.home).save_version(release.VERSION)  # it has written that of the installed package
+            backup_of(release).unlink(missing_ok=True)
+            can_back_up = Path(checkout, "config/backups").exists()
+            environment = console.environment if can_back_up else os.environ | {"SPLITDECK_HOME": str(console.home)}
+            subprocess.run([SPLITDECK, "backup", backup_of(release)], env=environment, check=True)
+            backup_of(release).chmod(0o644)
         finally:
             console.remove()
 
 
 if __name__ == "__main__":
-    make(sys.argv[1])
+    make(import_module(f"{__package__}.{sys.argv[1]}"))
