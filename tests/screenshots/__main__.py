@@ -7,6 +7,7 @@ import shutil
 import sys
 from urllib.parse import urlsplit
 
+from tests.screenshots.manual import picture_the_tour
 from tests.screenshots.routes import SHOWN
 from tests.screenshots.tour import Tour
 from tests.support.browser import SCREENSHOTS, sign_in
@@ -29,21 +30,29 @@ def tour_of(console, starts):
     return tour
 
 
+def picture_all_pages(console, starts):
+    """Returns what is wrong."""
+    if not starts:
+        shutil.rmtree(FOLDER, ignore_errors=True)
+    tour = tour_of(console, starts)
+    print(f"\n{len(tour.pictures)} pictures are in {FOLDER}")
+    missed = [] if starts else [f"{route} was not reached" for route in SHOWN if route not in tour.reached]
+    return [*tour.faults, *missed] if tour.pictures else ["No page was pictured."]
+
+
 def main():
     parser = argparse.ArgumentParser(prog="scripts/screenshots", description=__doc__)
     parser.add_argument("starts", nargs="*", metavar="PAGE", help="only this page and those under it, such as /runs/")
-    starts = parser.parse_args().starts
-    if not starts:
-        shutil.rmtree(FOLDER, ignore_errors=True)
-    console = Console()
+    parser.add_argument("--manual", action="store_true", help="remake the pictures in docs/images/ instead")
+    options = parser.parse_args()
+    console = Console(environment={"LOGNAME": "admin"})  # pages name the account that ran a command
     try:
         console.start()
-        tour = tour_of(console, starts)
+        faults = picture_the_tour(console) if options.manual else picture_all_pages(console, options.starts)
     finally:
         console.remove()
-    missed = [] if starts else [f"{route} was not reached" for route in SHOWN if route not in tour.reached]
-    print(f"\n{len(tour.pictures)} pictures are in {FOLDER}", *tour.faults, *missed, sep="\n")
-    return 1 if tour.faults or missed or not tour.pictures else 0
+    print(*faults, sep="\n")
+    return 1 if faults else 0
 
 
 if __name__ == "__main__":

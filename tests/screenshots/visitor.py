@@ -30,6 +30,12 @@ _OPEN = """(address) => {
 }"""
 
 
+def wait_until_idle(page):
+    for _ in range(2):  # a preview may wait for another
+        page.wait_for_timeout(150)
+        page.wait_for_function(_IS_IDLE)
+
+
 class Visitor:
     def __init__(self, tour, browser):
         self.tour, self.errors = tour, []
@@ -94,9 +100,7 @@ class Visitor:
 
     def _show(self, name, part="main"):
         page = self.page
-        for _ in range(2):  # a preview may wait for another
-            page.wait_for_timeout(150)
-            page.wait_for_function(_IS_IDLE)
+        wait_until_idle(page)
 
         def picture(theme):
             self.tour.pictures.append(path := self.tour.folder / f"{self.tour.state}-{name}-{theme}.png")
