@@ -20,7 +20,7 @@ from runs.schedules.spec import SCHEDULE
 def file_and_period(plan: LoadPlan) -> tuple[str, str] | None:
     """If it reads one named file, whose rows take the run's period: its path, and that period or only its year."""
     source, pov = plan.source, plan.pov
-    if not isinstance(source, FileSource) or is_pattern(source.path):
+    if not isinstance(source, FileSource) or not source.path or is_pattern(source.path):
         return None
     if source.label or (plan.pool and plan.pool.listed):  # an open batch's, which is moved once it has been loaded
         return None
