@@ -8,7 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import pymysql
@@ -79,7 +79,7 @@ def running_mariadb():
 def _prepare(database, process, log):
     deadline = time.monotonic() + 60
     while process.poll() is None and time.monotonic() < deadline:
-        with suppress(pymysql.OperationalError):
+        if Path(database.socket_path).exists():  # PyMySQL leaves its socket open if it cannot connect
             # Root has no password, so it stays only on the socket, which is in a private folder.
             return database.sql(
                 "delete from mysql.global_priv where user = 'root' and host <> 'localhost'; flush privileges;"
