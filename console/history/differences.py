@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from engine.tally import abridged
+
 # Entries of a list are the same entry if the first of these keys that tells them all apart has the same value.
 _IDENTITIES = (("name",), ("column",), ("period", "from", "to"), ("type", "source"))
 _SUMMARISED = 4
@@ -38,8 +40,7 @@ def differences(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterator
 def summary(found: Sequence[Difference]) -> str:
     counts = Counter(each.path[0] for each in found)
     named = [key if count == 1 else f"{key} ({count:,})" for key, count in counts.items()]
-    more = len(named) - _SUMMARISED
-    return ", ".join(named[:_SUMMARISED]) + (f" and {more} more" if more > 0 else "")
+    return abridged(named, _SUMMARISED)
 
 
 def _both(kind: type, *values: object) -> bool:

@@ -15,7 +15,7 @@ from console.kinds import Name
 from engine.errors import LoadError
 from engine.inbox import check_path, find_files
 from engine.outcome import Outcome
-from engine.tally import counted
+from engine.tally import abridged, counted
 from pipelines.jobs.job import Job, register
 from pipelines.variable_text import filled
 from runs import actions
@@ -102,9 +102,8 @@ class OperateOnFiles(Action, frozen=True, kw_only=True):
 def _listed(places: list[Path]) -> str:
     if not places:
         return "no files, because there are none"
-    names = ", ".join(place.relative_to(settings.INBOX).as_posix() for place in places[:_MAX_LISTED])
-    more = f" and {len(places) - _MAX_LISTED:,} more" if len(places) > _MAX_LISTED else ""
-    return f"{counted(len(places), 'file')}: {names}{more}"
+    names = abridged([place.relative_to(settings.INBOX) for place in places], _MAX_LISTED)
+    return f"{counted(len(places), 'file')}: {names}"
 
 
 @register

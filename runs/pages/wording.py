@@ -6,6 +6,7 @@ from decimal import Decimal
 from engine.regions import Region
 from engine.slices import And, Codes, Days, Members, Not, Or, Pattern, Range, Slice
 from engine.split_methods.method import member_label
+from engine.tally import abridged
 from runs.models import Task
 
 MAX_LISTED = 20
@@ -35,9 +36,8 @@ def duration(seconds: float | None) -> str:
 def in_words(predicate: Slice) -> str:
     match predicate:
         case Members(column, values) | Codes(column, values):
-            listed = ", ".join(map(member_label, values[:MAX_LISTED]))
-            more = f" and {len(values) - MAX_LISTED:,} more" if len(values) > MAX_LISTED else ""
-            return f"{column} is {'one of ' if len(values) > 1 else ''}{listed}{more}"
+            listed = abridged([*map(member_label, values)], MAX_LISTED)
+            return f"{column} is {'one of ' if len(values) > 1 else ''}{listed}"
         case Range(column, low, high, includes_low, includes_high):
             bounds = (("at least" if includes_low else "above", low), ("at most" if includes_high else "below", high))
             limits = " and ".join(f"{words} {bound}" for words, bound in bounds if bound is not None)
