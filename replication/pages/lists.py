@@ -12,6 +12,7 @@ from console.tables import PAGE_SIZE, DefinitionFilters, page_of
 from replication.models import Follower, Installation
 from replication.spec import GROUP, REPLICATION
 from replication.state import State, states
+from runs.pages.dashboard import About
 from runs.pages.live import render_live
 
 _STARTED = Q(follower__is_started=True)
@@ -66,6 +67,6 @@ def all_replications(request: HttpRequest) -> HttpResponse:
     return render_live(request, "replication/list.html", "replication/_list.html", context)
 
 
-def failed_replications(rights: Rights) -> list[tuple[Definition, State]]:
+def failed_replications(rights: Rights) -> list[About]:
     failed = list(replications(rights).filter(_FAILED)[:PAGE_SIZE])
-    return with_states(failed) if failed else []
+    return [About(*each) for each in with_states(failed)] if failed else []

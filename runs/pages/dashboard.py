@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce, Greatest
@@ -32,6 +33,13 @@ class UnderWay:
     counts: dict[str, int] = field(default_factory=dict)  # of children, by status
 
 
+class About(NamedTuple):
+    """A notice that stands for a definition's failed runs too."""
+
+    definition: Definition
+    state: object
+
+
 def offer_when_empty(template_name: str) -> None:
     """Lets another app put a button on the dashboard until the first run."""
     _OFFERS.add(template_name)
@@ -52,6 +60,8 @@ def dashboard(request: HttpRequest) -> HttpResponse:
     runs = listed_runs(rights)
     active, failed = runs.filter(status__in=ACTIVE), unresolved_failures(runs)
     notices = [(template, found) for template, find in _NOTICES.items() if (found := find(rights))]
+    noticed = [each.definition for _, found in notices for each in found if isinstance(each, About)]
+    failed = failed.exclude(definition__in=noticed)  # or it would count twice
     counts = _COUNTS if rights.may_edit else {}
     context = {
         "health": health(),

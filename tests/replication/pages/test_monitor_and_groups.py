@@ -46,6 +46,7 @@ def test_a_disabled_trigger_is_red_on_the_dashboard_until_its_remedy(headers, re
     deck.run("replication", "R")
 
     assert re.search("Failed replications.*is disabled", text(admin_client.get("/")))
+    assert "<dt>Failed</dt><dd>1</dd>" in admin_client.get("/").text
     assert 'id="replication-' in admin_client.get("/replications/?state=failed").text
     assert "Reinstall triggers" in admin_client.get(definition.get_absolute_url()).text
     assert "create trigger" in admin_client.get(f"/replications/{definition.pk}/remedy/reinstall/").text
