@@ -1,3 +1,5 @@
+import json
+
 from playwright.sync_api import expect
 
 
@@ -74,3 +76,15 @@ def test_a_failed_request_is_shown_until_it_succeeds(page, browser_errors):
     page.get_by_role("button", name="Test warehouse").click()
     expect(page.locator("#request-failure")).to_be_hidden()
     browser_errors.clear()
+
+
+def test_drawing_an_option_does_not_style_the_whole_editor_anew(browser, page):
+    page.goto("/integrations/add/")
+    page.wait_for_load_state("networkidle")
+    browser.start_tracing(page=page, categories=["devtools.timeline"])
+    page.locator("#editor .ts-dropdown-content").first.evaluate(
+        "(list) => { list.append(document.createElement('div')); return list.offsetHeight }"
+    )
+    events = json.loads(browser.stop_tracing())["traceEvents"]
+    styled = [event["args"].get("elementCount", 0) for event in events if event["name"] == "UpdateLayoutTree"]
+    assert 0 < max(styled) < 400  # a rule such as `:has(...) > :last-child` makes it 800 and more
