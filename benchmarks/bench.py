@@ -7,7 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,10 @@ class Contender:
     @property
     def is_ours(self) -> bool:
         return isinstance(self.act, Mapping)
+
+    def by_command_only(self) -> "Contender":
+        """For a load that a second turn would not repeat."""
+        return replace(self, act=self.acts([COMMAND]))
 
     def acts(self, interfaces: Sequence[str]) -> dict[str, Act]:
         """By interface. What none of those offers goes through its first."""

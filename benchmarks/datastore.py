@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from benchmarks.bench import COMMAND, Bench, Contender
+from benchmarks.bench import Bench, Contender
 from benchmarks.goals import Goal
 from benchmarks.keyed import BEFORE_THE_CHANGE, KEYED, change_a_hundredth
 from benchmarks.ledger import COLUMNS, SOURCE, TARGET, define
@@ -27,8 +27,7 @@ def datastore(bench: Bench) -> None:
         return [first, replace(first, name=f"{what}, 1% changed", before=change, empties_target=False)]
 
     def onward(name: str) -> Contender:
-        ours = bench.splitdeck(name, "object", "Summary", table=_CUBE, empties_target=False)
-        return replace(ours, act={COMMAND: ours.acts([COMMAND])[COMMAND]})  # another turn would find nothing new
+        return bench.splitdeck(name, "object", "Summary", table=_CUBE, empties_target=False).by_command_only()
 
     plain, stored = (
         twice("Plain table", "integration", "Plain", "ledger"),
@@ -40,4 +39,5 @@ def datastore(bench: Bench) -> None:
     # A DataStore writes each row twice: as active, and into its change log.
     goals = [Goal(ours.name, limit.name, 2) for ours, limit in zip(stored, plain, strict=True)]
     goals += [Goal(each.name, plain[1].name, 1 / 2) for each in (changes, undone)]
-    bench.compare(f"DataStore: {bench.rows:,} rows", [*plain, stored[0], initial, stored[1], changes, undone], goals)
+    contenders = [*plain, stored[0], initial, stored[1].by_command_only(), changes, undone]
+    bench.compare(f"DataStore: {bench.rows:,} rows", contenders, goals)

@@ -1,6 +1,5 @@
 """Standard mode's import modes, No Export and undo, beside the same mapped load in Quick mode."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -49,7 +48,7 @@ def standard(bench: Bench) -> None:
         load("No Import", "No Import", **undone),
     ]
     adding = load("Append, with Accumulate", "Append", "Accumulate", empties_target=False, expected=_ADDED)
-    adding = replace(adding, act={COMMAND: adding.acts([COMMAND])[COMMAND]})  # another turn would add again
+    adding = adding.by_command_only()
     # Standard mode writes each row three times: as kept, into the target, and for undo.
     goals = [Goal(each.name, quick.name, 3) for each in firsts]
     goals += [Goal(each.name, quick_again.name, 3) for each in later]
