@@ -40,11 +40,11 @@ def _context(body: object, words: Sequence[str]) -> str:
 
 def _texts(value: object, place: str = "") -> Iterator[tuple[str, str]]:
     if isinstance(value, str):
-        yield place.replace("_", " ").strip().capitalize(), value
+        yield place.replace("_", " ").capitalize(), value
     elif isinstance(value, list):
         for item in value:
             yield from _texts(item, place)
     elif isinstance(value, dict):
         for key, item in value.items():
             if not key.startswith(_SECRET):
-                yield from _texts(item, f"{place} {key}")
+                yield from _texts(item, f"{place}, {key}" if place else key)

@@ -25,10 +25,10 @@ def test_a_definition_is_found_by_its_name_first_and_then_by_what_it_holds(deck,
     assert hits(admin, "BALANCES", "Definitions") == [
         ("Balances", ""),
         ("Old balances", ""),
-        ("A load", "Target table: balances"),
-        ("P", "Stages jobs integration: Balances"),
+        ("A load", "Target, table: balances"),
+        ("P", "Stages, jobs, integration: Balances"),
     ]
-    assert hits(admin, "pipeline balances", "Definitions") == [("P", "Stages jobs integration: Balances")]
+    assert hits(admin, "pipeline balances", "Definitions") == [("P", "Stages, jobs, integration: Balances")]
     for text in ('"real"', "%"):
         assert hits(admin, text, "Definitions") == [("A load", 'Description: The "real" 100% one')]
     assert hits(admin, "export_mode", "Definitions") == []  # a key is not something that it says
@@ -100,7 +100,7 @@ def test_the_keyboard_leads_from_a_table_to_its_integration_and_on_to_its_pipeli
     page.keyboard.press("Control+k")
     expect(page.get_by_label("Find", exact=True)).to_be_focused()
     page.keyboard.type("sought_l")
-    expect(page.get_by_text("Source table: sought_lines")).to_be_visible()
+    expect(page.get_by_text("Source, table: sought_lines")).to_be_visible()
     screenshot(page, "search")
     page.keyboard.press("ArrowDown")
     expect(page.locator("[data-search] a")).to_be_focused()
