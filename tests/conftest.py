@@ -16,13 +16,26 @@ from config.serving.embedded import start_servers
 from config.serving.supervisor import supervising
 from tests.support.consoles import Console
 from tests.support.databases import SMALL_SERVER, SharedDatabase, empty_console_database, hurry
+from tests.support.migrated import copy_database, migrated_home
 from tests.support.running import running_deck
 from tests.support.scratch_home import reserved_ports
+
+_SHARED_CONSOLE = pytest.StashKey()
 
 
 def pytest_collection_finish():
     gc.freeze()  # else every search for garbage would go through all modules and tests
     gc.set_threshold(20_000)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """An idle console keeps polling, so the shared one is stopped between the stretches of tests that use it."""
+    if console := item.config.stash.get(_SHARED_CONSOLE, None):
+        if "console" not in item.fixturenames:
+            console.stop()
+        elif console.process.returncode is not None:
+            console.start()
 
 
 @pytest.fixture(scope="session")
@@ -102,25 +115,35 @@ def deck(transactional_db, home, erp, dw):
 
 
 @pytest.fixture(scope="session")
-def console(scratch_databases):
+def migrated(tmp_path_factory, worker_id):
+    folder = tmp_path_factory.getbasetemp()
+    return migrated_home(folder if worker_id == "master" else folder.parent)
+
+
+@pytest.fixture(scope="session")
+def console(scratch_databases, migrated, pytestconfig):
     """A running console that knows the connections `erp` and `dw`. Definitions and runs stay from test to test."""
     console = Console()
     try:
+        copy_database(migrated, console.home)
         console.start()
         hurry(Home(console.home).addresses())
         console.apply({"connections": [{"name": name, "url": each.url} for name, each in scratch_databases.items()]})
+        pytestconfig.stash[_SHARED_CONSOLE] = console
         yield console
     finally:
         console.remove()
 
 
 @pytest.fixture
-def new_console():
-    """Makes consoles with empty homes, which have no user yet. Takes the arguments of `Console`."""
+def new_console(request):
+    """Makes consoles that have no user yet. Takes the arguments of `Console`. One that is not started has no home."""
     made = []
 
     def make(*, start=True, **options):
         made.append(console := Console(**options))
+        if start and "DATABASE_URL" not in console.environment:
+            copy_database(request.getfixturevalue("migrated"), console.home)
         return console.start() if start else console
 
     yield make

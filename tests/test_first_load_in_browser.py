@@ -9,7 +9,7 @@ def test_a_newcomer_clicks_from_the_first_login_to_a_green_split_run(new_console
         create table ledger as
         select n as id, 'E' || n % 3 as entity, (n / 100.0)::numeric(18,2) as amount from generate_series(1, 300) n
     """)
-    console = new_console()
+    console = new_console(start=False).start()
     page = new_page(console)
     panel = page.locator("#panel")
 
