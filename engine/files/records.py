@@ -49,7 +49,8 @@ class Records:
         strict = rf'(?:"(?:[^"]|"")*"|[{bare}--"]*)'
         self._regular = rf"^(?:{strict}(?:{between}|\r?\n))*$"
         # Whatever may need trimming. Apart, these are searched for as literals, several times faster than as one.
-        self._untidy = [rf' [{between}\r\n"]|[{between}\n"] |""', rf"[\t\v\f--{between}]"]
+        self._other_blanks = b"\t\v\f".replace(separator.encode(), b"")
+        self._untidy = [rf' [{between}\r\n"]|[{between}\n"] |""']
         if separator.isspace():
             self._untidy.append(f'"{between}|{between}"')
 
@@ -138,7 +139,8 @@ class Records:
             if separators != table.height * (width - 1):
                 return None
         untidy = self._untidy if block.isascii() else [*self._untidy, _WIDE_SPACE]
-        if spans_lines or any(text.str.contains(pattern).item() for pattern in untidy):
+        has_blanks = spans_lines or any(blank in block for blank in self._other_blanks)
+        if has_blanks or any(text.str.contains(pattern).item() for pattern in untidy):
             table = table.select(pl.all().str.strip_chars().replace("", None))
         return table.with_columns(lines.alias(LINE)), line + height
 

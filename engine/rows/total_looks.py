@@ -10,7 +10,7 @@ _SURE_WORDS = r"(?:grand|sub|sous)[- ]?totals?|(?:zwischen|gesamt|end)summe|gesa
 _WORDS = rf"{_SURE_WORDS}|totals?|totale|totaal|totalt|subtotaal|sum|summe|summa|suma|somme|gesamt|ergebnis"
 MENTION = rf"(?i)\b(?:{_WORDS})\b"
 LABEL = rf"(?i)^\W*(?:(?:report|overall|page|net) )?(?:{_WORDS})(?: amount)?\W*$|^\W*(?:{_SURE_WORDS})\b"
-_STEMS = ["tota", "sum", "somme", "gesamt", "ergebnis"]  # found much faster than whole words
+_STEMS = "(?i-u)tota|sum|somme|gesamt|ergebnis"  # found much faster than whole words, above all in one long text
 FIGURE = r"^[-+(\u2212\p{Sc}\s]*[0-9][0-9.,'\s]*[-)%\p{Sc}\s]*$|^-$"
 
 
@@ -76,8 +76,10 @@ class TotalLooks:
 
 
 def mention_total(texts: pl.Series) -> pl.Series:
-    found = texts.str.contains_any(_STEMS, ascii_case_insensitive=True)
-    return texts.str.contains(MENTION) if found.any() else found
+    if texts.str.join("\n").str.contains(_STEMS).any():
+        return texts.str.contains(MENTION)
+    is_blank = texts.is_null()
+    return is_blank.set(is_blank, None)
 
 
 def any_of(tests: Sequence[pl.Series]) -> pl.Series:
