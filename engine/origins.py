@@ -70,4 +70,4 @@ class Neighbour(Struct, frozen=True):
     origin: Origin  # as far as its definition says
     marks: dict[Mark, str]
     region_columns: tuple[str, ...]
-    has_other_role: bool  # then it keeps its records in another schema
+    has_other_role: bool = False  # then it keeps its records in another schema
