@@ -3,7 +3,7 @@
 import gzip
 import os
 import shutil
-import tarfile
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +21,11 @@ from config.serving import embedded
 from config.serving.supervisor import supervising
 from config.version import refuse_newer
 from console.errors import RefusedError
+
+if sys.version_info < (3, 11, 4):  # as on Debian 12, whose tarfile has no filters
+    from backports import tarfile
+else:
+    import tarfile
 
 _USED = "select exists (select from pg_tables where schemaname not in ('pg_catalog', 'information_schema'))"
 _NOTE = f"""
