@@ -29,6 +29,7 @@ def refusal(console, *words):
     return done.stderr
 
 
+@pytest.mark.long
 def test_a_backup_taken_in_mid_run_is_restored_beside_the_original_and_finishes_there_once(new_console, tmp_path):
     original, copy, file = new_console(workers=1), new_console(start=False, workers=1), tmp_path / "backup.tar.gz"
     warehouse = url_of(original, "warehouse")

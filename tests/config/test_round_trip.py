@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pytest
 import yaml
 
 from connections.spec import ensure_warehouse
@@ -45,6 +46,7 @@ replications:
 """
 
 
+@pytest.mark.long
 def test_an_export_of_every_kind_applies_to_an_empty_home_which_exports_the_same_text(db, new_console):
     ensure_warehouse()
     definitions_file.apply(DEMO.read_bytes())

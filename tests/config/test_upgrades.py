@@ -2,6 +2,7 @@ import re
 from decimal import Decimal
 from html import unescape
 
+import pytest
 import requests
 import yaml
 
@@ -36,6 +37,7 @@ class Visitor:
         self.session.post(self.url + path, fields, headers={"X-CSRFToken": token}).raise_for_status()
 
 
+@pytest.mark.long
 def test_a_home_of_the_first_release_opens_whole(new_console):
     console = new_console(start=False, workers=1)
     assert console.cli("restore", backup_of(v0_1), "--resume").returncode == 0
@@ -103,6 +105,7 @@ class Upgraded:
         return re.search(r'"(/integrations/\d+/files/file/[^"]+)"', files)[1]
 
 
+@pytest.mark.long
 def test_a_home_of_the_second_release_opens_whole(new_console):
     home = Upgraded(new_console(start=False, workers=1))
     assert yaml.safe_load(home.console.cli("export").stdout) == yaml.safe_load(export_of(v0_2).read_text())

@@ -224,6 +224,7 @@ def integrations(draw):
     }
 
 
+@pytest.mark.long
 @settings(max_examples=50, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(keys=integrations())
 def test_opening_and_saving_changes_nothing_even_without_the_source(admin_client, define, keys):

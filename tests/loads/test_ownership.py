@@ -181,6 +181,7 @@ def is_cleared(row, region, name, cells, table):
     }[region]
 
 
+@pytest.mark.long
 @settings(max_examples=12, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(LOADS, min_size=4, max_size=7))
 def test_any_sequence_of_loads_by_two_integrations_does_what_a_plain_model_does(ledger, dw, loads):

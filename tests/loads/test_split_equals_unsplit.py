@@ -5,6 +5,7 @@ import io
 from collections import defaultdict
 from decimal import Decimal
 
+import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
@@ -96,6 +97,7 @@ def reference(before, lines, mode, keyed, region):
     return sorted(rows + [(*key, amount) for key, amount in before.items()])
 
 
+@pytest.mark.long
 @seed(2026)
 @settings(max_examples=100, deadline=None, database=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(lines, st.none() | cells, splits, modes, st.sampled_from(["table", "governed", "converted", "file"]))

@@ -3,6 +3,7 @@
 import csv
 import io
 
+import pytest
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
@@ -47,6 +48,7 @@ def fill(deck, erp, rows):
     deck.write("lines.csv", text.getvalue())
 
 
+@pytest.mark.long
 @seed(2027)
 @settings(
     max_examples=14, deadline=None, database=None, phases=[Phase.generate], suppress_health_check=list(HealthCheck)

@@ -108,6 +108,7 @@ class History:
         assert all(path == (None if memo == "old" else f"in/{memo}.csv") for *_, memo, path in found)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_after_any_merges_and_withdrawals_the_target_is_as_if_those_files_had_never_been_loaded(pool, files, seed):
     history = History(pool, files, seed)
@@ -125,6 +126,7 @@ def test_after_any_merges_and_withdrawals_the_target_is_as_if_those_files_had_ne
         history.check("files where id")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(SEEDS))
 @pytest.mark.parametrize("modes", ["merge", "accumulate subtract merge replace no_export", "append append no_export"])
 def test_after_any_history_in_standard_mode_the_target_is_what_the_standing_files_give(pool, files, modes, seed):

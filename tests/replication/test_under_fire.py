@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import psutil
 import psycopg
+import pytest
 
 from config.home import Home
 from tests.support.consoles import wait_for
@@ -40,6 +41,7 @@ def write(url, seed, stopping):
                     raise psycopg.Rollback
 
 
+@pytest.mark.long
 def test_the_target_ends_equal_to_the_filtered_source(new_console, erp, dw):
     erp.sql(
         f"""create table fire(id int primary key, company int, year int, version int);

@@ -25,6 +25,7 @@ def test_the_deployment_check_is_clean_behind_tls(monkeypatch):
     assert done.stdout == "System check identified no issues (0 silenced).\n", done.stderr
 
 
+@pytest.mark.long
 def test_a_console_serves_through_its_proxy_and_throttles_each_client_by_itself(new_console):
     console, cookies = new_console(workers=1, environment=BEHIND_TLS), {}
 

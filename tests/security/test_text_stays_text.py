@@ -80,6 +80,7 @@ def look_everywhere(source, admin_client):
     return look
 
 
+@pytest.mark.long
 def test_in_integrations_pipelines_batches_and_mails(deck, dw, look_everywhere):
     only_north = [{"column": SITE, "op": "<>", "value": WORSE}]
     target = {"connection": DW, "table": TABLE, "key": [SITE], "amounts": [AMOUNT], "dimensions": {SITE: ODD}}

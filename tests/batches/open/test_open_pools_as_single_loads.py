@@ -188,6 +188,7 @@ def test_a_pool_is_undone_whole(twins, deck):
     both.compare()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", (0, 2, 4, 5))
 def test_a_random_drop_leaves_the_same_pooled_as_one_by_one(twins, seed):
     dice = random.Random(seed)

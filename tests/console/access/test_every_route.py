@@ -6,6 +6,7 @@ from html import unescape
 from pathlib import Path
 from urllib.parse import parse_qs, urljoin, urlsplit
 
+import pytest
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.test import Client
@@ -118,6 +119,7 @@ def calls(world, rules):
                     yield side, route, method, url, body
 
 
+@pytest.mark.long
 def test_each_role_gets_from_every_route_what_it_may_and_no_more(world, person, caplog):
     caplog.set_level("ERROR", "django.request")  # each refusal would format a traceback
     people = {role: person(role, world.GRANTED) for role in ROLES[1:]}
@@ -164,6 +166,7 @@ def offered(url, text):
             yield "POST" if is_posted else "GET", urljoin(url, unescape(value))
 
 
+@pytest.mark.long
 def test_nothing_that_a_role_is_shown_leads_to_a_refusal_or_names_what_is_not_granted(world, person):
     world.deck.run("batch", "OsloBatch", STARTPERIOD="Feb-27")
     world.deck.start("pipeline", "SECRET")

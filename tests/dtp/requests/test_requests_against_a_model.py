@@ -44,6 +44,7 @@ def replayed(requests, replaces):
     return {f"{site}{month}": amount for (site, month), amount in rows.items()}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("keys", "replaces"), [({}, True), (KEYED, False), (KEYED, True)], ids=["a cube", "a DataStore", "one that deletes"]
 )

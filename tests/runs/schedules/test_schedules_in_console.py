@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.consoles import wait_for
@@ -73,6 +74,7 @@ def test_a_schedule_is_added_previewed_paused_and_deleted_by_clicking(page, cons
         expect(page.get_by_text(f'Deleted the schedule "{name}"')).to_be_visible()
 
 
+@pytest.mark.long
 def test_a_missed_turn_runs_once_and_its_notification_survives_a_restart(new_console, erp, dw, hook):
     erp.sql("create table rates as select 1 id")
     hook.answers = [503]
