@@ -61,9 +61,10 @@ class GridReader(ABC):
     def _packages(self, columns: Sequence[str]) -> Iterator[tuple[pl.DataFrame, float]]:
         positions = {name: self.header.positions[name] for name in columns}
         for table, share in self.tables(sorted(set(positions.values()))):
-            chosen = {name: table[str(at)] for name, at in positions.items()}
+            cells = table.to_dict()
+            chosen = {name: cells[str(at)] for name, at in positions.items()}
             chosen |= {
-                NATURE + name: table[each] for name, at in positions.items() if (each := f"{NATURE}{at}") in table
+                NATURE + name: cells[each] for name, at in positions.items() if (each := f"{NATURE}{at}") in cells
             }
             package = pl.DataFrame({**chosen, LINE: table[LINE]})
             if CELL_COUNT in table:

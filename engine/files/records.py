@@ -13,6 +13,7 @@ import polars as pl
 
 from engine.errors import LoadError
 from engine.files.grid import CELL_COUNT, MAX_PACKAGE_CELLS
+from engine.files.octets import Octets
 from engine.files.text import MAX_ROW_BYTES, TOO_LONG, BadTextError, TextFile
 from engine.layout import LINE
 
@@ -20,7 +21,7 @@ _ROW_WEIGHT = 6  # in cells
 _MOST_HELD_LINES = 100
 _SAMPLE_STRIDE = 101
 _BREAK = r"\r\n|\r|\n"
-_WIDE_SPACE = r"[\s--[:ascii:]]"
+_RARE_BLANKS = b"\t\v\f\xc2\xe1\xe2\xe3"  # the last four start UTF-8's other spaces
 _LINE_END = re.compile(_BREAK.encode())
 
 
@@ -46,10 +47,8 @@ class Records:
         stray = rf'{padding}"(?:[{bare}--"]|"")*"[{bare}--"]{bare}*{end}'  # as in: "Big" Co
         unquoted = rf'{padding}(?:[{bare}--" \t]{bare}*)?{end}'
         self._cell = f"{self._closed}|{stray}|{unquoted}"
-        strict = rf'(?:"(?:[^"]|"")*"|[{bare}--"]*)'
-        self._regular = rf"^(?:{strict}(?:{between}|\r?\n))*$"
         # Whatever may need trimming. Apart, these are searched for as literals, several times faster than as one.
-        self._other_blanks = b"\t\v\f".replace(separator.encode(), b"")
+        self._other_blanks = _RARE_BLANKS.replace(separator.encode(), b"")
         self._untidy = [rf' [{between}\r\n"]|[{between}\n"] |""']
         if separator.isspace():
             self._untidy.append(f'"{between}|{between}"')
@@ -109,40 +108,41 @@ class Records:
 
     def _regular_table(self, block: bytes, width: int, line: int) -> tuple[pl.DataFrame, int] | None:
         """And the next line."""
-        height, separator = block.count(b"\n"), self._separator.encode()
-        if len(separator) > 1 or not 0 < height * width <= len(block) or _may_have_long_row(block):
+        if len(separator := self._separator.encode()) > 1 or not block or _may_have_long_row(block):
             return None
-        has_quotes = b'"' in block
-        if not has_quotes and b"\r" in block and _breaks(block) != height:
+        octets, has_quotes = Octets(block), b'"' in block
+        if not 0 < (height := octets.count(b"\n")) * width <= len(block):
+            return None
+        if (b"\r" in block and octets.has_lone_return()) or (has_quotes and not octets.has_regular_quotes(separator)):
             return None
         # Without a header, Polars would take a first value for a byte order mark or the start of a compressed file.
         content = separator.join(b'"%d"' % position for position in range(width)) + b"\n" + block
-        text = pl.Series([content]).cast(pl.String)
-        if has_quotes and not text.str.contains(self._regular).item():
-            return None
         try:
             table = pl.read_csv(content, separator=self._separator, infer_schema=False)
         except pl.exceptions.PolarsError:  # a row has too many cells
             return None
         lines = pl.int_range(line, line + height, eager=True)
-        if spans_lines := has_quotes and (table.height != height or _breaks(block) != height):
-            heights = table.select(pl.sum_horizontal(pl.all().str.count_matches(_BREAK)) + 1).to_series()
+        if spans_lines := has_quotes and table.height != height:
+            lines = octets.lines_before_rows() + line
             longest = table.select(pl.sum_horizontal(pl.all().str.len_bytes()).max()).item()
-            if (height := _breaks(block)) != heights.sum() or longest > MAX_ROW_BYTES // 4:
+            if len(lines) != table.height or longest > MAX_ROW_BYTES // 4:
                 return None
-            lines = (heights.cum_sum() - heights).cast(pl.Int64) + line
         elif table.height != height:
             return None
         if table[:, -1].has_nulls():  # blank, or missing from a short row
             inside = pl.sum_horizontal(pl.all().str.count_matches(self._separator, literal=True).sum())
-            separators = block.count(separator) - (table.select(inside).item() if has_quotes else 0)
+            separators = octets.count(separator) - (table.select(inside).item() if has_quotes else 0)
             if separators != table.height * (width - 1):
                 return None
-        untidy = self._untidy if block.isascii() else [*self._untidy, _WIDE_SPACE]
-        has_blanks = spans_lines or any(blank in block for blank in self._other_blanks)
-        if has_blanks or any(text.str.contains(pattern).item() for pattern in untidy):
+        if spans_lines or self._may_need_trimming(content):
             table = table.select(pl.all().str.strip_chars().replace("", None))
         return table.with_columns(lines.alias(LINE)), line + height
+
+    def _may_need_trimming(self, content: bytes) -> bool:
+        if any(blank in content for blank in self._other_blanks):
+            return True
+        text = pl.Series([content]).cast(pl.String)
+        return any(text.str.contains(pattern).item() for pattern in self._untidy)
 
     def _ragged(self, block: bytes, line: int) -> tuple[RaggedRows, int, bytes, LoadError | None]:
         """The whole rows, the next line, the start of a row that goes on in the next block, and what stops the file."""
@@ -216,7 +216,7 @@ def _breaks(text: bytes) -> int:
 
 def _end_outside_quotes(block: bytes) -> int:
     """Of its last whole row, if its quotes are regular and the rest is a few lines. Otherwise its own end."""
-    end, quotes = len(block), block.count(b'"') if b'"' in block else 0
+    end, quotes = len(block), Octets(block).count(b'"') if b'"' in block else 0
     for _ in range(_MOST_HELD_LINES):
         if not quotes % 2:
             return end

@@ -14,7 +14,7 @@ from engine.pov import PointOfView
 from engine.rows import arithmetic
 from engine.rows.currency import in_target_currency
 from engine.rows.expressions import evaluated
-from engine.rows.fitting import as_type, fitted, read_field
+from engine.rows.fitting import as_type, fitted, read_field, ready_as_they_are
 from engine.rows.formats import Formats, cell_values
 from engine.rows.mapper import Mapped, Mapper
 from engine.rows.periods import days_in, row_periods
@@ -85,7 +85,13 @@ class Computer:
             periods = found.sound
             if self._needs_periods:
                 source_cells = {name: Cells(found, package[name]) for name in self._pov.source_columns[:1]}
-        columns = {each.name: self._started(package, each, periods) for each in self._fields}
+        ready = ready_as_they_are(package, self._fields, self._formats)
+        columns = {
+            each.name: Cells(Values(texts := package.get_column(each.source)), texts)
+            if each.name in ready
+            else self._started(package, each, periods)
+            for each in self._fields
+        }
         mapped = self._mapped(package, columns, periods)
         columns |= {name: columns[name].then(each.values) for name, each in mapped.items()}
         columns |= self._flipped(columns, mapped)

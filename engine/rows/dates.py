@@ -39,6 +39,7 @@ _CERTAIN = [
     )
 ]
 _EITHER_ORDER = re.compile(rf"([0-9]{{1,2}})([-/.]) ?([0-9]{{1,2}})\2 ?{_YEAR}")
+_ISO_DAY_LENGTH = len("2026-03-31")
 _ISO_CLOCK = r"(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]+)?"
 _ISO_ZONE = r"[-+](?:0[0-9]|1[0-5]):[0-5][0-9]"
 _ISO_MOMENT = rf"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}[ T]{_ISO_CLOCK}(?:Z|[-+][0-9]{{2}}(?::[0-9]{{2}})?)?$"
@@ -47,33 +48,34 @@ _CLOCK = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?:\s?[AP]\.?M\.?)?"
 _TIME_PART = rf"(?i)(?:T|,?\s+){_CLOCK}\s?{_ZONE}?$"
 
 
-def with_zoned_days_at_midnight(texts: pl.Series) -> pl.Series:
-    """XML may give a day a zone, as in 2026-03-31+02:00."""
-    return texts.str.replace(rf"^([0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}})(Z|{_ISO_ZONE})$", "${1}T00:00:00${2}")
+def parts(texts: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
+    """The day as written, the time as `14:30:00.5` and the zone as `+02:00`.
+
+    They are midnight and UTC unless written, and null if impossible.
+    """
+    if _are_iso_moments(texts):
+        written = texts.str.slice(_ISO_DAY_LENGTH + 1).fill_null("00:00:00")
+        zones = written.str.strip_chars_start("0123456789:.")
+        iso_zones = _each_distinct(zones, lambda zone: _iso_zone(zone or "Z"))
+        return texts.str.head(_ISO_DAY_LENGTH), written.str.strip_suffix(zones), iso_zones
+    # XML may give a day a zone, as in 2026-03-31+02:00.
+    texts = texts.str.replace(rf"^([0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}})(Z|{_ISO_ZONE})$", "${1}T00:00:00${2}")
+    written = texts.str.strip_chars().str.extract(_TIME_PART, 0).fill_null("00:00:00")
+    clocks = written.str.extract(f"(?i){_CLOCK}", 0)
+    if not clocks.str.contains(f"^{_ISO_CLOCK}$").all():
+        clocks = _each_distinct(clocks, _iso_clock)
+    return day_part(texts), clocks, _each_distinct(written.str.extract(f"(?i){_ZONE}$", 0).fill_null("Z"), _iso_zone)
 
 
 def day_part(texts: pl.Series) -> pl.Series:
     if _are_iso_moments(texts):
-        return texts.str.head(len("2026-03-31"))
+        return texts.str.head(_ISO_DAY_LENGTH)
     return texts.str.strip_chars().str.replace(_TIME_PART, "")
 
 
 def iso_days(days: pl.Series, order: DateOrder | None) -> pl.Series:
     """Null for what is no date, and, without an order, for what could be two."""
     return _each_distinct(days, partial(_iso_day, order=order))
-
-
-def time_part(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """The time as `14:30:00.5` and the zone as `+02:00`; midnight and UTC unless written, and null if impossible."""
-    if _are_iso_moments(texts):
-        written = texts.str.slice(len("2026-03-31T")).fill_null("00:00:00")
-        zones = written.str.strip_chars_start("0123456789:.")
-        return written.str.strip_suffix(zones), _each_distinct(zones, lambda zone: _iso_zone(zone or "Z"))
-    written = texts.str.strip_chars().str.extract(_TIME_PART, 0).fill_null("00:00:00")
-    clocks = written.str.extract(f"(?i){_CLOCK}", 0)
-    if not clocks.str.contains(f"^{_ISO_CLOCK}$").all():
-        clocks = _each_distinct(clocks, _iso_clock)
-    return clocks, _each_distinct(written.str.extract(f"(?i){_ZONE}$", 0).fill_null("Z"), _iso_zone)
 
 
 def _are_iso_moments(texts: pl.Series) -> bool:
@@ -84,7 +86,7 @@ def _are_iso_moments(texts: pl.Series) -> bool:
 def are_iso_days(texts: pl.Series) -> bool:
     distinct = texts.unique().drop_nulls()
     is_spelled_so = distinct.str.contains(r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}$").all()
-    return is_spelled_so and not distinct.str.to_date("%Y-%m-%d", strict=False).has_nulls()
+    return is_spelled_so and not distinct.str.to_date("%Y-%m-%d", strict=False, cache=False).has_nulls()
 
 
 @lru_cache(maxsize=1 << 15)
@@ -145,4 +147,6 @@ def _iso_zone(text: str) -> str | None:
 
 def _each_distinct(texts: pl.Series, convert: Callable[[str], str | None]) -> pl.Series:
     results = {text: convert(text) for text in texts.unique().drop_nulls().to_list()}
+    if all(text == result for text, result in results.items()):
+        return texts
     return texts.replace_strict(results, default=None, return_dtype=pl.String)

@@ -1,15 +1,37 @@
 """Reads a column as its declared type, and fits it to the target's."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+
 import polars as pl
 
 from engine.layout import Field
 from engine.rows.formats import Formats
 from engine.rows.numbers import plain_numbers
+from engine.rows.reader import LACKS, NATURE
 from engine.rows.values import DATE_KINDS, Values, need_no_work, read_values
 from engine.types import ColumnType
 
 # What a database column of these kinds may hold besides numbers and dates.
 _SPECIAL = {"float": ["NaN", "Infinity", "-Infinity"], **{kind: ["infinity", "-infinity"] for kind in DATE_KINDS}}
+_MANY_COLUMNS = 8
+
+
+def ready_as_they_are(package: pl.DataFrame, fields: Sequence[Field], formats: Formats) -> set[str]:
+    """Names some of the fields that `read_field` would leave alone. One look at all of a type saves a look at each."""
+    by_type, present = defaultdict(list), set(package.columns)
+    for each in () if LACKS in present else fields:
+        is_plain = not (each.is_computed or each.passes_through or NATURE + each.source in present)
+        if is_plain and each.type.holds(each.read_as):
+            by_type[each.read_as].append(each)
+    ready: set[str] = set()
+    for type_, alike in by_type.items():
+        if len(alike) >= _MANY_COLUMNS:
+            texts = pl.concat([package.get_column(each.source) for each in alike])
+            is_sound_text = type_.kind == "text" and read_values(texts, type_).faults is None
+            if is_sound_text or need_no_work(texts, type_, formats.decimal_mark):
+                ready.update(each.name for each in alike)
+    return ready
 
 
 def read_field(package: pl.DataFrame, field: Field, formats: Formats, is_amount: bool) -> Values:

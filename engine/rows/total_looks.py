@@ -59,7 +59,8 @@ class TotalLooks:
 
     def beside(self, package: pl.DataFrame, rows_before: pl.DataFrame | None = None) -> pl.Series:
         """True where a row mentions a total and otherwise repeats the one before, false where it only says Total."""
-        mentions = {name: mention_total(package[name]) for name in self.texts if name in package}
+        columns = [package.get_column(name) for name in self.texts if name in package]
+        mentions = {it.name: mention_total(it) for it in columns} if columns and _has_stem(pl.concat(columns)) else {}
         if not any(each.any() for each in mentions.values()):
             return pl.repeat(None, package.height, dtype=pl.Boolean, eager=True)
         repeats = any_of(list(mentions.values()))
@@ -76,10 +77,14 @@ class TotalLooks:
 
 
 def mention_total(texts: pl.Series) -> pl.Series:
-    if texts.str.join("\n").str.contains(_STEMS).any():
+    if _has_stem(texts):
         return texts.str.contains(MENTION)
     is_blank = texts.is_null()
     return is_blank.set(is_blank, None)
+
+
+def _has_stem(texts: pl.Series) -> bool:
+    return texts.str.join("\n").str.contains(_STEMS).any()
 
 
 def any_of(tests: Sequence[pl.Series]) -> pl.Series:

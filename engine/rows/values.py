@@ -116,10 +116,8 @@ def _numbers(texts: pl.Series, column_type: ColumnType, written: Format) -> Valu
 
 
 def _dates(texts: pl.Series, column_type: ColumnType, written: Format) -> Values:
-    texts = dates.with_zoned_days_at_midnight(texts)
-    day_texts = dates.day_part(texts)
+    day_texts, clocks, zones = dates.parts(texts)
     days = dates.iso_days(day_texts, written.date_order)
-    clocks, zones = dates.time_part(texts)
     checks = []
     if (unread := _lost(texts, days)).any():
         otherwise = dates.iso_days(day_texts, "day_first").fill_null(dates.iso_days(day_texts, "month_first"))
