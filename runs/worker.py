@@ -4,8 +4,10 @@ A forked job would cost more than a small load does, and Polars does not survive
 comes from elsewhere: the heartbeat renews the lease, and a cancel ends the job's database sessions.
 """
 
+import ctypes
 import logging
 import os
+import time
 from importlib import import_module
 from types import FrameType
 
@@ -21,6 +23,8 @@ from engine.postgres.session import SPARE_SESSIONS
 from runs import heartbeat
 from runs.deployment import Deployment
 from runs.models import Process
+
+LARGE_JOB_SECONDS = 0.5
 
 logger = logging.getLogger(__name__)
 
@@ -43,11 +47,21 @@ class Worker(SimpleWorker):
                 return
             except Error:
                 return
+        began = time.monotonic()
         super().execute_job(job, queue)
+        if time.monotonic() - began > LARGE_JOB_SECONDS:
+            _give_memory_back()
+
+
+def _give_memory_back() -> None:
+    """glibc keeps what one library has freed, where the next job's libraries cannot use it."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def work() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what a Parquet file has needed
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1")  # or else Polars keeps spare memory for each thread
     import_module("runs.execution")  # so that the first job does not wait for Polars to load
     worker = get_worker(worker_class="runs.worker.Worker", serializer=JSONSerializer)
     SPARE_SESSIONS.is_on = True
