@@ -11,7 +11,7 @@ import requests
 from tests.support.consoles import Console
 
 API_POLL_SECONDS = 0.1
-_POLL = re.compile(r'id="live-poll"[^>]*hx-trigger="every (\d+)(m?)s"')
+_POLL = re.compile(r'id="live-poll"[^>]*hx-trigger="every (\d+)ms"')
 
 
 class Visitor:
@@ -65,7 +65,7 @@ class Visitor:
         if not re.fullmatch(r"/runs/\d+/", run):
             raise SystemExit(f"{path} started no run: {page.text[:2000]}")
         while poll := _POLL.search(page.text):
-            time.sleep(int(poll[1]) / (1000 if poll[2] else 1))
+            time.sleep(int(poll[1]) / 1000)
             page = self.get(run, headers={"HX-Request": "true", "HX-Target": "live"})
         _require_success(self.api("GET", run.rstrip("/")).json())
 

@@ -71,9 +71,10 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _poll_interval(request: HttpRequest, run: Run) -> str:
-    """Short at first, so that a small load does not seem to take a whole second."""
-    is_young = run.seconds is not None and run.seconds < 1
-    return "250ms" if is_young or not HtmxDetails(request) else "1s"
+    """A fifth of the run's time so far, so that a short load does not seem to take a second longer."""
+    if run.seconds is None:  # it either starts at once, or waits its turn for a long while
+        return "1000ms" if HtmxDetails(request) else "100ms"
+    return f"{min(max(run.seconds / 5, 0.1), 1) * 1000:.0f}ms"
 
 
 def _same_variables(run: Run) -> str:

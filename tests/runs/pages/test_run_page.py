@@ -1,10 +1,12 @@
 import re
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
 from console import definitions
 from console.models import Definition
-from runs.models import ChildLoad, Load
+from runs.models import ChildLoad, Load, Run
 from runs.pages.views import TABS
 from tests.runs.pages.generated import add_children
 
@@ -145,6 +147,15 @@ def test_the_page_polls_and_says_why_it_waits_until_the_run_ends(admin_client, d
     assert "Waiting for a free worker." in waiting
     assert "No worker is running." in waiting
     assert "data-poll" not in admin_client.get(deck.finish(run).get_absolute_url()).text
+
+
+@pytest.mark.parametrize(("age", "interval"), [(None, 1000), (0, 100), (2, 400), (60, 1000)])
+def test_the_page_polls_less_often_as_the_run_gets_older(admin_client, deck, split, monkeypatch, age, interval):
+    split()
+    run, now = deck.start(), timezone.now()
+    Run.objects.update(started_at=None if age is None else now - timedelta(seconds=age))
+    monkeypatch.setattr(timezone, "now", lambda: now)
+    assert f'"every {interval}ms"' in admin_client.get(run.get_absolute_url(), headers=HTMX).text
 
 
 @pytest.mark.parametrize(("action", "reason"), [("cancel", "has already ended"), ("retry", "Only a failed or")])
