@@ -125,7 +125,8 @@ def fill_the_inbox(site):
     with filled(inbox, with_files=True):
         batch = ended(site, start(site, "batch", "Drop"))
         assert (batch["status"], "No space left" in batch["message"]) == ("failed", True), batch
-    assert [*inbox.rglob("*.csv"), *inbox.rglob(".upload-*")] == [dropped]
+        # Once there is room, the coordinator may finish the move at any moment.
+        assert [*inbox.rglob("*.csv"), *inbox.rglob(".upload-*")] == [dropped]
     for run in export, batch:
         succeeds(site, run["id"])
     assert site.dw(TOTAL) == [(ROWS + 5,)]
@@ -141,7 +142,8 @@ def fill_the_home(site):
     run = start(site, "integration", "Lines")
     until(lambda: "lock on ledger" in report(site, run)["message"], "the load to reach the target")
     with filled(console.home):
-        assert "home is full" in console.cli("status").stdout
+        first = console.cli("status")  # an error, if PostgreSQL has stopped already
+        assert "home is full" in first.stdout + first.stderr, first
         status = while_stopped(site, lambda: (it := console.cli("status")).returncode == 2 and it.stderr)
         answer = while_stopped(site, lambda: ask_api(console, site.token, "GET", f"/runs/{run}")[1].get("problem"))
         for text in status, answer, while_stopped(site, lambda: dashboard_error(console)):

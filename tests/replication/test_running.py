@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import psycopg
 import pytest
+from django.db.models import F
 from django.db.models.functions import Now
 
 from connections.spec import ensure_warehouse
@@ -54,7 +55,7 @@ def test_a_paused_replication_shows_its_backlog_and_catches_up_when_started(r, e
     points = history(r.definition, minutes=10, points=20)
     assert [max(point.backlog for point in points[number]) for number in (1, 2, 3)] == [4, 2, 1]
     assert [point.throughput for point in points[1][:18]] == [0] * 18
-    Sample.objects.filter(number=1).update(at=Now() - timedelta(hours=25))
+    Sample.objects.filter(number=1).update(at=F("at") - timedelta(hours=25))
     statistics.forget_old_samples()
     assert set(Sample.objects.values_list("number", flat=True)) == {2, 3}
 
