@@ -61,7 +61,8 @@ def _give_memory_back() -> None:
 
 def work() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what a Parquet file has needed
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1")  # or else Polars keeps spare memory for each thread
+    # Or else Polars keeps spare memory for each thread, and what it has freed still counts for another second.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,muzzy_decay_ms:0")
     import_module("runs.execution")  # so that the first job does not wait for Polars to load
     worker = get_worker(worker_class="runs.worker.Worker", serializer=JSONSerializer)
     SPARE_SESSIONS.is_on = True
