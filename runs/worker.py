@@ -61,8 +61,9 @@ def _give_memory_back() -> None:
 
 def work() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what a Parquet file has needed
-    # Or else Polars keeps spare memory for each thread, and what it has freed still counts for another second.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,muzzy_decay_ms:0")
+    # Or else Polars keeps spare memory for each thread, and is slow to hand back what it has freed.
+    # Not a mere default: a parent that has loaded Polars passes Polars' own value on.
+    os.environ["_RJEM_MALLOC_CONF"] = "narenas:1,dirty_decay_ms:100,muzzy_decay_ms:0"
     import_module("runs.execution")  # so that the first job does not wait for Polars to load
     worker = get_worker(worker_class="runs.worker.Worker", serializer=JSONSerializer)
     SPARE_SESSIONS.is_on = True
